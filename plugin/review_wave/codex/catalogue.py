@@ -1,0 +1,79 @@
+"""The models that the installed Codex knows, with their context windows."""
+
+import json
+import subprocess
+from typing import NamedTuple
+
+from review_wave.codex.binary import NEUTRAL_FOLDER, UPDATE, environment, supported_version
+from review_wave.errors import Stopped
+from review_wave.secrets import screen
+from review_wave.text import one_line
+
+
+class Model(NamedTuple):
+    slug: str
+    default_window: int
+    max_window: int
+    effective_percent: int
+
+
+def ask(codex: str, *arguments: str) -> bytes:
+    """The output of a Codex command that calls no model."""
+    command = f"`codex {' '.join(arguments)}`"
+    try:
+        done = subprocess.run(
+            [codex, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            cwd=NEUTRAL_FOLDER,
+            env=environment(),
+            timeout=30,
+            check=False,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Stopped("codex-unusable", f"{command} did not run: {error}.", UPDATE) from None
+    if done.returncode:
+        if arguments != ("--version",):
+            supported_version(ask(codex, "--version").decode(errors="replace"))
+        # Only the first line: those after it may quote the user's configuration.
+        lines = screen(done.stderr).data.decode(errors="replace").splitlines()
+        said = next((line for line in lines if line.lower().startswith("error")), "")
+        raise Stopped(
+            "codex-unusable",
+            f"{command} exited with {done.returncode}. {one_line(said[:300])}".strip(),
+            f"Run {command} to see why.",
+        )
+    return done.stdout
+
+
+def listed_models(codex: str) -> tuple[Model, ...]:
+    """The models that are not hidden, in the catalogue's order."""
+    try:
+        return tuple(
+            Model(
+                str(entry["slug"]),
+                int(entry["context_window"]),
+                int(entry.get("max_context_window") or entry["context_window"]),
+                int(entry.get("effective_context_window_percent", 95)),
+            )
+            for entry in json.loads(ask(codex, "debug", "models"))["models"]
+            if entry["visibility"] == "list" and entry.get("context_window")
+        )
+    except (ValueError, KeyError, TypeError):
+        message = "`codex debug models` did not print a model catalogue."
+        raise Stopped("codex-unusable", message, UPDATE) from None
+
+
+def in_family(slug: str, family: str) -> bool:
+    return slug.endswith(f"-{family}")
+
+
+def first_of(family: str, models: tuple[Model, ...]) -> Model:
+    for model in models:
+        if in_family(model.slug, family):
+            return model
+    raise Stopped(
+        "model-not-listed",
+        f"The installed Codex lists no {family.title()} model.",
+        f"Update Codex, or set [{family}] model and window in your review-wave configuration.",
+    )

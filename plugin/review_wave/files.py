@@ -1,0 +1,53 @@
+"""Reading files within a limit and a folder, and writing them whole or not at all."""
+
+import os
+import stat
+from pathlib import Path
+
+from review_wave.errors import BadInput
+
+
+def read(path: Path, limit: int) -> bytes:
+    try:
+        # Without O_NONBLOCK, opening a named pipe would wait for a writer.
+        with open(path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NONBLOCK)) as file:
+            status = os.fstat(file.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                raise BadInput("file-unreadable", f"{path} is not a regular file.")
+            if status.st_size > limit:
+                raise BadInput(
+                    "file-too-large",
+                    f"{path} has {status.st_size:,} bytes; the limit is {limit:,}.",
+                )
+            return file.read(status.st_size)
+    except OSError as error:
+        raise BadInput("file-unreadable", f"Cannot read {path}: {error.strerror}.") from None
+
+
+def beneath(folder: Path, relative: str) -> Path:
+    """Where a path from a record leads, provided that no `..` or symlink takes it outside."""
+    if "\0" not in relative and not os.path.isabs(relative):
+        path = os.path.realpath(folder / relative)
+        if path.startswith(os.path.join(os.path.realpath(folder), "")):
+            return Path(path)
+    raise BadInput("path-escape", f"{relative!r} is not a relative path beneath {folder}.")
+
+
+def make_folder(folder: Path) -> None:
+    """Create a folder and its missing parents, all owner-only."""
+    if not folder.is_dir():
+        make_folder(folder.parent)
+        folder.mkdir(mode=0o700, exist_ok=True)
+
+
+def write(path: Path, *chunks: bytes) -> None:
+    """Replace a file atomically with an owner-only one."""
+    make_folder(path.parent)
+    partial = path.with_name(f".{os.urandom(6).hex()}.partial")
+    try:
+        with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
+            file.writelines(chunks)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise OSError(error.errno, error.strerror, str(path)) from None

@@ -1,0 +1,51 @@
+"""What a reviewer returns."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from review_wave.records.fields import (
+    NOT_EMPTY,
+    Disposition,
+    Rating,
+    Readiness,
+    Sha256,
+    Text,
+    Tier,
+)
+
+
+class RawFinding(NamedTuple):
+    signature: Text
+    tier: Tier
+    structural: bool
+    disposition: Disposition
+    evidence: Annotated[tuple[Text, ...], NOT_EMPTY]
+
+
+class Assessment(NamedTuple):
+    source_rating_version: Literal[1]
+    rating: Rating | None
+    verification_readiness: Readiness
+    rationale: Text
+
+
+class Answer(NamedTuple):
+    """One reviewer's findings and rating, bound to the bytes that it was given."""
+
+    source_sha256: Sha256
+    diff_sha256: Sha256
+    findings: tuple[RawFinding, ...]
+    assessment: Assessment
+
+
+class HistoricalAssessment(NamedTuple):
+    rating: Rating
+    rationale: Text
+
+
+class HistoricalAnswer(NamedTuple):
+    """An answer to a plan without `source_rating_version`. Its rating is on another scale."""
+
+    source_sha256: Sha256
+    diff_sha256: Sha256
+    findings: tuple[RawFinding, ...]
+    assessment: HistoricalAssessment | None = None

@@ -1,0 +1,24 @@
+"""Field types that records share. A pair in `Annotated` is a JSON Schema keyword and its value."""
+
+from typing import Annotated, Literal, get_args
+
+Sha256 = Annotated[str, ("pattern", "^[0-9a-f]{64}$"), ("maxLength", 64)]
+ObjectId = Annotated[str, ("pattern", "^[0-9a-f]{40,64}$")]
+Text = Annotated[str, ("pattern", r"\S")]
+Positive = Annotated[int, ("minimum", 1)]
+RoleId = Annotated[str, ("pattern", r"^[a-z][a-z0-9-]{0,47}(?!\n)$")]
+NOT_EMPTY = ("minItems", 1)
+
+# Tiers and readiness run from worst to best; verdicts are in the order of ratings 1 to 5.
+Tier = Literal["security", "critical", "high", "medium", "low", "nit"]
+Readiness = Literal["blocked", "incomplete", "complete"]
+Verdict = Literal["approve", "minor-changes", "major-revision", "insufficient", "block"]
+Disposition = Literal["open", "fixed-pending-verification", "verified-fixed", "rejected"]
+Rating = Literal[1, 2, 3, 4, 5]
+Risk = Literal["trivial", "local", "broad", "high"]
+# Not "ultra", with which Codex delegates to sub-agents.
+Effort = Literal["low", "medium", "high", "xhigh", "max"]
+
+TIERS: tuple[Tier, ...] = get_args(Tier)
+READINESS: tuple[Readiness, ...] = get_args(Readiness)
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

@@ -1,0 +1,90 @@
+"""The result of a run, and the report that presents it."""
+
+from typing import Literal, NamedTuple
+
+from review_wave.records.evidence import Pass, Usage
+from review_wave.records.fields import Readiness, Sha256, Verdict
+from review_wave.records.review import Finding, Reviewer
+from review_wave.records.run import Gate, MaskedSecret, Omission, PullRequest, Run, Subject
+
+# "running" is only ever reported, never stored.
+Status = Literal["prepared", "running", "complete", "incomplete", "failed", "empty"]
+ExecutionMode = Literal["parallel", "independent-spawned", "parent-serial", "none"]
+
+
+class Coverage(NamedTuple):
+    """Each changed path is in one of the first three. Before a run, `reviewed` is the plan."""
+
+    reviewed: tuple[str, ...]
+    skipped: tuple[Omission, ...]
+    unreviewed: tuple[Omission, ...]
+    # The reviewed paths whose review took place in an earlier run, with that run's id.
+    carried: dict[str, str]
+
+
+class Stop(NamedTuple):
+    """A failed attempt at a wave. It stays on record after a later attempt succeeds."""
+
+    wave: int
+    code: str
+    cause: str
+    next_step: str
+    recurrence: int
+    evidence_path: str | None
+    superseded: bool
+
+
+class Metadata(NamedTuple):
+    execution_mode: ExecutionMode
+    # The weakest level among the accepted reviewers.
+    execution_evidence_level: Literal[
+        "app-server-parent-observed", "native-instruction-bounded", "parent-substituted", "none"
+    ]
+    write_parallel_eligible: Literal[False]
+    passes: tuple[Pass, ...]
+    codex_version: str | None
+
+
+class Result(NamedTuple):
+    """The conclusion of a run. A passing verdict is withheld unless the status is complete."""
+
+    format_version: Literal[1]
+    run_id: str
+    status: Status
+    verdict: Verdict | None
+    readiness: Readiness | None
+    # Why the review is not complete, a sentence each.
+    gaps: tuple[str, ...]
+    target: Subject
+    coverage: Coverage
+    findings: tuple[Finding, ...]
+    # Findings from failed waves: worth reading, counted for nothing.
+    not_accepted: tuple[Finding, ...]
+    reviewers: tuple[Reviewer, ...]
+    primary_review: str | None
+    gates: tuple[Gate, ...]
+    stops: tuple[Stop, ...]
+    secrets: tuple[MaskedSecret, ...]
+    # What this result does not show, a sentence each.
+    limits: tuple[str, ...]
+    usage: Usage
+    duration_ms: int
+    metadata: Metadata
+    # The SHA-256 of each record that the result rests on, by its path in the run.
+    bindings: dict[str, Sha256]
+    pull_request: PullRequest | None = None
+
+
+class Report(NamedTuple):
+    """A result with what is only true now and here. Every format is a function of this."""
+
+    run_dir: str
+    run: Run
+    result: Result
+    # The digest that approves the waves still to be paid for, and the command that spends it.
+    approval_digest: str | None
+    run_command: str | None
+    plans: tuple[str, ...]
+    next_step: str
+    # Whether the work tree has changed since the change was frozen.
+    moved_on: bool

@@ -1,0 +1,166 @@
+"""A run as it is frozen before approval, and what is added to it afterwards."""
+
+from typing import Literal, NamedTuple
+
+from review_wave.records.answer import RawFinding
+from review_wave.records.fields import Positive, Risk, RoleId, Sha256, Text, Tier
+from review_wave.records.review import Citation, Decision, Finding, Reviewer
+
+
+class Subject(NamedTuple):
+    """The change under review. A wave planned by hand has no trees and no commits."""
+
+    kind: str
+    label: str
+    base_commit: str | None
+    head_commit: str | None
+    branch: str | None
+    old_tree: str | None
+    new_tree: str | None
+    paths: tuple[str, ...] = ()
+
+
+class PullRequest(NamedTuple):
+    url: str
+    host: str
+    repository: str  # owner/name
+    number: int
+    title: str
+    base_sha: str
+    head_sha: str
+
+
+class Omission(NamedTuple):
+    path: str
+    reason: str
+
+
+class MaskedSecret(NamedTuple):
+    path: str
+    line: int
+    rule: str
+    fingerprint: str
+    added: bool
+
+
+class FileVersion(NamedTuple):
+    path: str
+    # Each side's path, mode and blob.
+    old: str
+    new: str
+    size: int
+
+
+class Seat(NamedTuple):
+    """A planned reviewer. Without a model, only a Claude subagent or the parent can fill it."""
+
+    role: RoleId
+    reason: str
+    model: str | None
+    effort: str
+    card_sha256: Sha256
+    context_path: str
+    context_sha256: Sha256
+    context_bytes: int
+    # The ids of earlier findings that it must return.
+    assigned: tuple[str, ...] = ()
+
+
+class Wave(NamedTuple):
+    number: Positive
+    folder: str
+    files: tuple[str, ...]
+    risk: Risk
+    risk_reason: str
+    seats: tuple[Seat, ...]
+    # Roles that the change called for and that did not fit.
+    left_out: tuple[str, ...]
+    source_path: str
+    source_sha256: Sha256
+    diff_path: str
+    diff_sha256: Sha256
+    plan_path: str | None
+    plan_sha256: Sha256 | None
+
+
+class CarriedWave(NamedTuple):
+    """Files that an earlier run's accepted wave reviewed, unchanged since."""
+
+    run: str
+    wave: int
+    evidence_path: str  # Relative to that run.
+    evidence_sha256: Sha256
+    files: tuple[str, ...]
+    reviewers: tuple[Reviewer, ...]
+
+
+class Earlier(NamedTuple):
+    """What a second look inherits."""
+
+    run: str
+    identical: bool
+    carried: tuple[CarriedWave, ...]
+    findings: tuple[Finding, ...]
+
+
+class Run(NamedTuple):
+    """Everything that `prepare` decided. The approval digest covers this record."""
+
+    format_version: Literal[1]
+    id: str
+    created_at: str
+    repository: str
+    target: Subject
+    files: tuple[FileVersion, ...]
+    waves: tuple[Wave, ...]
+    git_dir: str | None = None
+    pull_request: PullRequest | None = None
+    skipped: tuple[Omission, ...] = ()
+    unreviewed: tuple[Omission, ...] = ()
+    secrets: tuple[MaskedSecret, ...] = ()
+    cleared_secrets: tuple[str, ...] = ()
+    # A digest of the rules, focus and options; evidence carries over only under the same one.
+    basis: str = ""
+    earlier: Earlier | None = None
+    fail_on: Tier | None = None
+    gates: dict[str, str] = {}  # noqa: RUF012
+    gate_timeout: Positive = 600
+    gates_requested: bool = False
+    require_independent: bool = False
+    allow_skipped: bool = False
+    # Why there are no plans, when Codex could not be asked for its models.
+    without_codex: str | None = None
+
+
+class Addition(NamedTuple):
+    role: RoleId
+    by: Text
+    finding: RawFinding
+
+
+class Decisions(NamedTuple):
+    """The parent's own part of a review. Reviewers' output is never edited."""
+
+    primary_review: Text | None = None
+    additions: tuple[Addition, ...] = ()
+    decisions: tuple[Decision, ...] = ()
+
+
+class Citations(NamedTuple):
+    """Each citation as it was looked up in the frozen trees, so that they are needed only once."""
+
+    checked: dict[str, Citation]
+
+
+class Gate(NamedTuple):
+    name: str
+    command: str
+    state: Literal["passed", "failed", "could-not-run", "not-run"]
+    detail: str
+    log_path: str | None = None
+
+
+class Gates(NamedTuple):
+    """The project's own checks, as the parent ran them."""
+
+    gates: tuple[Gate, ...]

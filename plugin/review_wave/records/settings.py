@@ -1,0 +1,47 @@
+"""The project's and the user's configuration, and a role card's front matter."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from review_wave.records.fields import Effort, Positive, RoleId, Text, Tier
+
+Family = Literal["sol", "luna", "none"]
+
+
+class CardHeader(NamedTuple):
+    """The TOML between a role card's `+++` lines. Family "none" marks an advisor."""
+
+    family: Family
+    effort: Effort
+    axis: Text
+
+
+class ProjectRole(NamedTuple):
+    card: Text
+    paths: tuple[Text, ...] = ()
+
+
+class ProjectConfig(NamedTuple):
+    """`.review-wave.toml`, read from the base revision."""
+
+    roles: tuple[RoleId, ...] = ()
+    cards: dict[RoleId, ProjectRole] = {}  # noqa: RUF012
+    skip: tuple[Text, ...] = ()
+    allow_secrets: tuple[Text, ...] = ()
+    gates: dict[RoleId, Text] = {}  # noqa: RUF012
+    gate_timeout: Positive = 600
+    ceiling: Positive = 4_000_000
+    fail_on: Tier | None = None
+
+
+class ModelChoice(NamedTuple):
+    model: Text | None = None
+    effort: Effort | None = None
+    window: Annotated[int, ("minimum", 32_000)] | None = None
+
+
+class UserConfig(NamedTuple):
+    """The user's `review-wave/config.toml`. Only this file can choose a model or a provider."""
+
+    provider: Text | None = None
+    sol: ModelChoice = ModelChoice()
+    luna: ModelChoice = ModelChoice()

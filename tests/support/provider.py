@@ -1,0 +1,149 @@
+"""A scripted Responses API on loopback, for the real Codex to call in place of a model."""
+
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Request:
+    """One call from Codex, as the provider received it."""
+
+    def __init__(self, raw, headers):
+        self.raw = raw
+        self.headers = headers
+        self.body = json.loads(raw)
+
+    def texts(self, speaker="user"):
+        messages = [item for item in self.body["input"] if item.get("role") == speaker]
+        return [part.get("text", "") for item in messages for part in item.get("content", [])]
+
+    @property
+    def context(self):
+        """The reviewer's context, which opens with the role card's front matter."""
+        return next(text for text in self.texts() if text.startswith("+++"))
+
+    @property
+    def role(self):
+        return re.search(r"^Role: (\S+)$", self.context, re.MULTILINE)[1]
+
+    @property
+    def tool_outputs(self):
+        outputs = [item["output"] for item in self.body["input"] if "output" in item]
+        return [o if isinstance(o, str) else "".join(p["text"] for p in o) for o in outputs]
+
+
+class Reply(NamedTuple):
+    body: bytes
+    status: int = 200
+    headers: tuple = ()
+
+
+def stream(*events, headers=()):
+    return Reply(b"".join(b"data: %s\n\n" % json.dumps(e).encode() for e in events), 200, headers)
+
+
+def done(item):
+    return {"type": "response.output_item.done", "item": item}
+
+
+def message(text, **fields):
+    content = [{"type": "output_text", "text": text}]
+    return {"type": "message", "role": "assistant", "content": content, **fields}
+
+
+def completed(input_tokens=1000, output_tokens=100):
+    usage = {"input_tokens": input_tokens, "output_tokens": output_tokens}
+    usage["total_tokens"] = input_tokens + output_tokens
+    return {"type": "response.completed", "response": {"id": "scripted", "usage": usage}}
+
+
+CREATED = {"type": "response.created", "response": {"id": "scripted"}}
+
+
+def say(text):
+    return stream(CREATED, done(message(text)), completed())
+
+
+def call(request, tool, **arguments):
+    item = {"type": "function_call", "name": tool, "arguments": json.dumps(arguments)}
+    item["call_id"] = f"call-{len(request.tool_outputs)}"
+    return stream(CREATED, done(item), completed())
+
+
+def http_error(status, **error):
+    return Reply(json.dumps({"error": {"message": "scripted", **error}}).encode(), status)
+
+
+def finding(signature, citation, *more, tier="high", disposition="open"):
+    return {
+        "signature": signature,
+        "tier": tier,
+        "structural": False,
+        "disposition": disposition,
+        "evidence": [citation, *more],
+    }
+
+
+def answer(request, rating=1, findings=(), readiness="complete", rationale="Scripted answer."):
+    """A reviewer's answer, bound to the digests that the request's output schema demands."""
+    demanded = request.body["text"]["format"]["schema"]["properties"]
+    return {
+        "source_sha256": demanded["source_sha256"]["enum"][0],
+        "diff_sha256": demanded["diff_sha256"]["enum"][0],
+        "findings": list(findings),
+        "assessment": {
+            "source_rating_version": 1,
+            "rating": rating,
+            "verification_readiness": readiness,
+            "rationale": rationale,
+        },
+    }
+
+
+def review(request, *args, **kwargs):
+    return say(json.dumps(answer(request, *args, **kwargs)))
+
+
+class Provider(ThreadingHTTPServer):
+    """Answers each request with `script(request)`: a Reply, whose body may be a generator."""
+
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, script=review):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.script = script
+        self.requests = []
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        request = Request(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
+        self.server.requests.append(request)
+        reply = self.server.script(request)
+        kind = "text/event-stream" if reply.status == 200 else "application/json"
+        try:
+            self.send_response(reply.status)
+            for name, value in (("Content-Type", kind), *reply.headers):
+                self.send_header(name, value)
+            self.end_headers()
+            for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
+                self.wfile.write(chunk)
+        except ConnectionError:
+            pass  # Codex was stopped while it waited.
+
+    def log_message(self, *_):
+        pass
