@@ -1,0 +1,101 @@
+"""Freezing a target into two trees, with no change to the user's repository."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave.git.index import filter_names, list_filters, private_index, write_tree
+from review_wave.git.process import Git, Job
+from review_wave.git.repository import Repository, within
+from review_wave.git.target import Kind, Target, resolve
+from review_wave.git.trees import Trees
+from review_wave.git.worktree import LeftOut, store_work_tree
+
+MAX_MESSAGES = 50
+MAX_MESSAGE_BYTES = 8_000
+
+
+class Frozen(NamedTuple):
+    trees: Trees
+    kind: Kind
+    label: str
+    base_commit: str | None
+    head_commit: str | None
+    branch: str | None
+    paths: tuple[str, ...]
+    messages: str  # newest first, and not yet screened for secrets
+    left_out: tuple[LeftOut, ...]
+
+
+def freeze(repository: Repository, target: Target, paths: Sequence[str], objects: Path) -> Frozen:
+    """The new tree holds all of the target, so that reviewers can read beyond the filters."""
+    filters = tuple(dict.fromkeys(repository.relative(path) for path in paths))
+    objects = objects.absolute()
+    objects.mkdir(mode=0o700, parents=True, exist_ok=True)
+    git = repository.git(objects)
+    left_out: list[LeftOut] = []
+    with ExitStack() as jobs:
+        committed = target.kind in ("commit", "range")
+        listing = None if committed else jobs.enter_context(list_filters(git))
+        kind, label, base, head, branch = resolve(repository, git, target)
+        old = base.tree if base else repository.empty_tree
+        log = None
+        if head and head != base:
+            log = jobs.enter_context(_start_log(git, head.id, base.id if base else None))
+        if listing:
+            drivers = filter_names(listing)
+            with private_index(repository, git, drivers) as indexed:
+                if kind == "staged":
+                    new = write_tree(indexed)
+                else:
+                    new, left_out = store_work_tree(indexed, old, drivers)
+        else:
+            new = head.tree if head else old
+        messages = _bounded(log.finish()) if log else ""
+    return Frozen(
+        trees=Trees(repository.common_dir, objects, old, new),
+        kind=kind,
+        label=label,
+        base_commit=base.id if base else None,
+        head_commit=head.id if head else None,
+        branch=branch,
+        paths=filters,
+        messages=messages,
+        left_out=tuple(
+            item
+            for item in left_out
+            if within(item.path, filters) or any(within(path, (item.path,)) for path in filters)
+        ),
+    )
+
+
+def work_tree_matches(repository: Repository, trees: Trees, paths: Sequence[str] = ()) -> bool:
+    """Whether freezing the work tree now would give the new tree, within `Frozen.paths`."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="review-wave-") as folder:
+        now = trees._replace(objects=Path(folder))
+        (now.objects / "info").mkdir()
+        (now.objects / "info/alternates").write_bytes(bytes(trees.objects.absolute()) + b"\n")
+        git = repository.git(now.objects)
+        drivers = filter_names(list_filters(git))
+        with private_index(repository, git, drivers) as indexed:
+            tree, _ = store_work_tree(indexed, trees.old, drivers)
+        if tree == trees.new or not paths:
+            return tree == trees.new
+        compare = ("diff-tree", "-r", "--name-only", "--ignore-submodules=none", trees.new, tree)
+        return not now.git.run(*compare, "--", *paths)
+
+
+def _start_log(git: Git, head: str, base: str | None) -> Job:
+    return git.start(
+        *("rev-list", f"--max-count={MAX_MESSAGES}", "--no-commit-header", "--encoding=UTF-8"),
+        *("--format=%B", f"{base}..{head}" if base else head, "--"),
+    )
+
+
+def _bounded(log: bytes) -> str:
+    if len(log) > MAX_MESSAGE_BYTES:  # at the end of a line: half of a secret would not be masked
+        log = log[:MAX_MESSAGE_BYTES].rpartition(b"\n")[0] + b"\n[the rest is left out]"
+    return log.decode(errors="backslashreplace").strip()

@@ -1,0 +1,140 @@
+"""Running git so that neither inherited variables nor the user's settings change its answers."""
+
+import os
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave.errors import BadInput, Stopped
+from review_wave.text import one_line
+
+# A hook's GIT_DIR or GIT_INDEX_FILE must not reach us; where configuration lives, and how a
+# partial clone reaches its remote, must.
+_INHERITED = (
+    "GIT_CONFIG_GLOBAL",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_CONFIG_NOSYSTEM",
+    "GIT_CONFIG_COUNT",
+    "GIT_CONFIG_KEY_",
+    "GIT_CONFIG_VALUE_",
+    "GIT_CEILING_DIRECTORIES",
+    "GIT_DISCOVERY_ACROSS_FILESYSTEM",
+    "GIT_EXEC_PATH",
+    "GIT_ASKPASS",
+    "GIT_SSH",
+    "GIT_SSL_",
+)
+_ENVIRONMENT = {
+    "GIT_LITERAL_PATHSPECS": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+    "LC_ALL": "C",
+}
+_SETTINGS = {
+    "color.ui": "false",
+    "core.fsmonitor": "false",
+    "core.hooksPath": os.devnull,
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+}
+
+
+class Job:
+    """A git process that has been started. As a context manager, it never outlives its block."""
+
+    def __init__(self, name: str, process: "subprocess.Popen[bytes]") -> None:
+        self.name = name
+        self.process = process
+        self.errors = b""
+
+    def __enter__(self) -> "Job":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        for pipe in (self.process.stdin, self.process.stdout, self.process.stderr):
+            try:
+                if pipe:
+                    pipe.close()
+            except BrokenPipeError:
+                pass
+
+    def finish(self, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        """Send the input and return all output. An exit status outside `ok` is a failure."""
+        with self:
+            output, self.errors = self.process.communicate(stdin)
+        if self.process.returncode not in ok:
+            raise self.failure()
+        return output
+
+    def failure(self) -> Stopped:
+        said = self.errors.decode(errors="backslashreplace").strip()[-600:]
+        cause = one_line("; ".join(said.splitlines())) or f"exit status {self.process.returncode}"
+        return Stopped("git-failed", f"git {self.name} failed: {cause}.", "Fix that and try again.")
+
+
+class Git(NamedTuple):
+    """Where git runs, with which extra variables and settings."""
+
+    cwd: Path
+    environment: Mapping[str, str] = {}
+    settings: Mapping[str, str] = {}
+
+    def using(self, **environment: str | Path) -> "Git":
+        added = {key: str(value) for key, value in environment.items()}
+        return self._replace(environment={**self.environment, **added})
+
+    def start(self, *args: str) -> Job:
+        env = {
+            key: value
+            for key, value in os.environ.items()
+            if not key.startswith("GIT_") or key.startswith(_INHERITED)
+        }
+        # Unlike -c, these variables can carry a filter whose name holds an equals sign.
+        first = int(given) if (given := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
+        for number, (key, value) in enumerate({**_SETTINGS, **self.settings}.items(), first):
+            env[f"GIT_CONFIG_KEY_{number}"] = key
+            env[f"GIT_CONFIG_VALUE_{number}"] = value
+            env["GIT_CONFIG_COUNT"] = str(number + 1)
+        env = {**env, **_ENVIRONMENT, **self.environment}
+        pipe = subprocess.PIPE
+        try:
+            process = subprocess.Popen(
+                ["git", *args], cwd=self.cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+            )
+        except OSError as error:
+            if error.filename == "git":
+                raise BadInput(
+                    "git-missing", f"Cannot run git: {error.strerror}.", "Install git 2.38 or later."
+                ) from error
+            raise Stopped(
+                "git-failed", f"Cannot run git in {one_line(str(self.cwd))}: {error.strerror}."
+            ) from error
+        return Job(args[0], process)
+
+    def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        return self.start(*args).finish(stdin, ok)
+
+
+def fields(output: bytes) -> list[str]:
+    """The items of git's -z output."""
+    return os.fsdecode(output).split("\0")[:-1]
+
+
+def nul_separated(items: list[str]) -> bytes:
+    """Input for git's -z --stdin."""
+    return os.fsencode("\0".join([*items, ""]))
+
+
+def quoted(path: str) -> str:
+    """A path as git reads it where a control character, quote or separator could be mistaken."""
+    if path.isprintable() and not any(character in path for character in '"\\:'):
+        return path
+    spelled = (
+        chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
+        for byte in os.fsencode(path)
+    )
+    return f'"{"".join(spelled)}"'

@@ -1,0 +1,45 @@
+"""The two frozen trees that every target comes down to."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from review_wave.errors import Stopped
+from review_wave.git.objects import Reader
+from review_wave.git.process import Git, quoted
+
+Side = Literal["old", "new"]
+
+
+class Trees(NamedTuple):
+    git_dir: Path  # the repository's common directory
+    objects: Path  # the private object directory
+    old: str
+    new: str
+
+    @property
+    def git(self) -> Git:
+        """Git that sees these trees, and neither the user's index nor their work tree."""
+        objects = self.objects.absolute()
+        return Git(objects).using(
+            GIT_DIR=self.git_dir.absolute(),
+            GIT_WORK_TREE=objects,
+            GIT_INDEX_FILE=objects / "no-index",
+            GIT_OBJECT_DIRECTORY=objects,
+            GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(self.git_dir.absolute() / "objects")),
+        )
+
+    def read(self, side: Side, paths: Iterable[str]) -> dict[str, bytes]:
+        """Raw contents, unscreened. What is missing, not a blob or too large is absent."""
+        with Reader(self.git) as reader:
+            return reader.files(self.old if side == "old" else self.new, paths)
+
+    def exist(self) -> bool:
+        """Whether all of both trees is still there; `git gc` can prune what they borrow."""
+        try:
+            self.git.run(
+                "rev-list", "--objects", "--quiet", "--missing=allow-promisor", self.old, self.new
+            )
+        except Stopped:
+            return False
+        return True

@@ -1,0 +1,175 @@
+"""Storing the work tree as a git tree, and naming whatever cannot go into it."""
+
+import os
+import re
+import stat
+from typing import Literal, NamedTuple
+
+from review_wave.git.attributes import attribute_files, attributes
+from review_wave.git.index import write_tree
+from review_wave.git.objects import MAX_FILE_BYTES, Reader
+from review_wave.git.process import Git, fields, nul_separated
+from review_wave.secrets import sensitive_name
+from review_wave.text import one_line, size
+
+MAX_STORED_BYTES = 256_000_000
+
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=none"),
+)
+
+
+class LeftOut(NamedTuple):
+    """A difference that the new tree does not hold.
+
+    "staged" matters only if the trees agree on the path: the index then differs from both.
+    """
+
+    path: str
+    cause: Literal["sensitive", "large", "lfs", "staged", "other"]
+    reason: str
+
+
+class _Status(NamedTuple):
+    present: dict[str, str]  # what differs from the index, and its blob there ("" if none)
+    deleted: list[str]
+    unmerged: set[str]
+    left_out: list[LeftOut]
+
+
+def too_large(length: int) -> str:
+    return f"{size(length)}, over the limit of {size(MAX_FILE_BYTES)} for one file"
+
+
+def store_work_tree(git: Git, base: str, filters: frozenset[str]) -> tuple[str, list[LeftOut]]:
+    """`git` is on a private index. `base` is the tree whose attributes say what is filtered."""
+    status = _status(git)
+    sizes, left_out = _admit(git, status.present)
+    if filters and sizes:
+        for path, item in _filtered(git, base, filters, {p: status.present[p] for p in sizes}):
+            del sizes[path]
+            left_out += [item] if item else []
+    stored, total = set(), 0
+    for path, length in sorted(sizes.items(), key=lambda item: item[1]):
+        total += length
+        if length > MAX_FILE_BYTES:
+            left_out.append(LeftOut(path, "large", too_large(length)))
+        elif total > MAX_STORED_BYTES:
+            reason = f"uncommitted files are over the limit of {size(MAX_STORED_BYTES)} in all"
+            left_out.append(LeftOut(path, "large", reason))
+        else:
+            stored.add(path)
+    if removed := [*status.deleted, *(status.unmerged - stored)]:
+        git.run("update-index", "-z", "--force-remove", "--stdin", stdin=nul_separated(removed))
+    if stored:
+        update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
+        git.run(*update, stdin=nul_separated(sorted(stored)))
+    return write_tree(git), status.left_out + left_out
+
+
+def _status(git: Git) -> _Status:
+    with git.start(*_STATUS) as job:
+        if not _unhide(git):
+            return _parse(job.finish(), job.errors)
+    with git.start(*_STATUS) as job:
+        return _parse(job.finish(), job.errors)
+
+
+def _unhide(git: Git) -> bool:
+    """Clear the index bits that make git overlook an edit, and say whether there were any."""
+    listing = b"\0" + git.run("ls-files", "-z", "-v")
+    marked = [(tag, os.fsdecode(path)) for tag, path in re.findall(rb"\0([hsS]) ([^\0]+)", listing)]
+    root = f"{git.cwd}/"
+    hidden = {
+        "--no-assume-unchanged": [path for tag, path in marked if tag != b"S"],
+        "--no-skip-worktree": [p for tag, p in marked if tag != b"h" and os.path.lexists(root + p)],
+    }
+    for option, paths in hidden.items():
+        if paths:
+            git.run("update-index", "-z", option, "--stdin", stdin=nul_separated(paths))
+    return any(hidden.values())
+
+
+def _parse(output: bytes, warnings: bytes) -> _Status:
+    status = _Status({}, [], set(), [])
+    for row in fields(output):
+        if row.startswith("? "):
+            status.present[row[2:].removesuffix("/")] = ""
+        elif row.startswith(("1 ", "u ")):
+            kind, states, submodule, *rest, path = row.split(" ", 10 if row[0] == "u" else 8)
+            on_disk, blob = (rest[3], "") if kind == "u" else (rest[2], rest[4])
+            if kind == "u":
+                status.unmerged.add(path)
+            if states[0] != ".":
+                reason = "changed in the index but not in the work tree; review it with --staged"
+                status.left_out.append(LeftOut(path, "staged", reason))
+            if states[1] == ".":
+                continue
+            if on_disk == "000000":
+                status.deleted.append(path)
+            elif on_disk == "160000" and submodule != "N...":
+                reason = "a submodule with changes of its own; review them inside it"
+                status.left_out.append(LeftOut(path, "other", reason))
+            else:
+                status.present[path] = blob
+    for folder in re.findall(rb"(?s)could not open directory '(.*?)/': ", warnings):
+        status.left_out.append(LeftOut(os.fsdecode(folder), "other", "the folder cannot be read"))
+    return status
+
+
+def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[LeftOut]]:
+    """The sizes of the files and symlinks that may be read, and the rest."""
+    sizes, left_out = {}, []
+    for path in present:
+        if rule := sensitive_name(path):
+            left_out.append(LeftOut(path, "sensitive", rule))
+            continue
+        location = f"{git.cwd}/{path}"
+        try:
+            found = os.lstat(location)
+        except OSError as error:
+            left_out.append(LeftOut(path, "other", f"cannot be read: {error.strerror}"))
+            continue
+        if stat.S_ISDIR(found.st_mode):
+            left_out.append(LeftOut(path, "other", "a nested repository; review it inside it"))
+        elif stat.S_ISLNK(found.st_mode) or (
+            stat.S_ISREG(found.st_mode) and os.access(location, os.R_OK)
+        ):
+            sizes[path] = found.st_size
+        else:
+            left_out.append(LeftOut(path, "other", "not a regular file that can be read"))
+    return sizes, left_out
+
+
+def _filtered(
+    git: Git, base: str, filters: frozenset[str], blobs: dict[str, str]
+) -> list[tuple[str, LeftOut | None]]:
+    """The paths that git would store through a clean filter; None marks one that is unchanged."""
+    found: list[tuple[str, LeftOut | None]] = []
+    with Reader(git) as reader:
+        given = attributes(git, attribute_files(reader, base, blobs), list(blobs), "filter")
+        for path, values in given.items():
+            name = values["filter"]
+            if name not in filters or (git.cwd / path).is_symlink():
+                continue
+            if name != "lfs":
+                reason = f"needs the clean filter '{one_line(name)}'; `git add` it first"
+                found.append((path, LeftOut(path, "other", reason)))
+            elif _matches_pointer(git, reader, path, blobs[path]):
+                found.append((path, None))
+            else:
+                found.append((path, LeftOut(path, "lfs", "stored in Git LFS")))
+    return found
+
+
+def _matches_pointer(git: Git, reader: Reader, path: str, blob: str) -> bool:
+    from review_wave.digest import measure_file
+
+    (pointer,) = reader.fetch([blob], "blob") if blob else (None,)
+    file = git.cwd / path
+    return (
+        pointer is not None
+        and b"\nsize %d\n" % file.stat().st_size in pointer[1]
+        and f"\noid sha256:{measure_file(file).sha256}\n".encode() in pointer[1]
+    )
