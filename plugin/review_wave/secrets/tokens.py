@@ -1,0 +1,110 @@
+"""Finding provider tokens and passwords in URLs."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from review_wave.secrets.formats import FORMATS, MADE_UP, PASSWORD_WORDS, PUBLISHED, Format
+
+_STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
+_SHAPE = bytes(b"aa "[0 if bytes([n]).isalnum() or n in b"_-+/" else 2] for n in range(256))
+_LONG_WORD = b"a" * 20  # every token holds a word this long,
+_LEAD = 56  # and its literal begins at most this far before that word
+_USER_INFO = rb"""://([^\s:/?#"'`<>\\]{0,128}+):([^\s/"`<>\\]{1,256})@"""
+
+
+class Match(NamedTuple):
+    rule: str
+    spans: tuple[tuple[int, int], ...]  # what to mask; no span holds a line break
+    identity: bytes  # what the fingerprint is made from
+
+
+def fingerprint(identity: bytes) -> str:
+    from review_wave.digest import sha256  # most texts hold no secret and need not load it
+
+    return sha256(identity)[:12]
+
+
+def occurrences(data: bytes, literal: bytes) -> Iterator[int]:
+    at = data.find(literal)
+    while at >= 0:
+        yield at
+        at = data.find(literal, at + len(literal))
+
+
+def tokens(data: bytes) -> Iterator[Match]:
+    words = _long_words(data)
+    for start, form in _STARTS if words else ():
+        if words.find(start) >= 0:
+            yield from _tokens_of(data, start, form)
+
+
+def _long_words(data: bytes) -> bytes:
+    """The small part of a text in which a token could start."""
+    shape = data.translate(_SHAPE) + b" "
+    parts, end = [], 0
+    while (start := shape.find(_LONG_WORD, end)) >= 0:
+        start, end = max(end, start - _LEAD), shape.find(b" ", start)
+        parts.append(data[start:end])
+    return b"".join(parts)
+
+
+def _tokens_of(data: bytes, start: bytes, form: Format) -> Iterator[Match]:
+    end = 0
+    for at in occurrences(data, start):
+        if at < end or not (start.startswith(b"/") or _starts_word(data, at)):
+            continue
+        if found := _compiled(form.body).match(data, at + len(start)):
+            begin = found.start(1) if found.lastindex else at
+            value = data[begin : found.end()]
+            if not _made_up(value, found[found.lastindex or 0]):
+                rest = _compiled(form.rest).match(data, found.end())
+                end = (rest or found).end()
+                yield Match(form.rule, ((begin, end),), value)
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.replace("~", "[A-Za-z0-9]").encode())
+
+
+def _starts_word(data: bytes, at: int) -> bool:
+    """The letters of an escape, such as `\\n` or `%3D`, are not part of the word that follows."""
+    before = data[max(at - 3, 0) : at]
+    return not before[-1:].isalnum() or before[-2:-1] == b"\\" or before[-3:-2] == b"%"
+
+
+def _made_up(value: bytes, body: bytes) -> bool:
+    lower = value.lower()
+    return (
+        len(set(body)) < 6
+        or any(word in lower for word in MADE_UP)
+        or value.endswith(PUBLISHED)
+        # Words joined by hyphens, as in a CSS class or a package name.
+        or (body.islower() and body.translate(None, b"-_").isalpha())
+    )
+
+
+def url_passwords(data: bytes) -> Iterator[Match]:
+    if b"@" not in data or b"://" not in data:
+        return
+    for found in re.finditer(_USER_INFO, data):
+        user, password = found.groups()
+        if not _stands_for_password(user, password):
+            # People choose passwords, so a full digest would confirm a guess. With 12 bits, one
+            # guess in 4,096 fits.
+            yield Match("url-password", (found.span(2),), user + fingerprint(password)[:3].encode())
+
+
+def _stands_for_password(user: bytes, password: bytes) -> bool:
+    return (
+        password == user
+        or len(set(password)) < 3
+        # A variable, a format field, or a port followed by something else.
+        or bool(
+            re.search(rb"\{.*\}|^\$[A-Za-z_(]\D*\d?$|^%[(s]|^[%\[].*[%\]]$|^\d+[?#,']", password)
+        )
+        or all(word in PASSWORD_WORDS for word in re.split(rb"[-_.]", password.lower()))
+        or password.lower().removeprefix(b"my").removeprefix(b"your") in PASSWORD_WORDS
+    )
