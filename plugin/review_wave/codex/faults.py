@@ -1,0 +1,134 @@
+"""Each way a wave can stop, in fixed words: no text from the host or provider is ever kept."""
+
+from typing import Any
+
+from review_wave.errors import Stopped
+
+_AGAIN = "Approve a new attempt when you are ready."
+_TRIAGE = (
+    "Run `review-wave doctor` and report its output to the review-wave maintainers; "
+    "an unchanged retry will stop the same way."
+)
+_SMALLER = "Review fewer files: name them as PATH arguments."
+
+FAULTS = {
+    "codex-login-missing": ("Codex is not signed in.", "Run `codex login`."),
+    "provider-unauthorized": ("The provider refused Codex's login.", "Run `codex login`."),
+    "provider-rate-limited": ("The provider's rate limit was reached.", "Wait a few minutes."),
+    "provider-usage-limit": (
+        "The account's usage or spending limit was reached.",
+        "Wait for the limit to reset, or raise it.",
+    ),
+    "provider-unknown-model": (
+        "The provider does not offer this model to this account.",
+        "Choose another model in your review-wave configuration.",
+    ),
+    "provider-context-overflow": ("The context did not fit the model's window.", _SMALLER),
+    "provider-stream-cut": ("The provider's stream ended before the answer did.", _AGAIN),
+    "provider-unreachable": (
+        "Codex could not reach the provider.",
+        "Check the network, the proxy and the provider's address.",
+    ),
+    "provider-unavailable": ("The provider is overloaded or failing.", "Wait a few minutes."),
+    "provider-policy": ("The provider declined on policy grounds.", "Review another way."),
+    "provider-error": (
+        "The turn failed for a reason that Codex did not classify.",
+        "Check that `codex exec` answers a simple prompt.",
+    ),
+    "answer-missing": ("The model refused, or ended its turn without an answer.", _AGAIN),
+    "tool-budget-ignored": ("The model kept calling tools after its budget was spent.", _AGAIN),
+    "model-rerouted": (
+        "The provider switched to a model that was not approved.",
+        "Check which models your account may use.",
+    ),
+    "context-compacted": ("Codex compacted the context, so part of it was not read.", _SMALLER),
+    "control-not-applied": (
+        "A reviewer control did not take effect.",
+        "Check for managed Codex settings that override it.",
+    ),
+    "deadline-exceeded": ("The reviewers did not finish in time.", "Raise the timeout."),
+    "app-server-event-rejected": ("Codex sent an event that is not allowed.", _TRIAGE),
+    "app-server-rpc-rejected": ("Codex rejected a request.", _TRIAGE),
+    "app-server-frame-invalid": ("Codex sent a frame that is not a protocol message.", _TRIAGE),
+    "app-server-frame-too-large": ("Codex sent a frame past the size limit.", _TRIAGE),
+    "app-server-stalled": ("Codex did not answer a request in time.", _AGAIN),
+    "app-server-not-reading": ("Codex stopped reading its input.", _AGAIN),
+    "app-server-exited": (
+        "Codex exited before the wave was over.",
+        "Check that `codex app-server </dev/null` starts without an error.",
+    ),
+    "cleanup-unproven": ("A Codex process outlived the wave.", "End it by hand."),
+}
+
+_BY_ERROR_INFO = {
+    "provider-unauthorized": "unauthorized 401 403",
+    "provider-rate-limited": "rateLimitExceeded 429",
+    "provider-usage-limit": "usageLimitExceeded sessionBudgetExceeded apiKeySpendLimitExceeded "
+    "projectSpendLimitExceeded organizationSpendLimitExceeded",
+    "provider-unknown-model": "modelNotFound",
+    "provider-context-overflow": "contextWindowExceeded",
+    "provider-stream-cut": "responseStreamDisconnected",
+    "provider-unreachable": "httpConnectionFailed responseStreamConnectionFailed",
+    "provider-unavailable": "serverOverloaded internalServerError flexUnavailable "
+    "policyCapacityUnavailable 500 502 503 504",
+    "provider-policy": "cyberPolicy bioPolicy misalignmentPolicyViolation inferenceHookDenied",
+}
+_RPC_REASONS = {
+    -32700: "parse-error",
+    -32600: "invalid-request",
+    -32601: "method-not-supported",
+    -32602: "invalid-params",
+    -32603: "internal-error",
+}
+
+
+class Fault(Stopped):
+    def __init__(
+        self, code: str, detail: str = "", diagnostic: dict[str, Any] | None = None
+    ) -> None:
+        cause, next_step = FAULTS[code]
+        super().__init__(code, f"{cause[:-1]} ({detail})." if detail else cause, next_step)
+        self.diagnostic = diagnostic
+
+
+def rejected_event(stage: str, reason: str, category: str) -> Fault:
+    diagnostic = {"stage": stage, "reason": reason, "method_category": category}
+    diagnostic["recovery"] = _TRIAGE
+    return Fault("app-server-event-rejected", f"{reason}: {category}", diagnostic)
+
+
+def rejected_request(method: str, error: Any) -> Fault:
+    error = error if isinstance(error, dict) else {}
+    code, data = error.get("code"), error.get("data")
+    code = code if type(code) is int and code in _RPC_REASONS else None
+    reason, recovery = _RPC_REASONS.get(code or 0, "unclassified"), _TRIAGE
+    # Codex reports an unknown method as an invalid request.
+    if code == -32600 and f"unknown variant `{method}`" in str(error.get("message")):
+        reason = "method-not-supported"
+    if isinstance(data, dict) and data.get("input_error_code") == "input_too_large":
+        reason, recovery = "input-character-limit", _SMALLER
+    diagnostic = {"stage": "rpc-response", "method_category": method, "rpc_code": code}
+    diagnostic |= {"reason": reason, "recovery": recovery}
+    return Fault("app-server-rpc-rejected", f"{reason}: {method}", diagnostic)
+
+
+def failed_turn(error: Any) -> Fault:
+    """Classify a turn's error by its HTTP status, or else by the kind that Codex gave it."""
+    error = error if isinstance(error, dict) else {}
+    kind, status = error.get("codexErrorInfo"), None
+    if isinstance(kind, dict) and kind:
+        kind, details = next(iter(kind.items()))
+        status = details.get("httpStatusCode") if isinstance(details, dict) else None
+    if type(status) is int and 100 <= status < 600:
+        kind, detail = str(status), f"HTTP {status}"
+    else:
+        detail = ""
+    for code, kinds in _BY_ERROR_INFO.items():
+        if kind in kinds.split():
+            return Fault(code, detail)
+    # Once its retries are spent, Codex files these two under "other".
+    said = str(error.get("message"))
+    if "error sending request" in said:
+        return Fault("provider-unreachable")
+    cut = said.startswith("stream disconnected")
+    return Fault("provider-stream-cut" if cut else "provider-error", detail)

@@ -1,0 +1,68 @@
+"""Starting Codex and learning, at no cost, what it has that a wave must know or switch off."""
+
+from collections.abc import Callable
+
+from review_wave import __version__
+from review_wave.codex.binary import NEUTRAL_FOLDER, supported_version
+from review_wave.codex.faults import Fault
+from review_wave.codex.frames import Frame
+from review_wave.codex.lockdown import require_settings
+from review_wave.codex.server import Server
+
+_MAX_ENTRIES = 10_000
+
+
+class Host:
+    """The questions go out at once, so that Codex starts up while we do other work."""
+
+    def __init__(self, codex: str, provider: str | None) -> None:
+        self.codex = codex
+        self.server = Server(codex, provider)
+        self.version: str | None = None
+        self.mcp_servers: list[str] = []
+        self.skills: list[str] = []
+        self.models: list[str] = []
+        client = {"name": "review-wave", "version": __version__}
+        # Dynamic tools and an empty list of environments are in the experimental API.
+        hello = {"clientInfo": client, "capabilities": {"experimentalApi": True}}
+        self.server.request("initialize", hello, self._greeted)
+        self.server.send({"method": "initialized"})
+        self.server.request("account/read", {}, _require_login)
+        self.server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
+        self.server.request("skills/list", {"cwds": [NEUTRAL_FOLDER]}, self._skilled)
+        self.list_all(
+            "model/list",
+            {"includeHidden": True},
+            lambda models: self.models.extend(model["model"] for model in models),
+        )
+        self.server.flush()
+
+    def list_all(self, method: str, params: Frame, then: Callable[[list[Frame]], object]) -> None:
+        """Request every page of a list."""
+        entries: list[Frame] = []
+
+        def page(result: Frame) -> None:
+            entries.extend(result["data"])
+            if not result.get("nextCursor"):
+                then(entries)
+            elif result["data"] and len(entries) < _MAX_ENTRIES:
+                self.server.request(method, params | {"cursor": result["nextCursor"]}, page)
+            else:
+                raise Fault("app-server-frame-invalid", f"{method} has no last page")
+
+        self.server.request(method, params | {"limit": 500}, page)
+
+    def _greeted(self, result: Frame) -> None:
+        self.version = supported_version(result["userAgent"])
+
+    def _configured(self, result: Frame) -> None:
+        require_settings(result["config"])
+        self.mcp_servers = list(result["config"].get("mcp_servers") or ())
+
+    def _skilled(self, result: Frame) -> None:
+        self.skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]
+
+
+def _require_login(result: Frame) -> None:
+    if result["account"] is None and result["requiresOpenaiAuth"]:
+        raise Fault("codex-login-missing")

@@ -1,0 +1,100 @@
+"""What is switched off for a reviewer, and the checks that it really is."""
+
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from review_wave.codex.faults import Fault
+from review_wave.codex.frames import Frame
+from review_wave.records.evidence import Controls, Sandbox
+
+# Each feature must be reported as off on every thread before any turn starts.
+FEATURES_OFF = (
+    *("apps", "plugins", "hooks", "memories", "goals", "image_generation", "tool_suggest"),
+    *("shell_snapshot", "view_image", "sleep_tool", "multi_agent", "multi_agent_v2"),
+    # With this on, Codex waits for ever on a provider that is down.
+    "unbounded_connection_retries",
+)
+WAVE_FEATURES_OFF = (*FEATURES_OFF, "shell_tool")
+# These hold for the whole process, where `config/read` shows whether they took effect.
+PROCESS_SETTINGS: dict[str, Any] = {
+    "features.plugins": False,  # Plugins contact their marketplaces before any thread starts.
+    "analytics.enabled": False,
+    "agents.enabled": False,  # The multi_agent features alone do not stop sub-agents.
+    "web_search": "disabled",
+    "notify": [],
+}
+THREAD_SETTINGS: dict[str, Any] = {
+    "project_doc_max_bytes": 0,
+    "skills.include_instructions": False,
+    "skills.bundled.enabled": False,
+    "tools.experimental_request_user_input.enabled": False,
+    "tools.update_plan.enabled": False,
+    "include_environment_context": False,
+    "include_permissions_instructions": False,
+    "include_apps_instructions": False,
+    "include_collaboration_mode_instructions": False,
+    # A user's lower limits would cut a tool's answer or the context, and we would not see it.
+    "tool_output_token_limit": 10_000,
+    "model_auto_compact_token_limit": 10_000_000,
+}
+READ_ONLY = Sandbox("readOnly", networkAccess=False)
+
+
+def process_options(provider: str | None) -> list[str]:
+    settings = PROCESS_SETTINGS | ({"model_provider": provider} if provider else {})
+    pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
+    return [word for pair in pairs for word in ("-c", pair)]
+
+
+def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str, Any]:
+    """An empty table disables no server, and `$name` in a change loads any skill left on."""
+    return {
+        **PROCESS_SETTINGS,
+        **THREAD_SETTINGS,
+        **{f"features.{name}": False for name in WAVE_FEATURES_OFF},
+        "mcp_servers": {name: {"enabled": False} for name in mcp_servers},
+        "skills.config": [{"name": name, "enabled": False} for name in skills],
+    }
+
+
+def require_settings(config: Frame) -> None:
+    for key, wanted in PROCESS_SETTINGS.items():
+        value: Any = config
+        for part in key.split("."):
+            value = (value or {}).get(part)
+        _require(value == wanted, key)
+
+
+def require_controls(
+    sandbox: Any, approval: Any, model: Any, effort: Any, wanted: tuple[str, str]
+) -> Controls:
+    _require(sandbox["type"] == READ_ONLY.type, "read-only sandbox")
+    _require(sandbox.get("networkAccess") is False, "no network")
+    _require(approval == "never", "approval policy")
+    _require(model == wanted[0], "model")
+    _require(effort == wanted[1], "reasoning effort")
+    return Controls(READ_ONLY, approval, model, effort)
+
+
+def require_thread(started: Frame, wanted: tuple[str, str]) -> Controls:
+    _require(started["thread"].get("ephemeral") is True, "ephemeral thread")
+    _require(started["thread"].get("environments") == [], "no environment")
+    names = ("sandbox", "approvalPolicy", "model", "reasoningEffort")
+    sandbox, approval, model, effort = (started.get(name) for name in names)
+    return require_controls(sandbox, approval, model, effort, wanted)
+
+
+def require_features_off(features: list[Frame]) -> None:
+    enabled = {feature["name"]: feature["enabled"] for feature in features}
+    for name in WAVE_FEATURES_OFF:
+        _require(enabled.get(name) is False, f"features.{name}")
+
+
+def require_servers_off(servers: list[Frame]) -> None:
+    _require(all(server["runtimeStatus"] == "disabled" for server in servers), "MCP servers")
+
+
+def _require(holds: bool, control: str) -> None:
+    if not holds:
+        raise Fault("control-not-applied", control)
