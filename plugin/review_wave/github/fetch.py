@@ -22,7 +22,7 @@ def fetch_pull_request(
     address, head = Address.of(pull_request), pull_request.head_sha
     shallow = (repository.common_dir / "shallow").exists()
     if shallow:  # where git would find no merge base, or too old a one
-        pull_request = pull_request._replace(base_sha=_merge_base(pull_request))
+        pull_request = pull_request._replace(base_sha=merge_base(pull_request))
     base = pull_request.base_sha
     objects.mkdir(mode=0o700, parents=True, exist_ok=True)
     git = repository.git(objects.absolute())
@@ -64,10 +64,9 @@ def _locate(repository: Repository, reference: str) -> Address:
         return _address(answer["url"])
 
 
-def _merge_base(pull_request: PullRequest) -> str:
+def merge_base(pull_request: PullRequest) -> str:
     commits = f"{pull_request.base_sha}...{pull_request.head_sha}"
-    # Only the first page carries the changed files.
-    endpoint = f"repos/{pull_request.repository}/compare/{commits}?per_page=1&page=2"
+    endpoint = f"repos/{pull_request.repository}/compare/{commits}?per_page=1"
     answer = gh.api(pull_request.host, endpoint, "find the pull request's merge base")
     with gh.expected_shape():
         return _commit(answer["merge_base_commit"])
