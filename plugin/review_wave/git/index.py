@@ -27,7 +27,9 @@ _SETTINGS = {
 
 
 def list_filters(git: Git) -> Job:
-    return git.start("config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$")
+    return git.start(
+        "config", "-z", "--name-only", "--get-regexp", r"^filter\..*\.(clean|process)$"
+    )
 
 
 def filter_names(listing: Job) -> frozenset[str]:
@@ -42,8 +44,8 @@ def private_index(repository: Repository, git: Git, filters: frozenset[str]) -> 
     off = {"clean": "", "process": "", "required": "false"}
     unfiltered = {f"filter.{name}.{key}": value for name in filters for key, value in off.items()}
     try:
-        if repository.index.exists():
-            with repository.index.open("rb") as source:
+        if repository.index_file.exists():
+            with repository.index_file.open("rb") as source:
                 copy.write_bytes(source.read())
                 # Git compares this time with each file's to catch an edit within the same tick.
                 modified = os.fstat(source.fileno()).st_mtime_ns

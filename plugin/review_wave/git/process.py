@@ -3,6 +3,7 @@
 import os
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,14 +54,15 @@ class Job:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.process.kill()
         self.process.wait()
         for pipe in (self.process.stdin, self.process.stdout, self.process.stderr):
-            try:
-                if pipe:
+            if pipe:
+                with suppress(BrokenPipeError):
                     pipe.close()
-            except BrokenPipeError:
-                pass
 
     def finish(self, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         """Send the input and return all output. An exit status outside `ok` is a failure."""
@@ -108,7 +110,9 @@ class Git(NamedTuple):
         except OSError as error:
             if error.filename == "git":
                 raise BadInput(
-                    "git-missing", f"Cannot run git: {error.strerror}.", "Install git 2.38 or later."
+                    "git-missing",
+                    f"Cannot run git: {error.strerror}.",
+                    "Install git 2.38 or later.",
                 ) from error
             raise Stopped(
                 "git-failed", f"Cannot run git in {one_line(str(self.cwd))}: {error.strerror}."
@@ -130,11 +134,14 @@ def nul_separated(items: list[str]) -> bytes:
 
 
 def quoted(path: str) -> str:
-    """A path as git reads it where a control character, quote or separator could be mistaken."""
-    if path.isprintable() and not any(character in path for character in '"\\:'):
-        return path
-    spelled = (
+    """A path in the C-style quotes that git reads, so that none of it passes for a separator."""
+    escapes = (
         chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
         for byte in os.fsencode(path)
     )
-    return f'"{"".join(spelled)}"'
+    return f'"{"".join(escapes)}"'
+
+
+def spelled(path: str) -> str:
+    """A path as git writes it on a line: in quotes only if it needs them."""
+    return path if path.isprintable() and '"' not in path and "\\" not in path else quoted(path)

@@ -13,7 +13,7 @@ class Repository(NamedTuple):
     root: Path
     git_dir: Path
     common_dir: Path
-    index: Path
+    index_file: Path
     prefix: str  # the current directory within the root: "" or "src/app/"
     object_format: str
 

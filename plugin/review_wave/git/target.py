@@ -69,12 +69,12 @@ class _History:
             return self.since(head, [self.require(ref, "--base")], ref)
         if target.kind == "default" and head:
             name, refs = self.default_branch()
-            if name != self.branch and (tips := [tip for ref in refs if (tip := self.find(ref))]):
+            if name != self.branch and (tips := list(filter(None, map(self.find, refs)))):
                 return self.since(head, tips, name)
         return Resolved("uncommitted", "uncommitted changes", head, head, self.branch)
 
     def default_branch(self) -> tuple[str, list[str]]:
-        """Its name and its refs. Either the local or the remote one can be behind, so both count."""
+        """Its name and its refs. The local or the remote one can be behind, so both count."""
         declared = self.refs.get("refs/remotes/origin/HEAD", "")
         for name in (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS):
             places = ("refs/heads", "refs/remotes/origin", "refs/remotes/upstream")
@@ -119,12 +119,13 @@ class _History:
             return None
         # In ":/text", a suffix would become part of the text.
         name = revision if revision.startswith(":/") else revision + "^{commit}"
-        (found,) = self.reader.fetch([name], "commit")
-        if found is None:
+        (found,) = self.reader.fetch([name])
+        if found is None or found.kind != "commit" or found.content is None:
             return None
-        headers = [line.partition(b" ") for line in found[1].partition(b"\n\n")[0].split(b"\n")]
+        lines = found.content.partition(b"\n\n")[0].split(b"\n")
+        headers = [line.partition(b" ") for line in lines]
         parents = tuple(value.decode() for key, _, value in headers if key == b"parent")
-        return Commit(found[0], headers[0][2].decode(), parents)
+        return Commit(found.id, headers[0][2].decode(), parents)
 
     def require(self, revision: str, option: str) -> Commit:
         try:
@@ -134,7 +135,7 @@ class _History:
         except Stopped as error:  # git dies of some revisions, such as "@{upstream}" with none
             cause = error.message
         names = [name.split("/", 2)[2] for name, points_to in self.refs.items() if not points_to]
-        names.sort(key=lambda name: (-len(os.path.commonprefix([name, revision])), name))
+        names.sort(key=lambda name: (name[0] != revision[:1], len(name), name))
         shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
         raise BadInput(
             "no-such-revision",

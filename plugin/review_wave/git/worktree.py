@@ -5,9 +5,10 @@ import re
 import stat
 from typing import Literal, NamedTuple
 
+from review_wave.digest import measure_file
 from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.index import write_tree
-from review_wave.git.objects import MAX_FILE_BYTES, Reader
+from review_wave.git.objects import MAX_FILE_BYTES, Reader, too_large
 from review_wave.git.process import Git, fields, nul_separated
 from review_wave.secrets import sensitive_name
 from review_wave.text import one_line, size
@@ -36,10 +37,6 @@ class _Status(NamedTuple):
     deleted: list[str]
     unmerged: set[str]
     left_out: list[LeftOut]
-
-
-def too_large(length: int) -> str:
-    return f"{size(length)}, over the limit of {size(MAX_FILE_BYTES)} for one file"
 
 
 def store_work_tree(git: Git, base: str, filters: frozenset[str]) -> tuple[str, list[LeftOut]]:
@@ -164,12 +161,10 @@ def _filtered(
 
 
 def _matches_pointer(git: Git, reader: Reader, path: str, blob: str) -> bool:
-    from review_wave.digest import measure_file
-
-    (pointer,) = reader.fetch([blob], "blob") if blob else (None,)
+    (stored,) = reader.fetch([blob]) if blob else (None,)
+    pointer = (stored and stored.content) or b""
     file = git.cwd / path
     return (
-        pointer is not None
-        and b"\nsize %d\n" % file.stat().st_size in pointer[1]
-        and f"\noid sha256:{measure_file(file).sha256}\n".encode() in pointer[1]
+        b"\nsize %d\n" % file.stat().st_size in pointer
+        and f"\noid sha256:{measure_file(file).sha256}\n".encode() in pointer
     )

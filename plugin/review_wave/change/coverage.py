@@ -1,0 +1,102 @@
+"""Giving every changed path one fate: reviewable, skipped or unreviewed."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from review_wave.change.skips import ATTRIBUTES, Judge, Verdict
+from review_wave.change.values import Omitted, Rules
+from review_wave.errors import Stopped
+from review_wave.git.attributes import attribute_files, attributes
+from review_wave.git.diff import SUBMODULE, Difference, Version
+from review_wave.git.freeze import Frozen
+from review_wave.git.objects import Reader, Stored, too_large
+from review_wave.git.worktree import LeftOut
+from review_wave.secrets import sensitive_name
+from review_wave.text import one_line, size
+
+MAX_CHANGE_BYTES = 64_000_000
+
+
+class Reviewable(NamedTuple):
+    difference: Difference
+    old: bytes
+    new: bytes
+
+
+class Coverage:
+    def __init__(
+        self, frozen: Frozen, rules: Rules, reader: Reader, differences: list[Difference]
+    ) -> None:
+        changed = {version.path for item in differences for version in item.versions}
+        left_out = [
+            item for item in frozen.left_out if item.cause != "staged" or item.path not in changed
+        ]
+        paths = sorted(changed.union(item.path for item in left_out))
+        files = attribute_files(reader, frozen.trees.old, paths)
+        marks = any(name.encode() in text for text in files.values() for name in ATTRIBUTES)
+        given = attributes(frozen.trees.git, files, paths, *ATTRIBUTES) if marks else {}
+        self._judge = Judge(rules, given)
+        self._verdicts = {path: found for path in paths if (found := self._judge.by_name(path))}
+        # "staged" goes last: a path that is also left out for another cause is listed for that.
+        for item in sorted(left_out, key=lambda item: item.cause == "staged"):
+            self._verdicts.setdefault(item.path, self._of_left_out(item))
+        candidates = [part for item in differences for part in self._candidates(item)]
+        self.reviewable = list(self._read(reader, candidates))
+
+    def omitted(self, *, skipped: bool) -> tuple[Omitted, ...]:
+        verdicts = sorted(self._verdicts.items())
+        return tuple(Omitted(path, item.reason) for path, item in verdicts if item[0] == skipped)
+
+    def _of_left_out(self, item: LeftOut) -> Verdict:
+        if item.cause == "large":
+            return self._judge.unread(item.path, item.reason)
+        return Verdict(item.cause == "lfs" and not self._judge.included(item.path), item.reason)
+
+    def _candidates(self, item: Difference) -> list[Difference]:
+        """What remains to be read. Each end of a rename that has no verdict stands alone."""
+        old, new = item.old, item.new
+        if new and new.mode == SUBMODULE:
+            reason = f"a submodule, now at {new.blob[:8]}; review its commits inside it"
+            self._verdicts.setdefault(new.path, Verdict(False, reason))
+        if old and old.mode == SUBMODULE:
+            if new and new.path == old.path:
+                return [] if new.path in self._verdicts else [item.apart()[1]]
+            self._verdicts.setdefault(old.path, Verdict(True, "a removed submodule"))
+        if item.status != "renamed" or not old or not new:
+            return [] if item.path in self._verdicts else [item]
+        if sensitive_name(old.path) and not self._judge.included(new.path):
+            reason = f"renamed from the sensitive file {one_line(old.path)}; --include sends it"
+            self._verdicts.setdefault(new.path, Verdict(False, reason))
+        if old.path in self._verdicts or new.path in self._verdicts:
+            return [part for part in item.apart() if part.path not in self._verdicts]
+        return [item]
+
+    def _read(self, reader: Reader, candidates: list[Difference]) -> Iterator[Reviewable]:
+        blobs = reader.fetch([version.blob for item in candidates for version in item.versions])
+        room = MAX_CHANGE_BYTES
+        for item in candidates:
+            sides = [present(version, next(blobs)) for version in item.versions]
+            old = sides[0].content if item.old else None
+            new = sides[-1].content if item.new else None
+            needed = sum(side.size for side in sides)
+            verdict: Verdict | None
+            if any(side.content is None for side in sides):
+                verdict = self._judge.unread(item.path, too_large(max(s.size for s in sides)))
+            elif not (verdict := self._judge.by_content(item.path, old, new)) and needed > room:
+                reason = f"the changed files are over the limit of {size(MAX_CHANGE_BYTES)} in all"
+                verdict = Verdict(False, reason)
+            if verdict:
+                self._verdicts.update((version.path, verdict) for version in item.versions)
+            else:
+                room -= needed
+                yield Reviewable(item, old or b"", new or b"")
+
+
+def present(version: Version, stored: Stored | None) -> Stored:
+    if stored is None:
+        raise Stopped(
+            "object-missing",
+            f"The repository lacks object {version.blob[:8]}, for {one_line(version.path)}.",
+            "Fetch again, or check the repository with `git fsck`.",
+        )
+    return stored
