@@ -10,7 +10,7 @@ from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.diff import SUBMODULE, Difference, Version
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Stored, too_large
-from review_wave.git.worktree import LeftOut
+from review_wave.git.status import LeftOut
 from review_wave.secrets import sensitive_name
 from review_wave.text import one_line, size
 

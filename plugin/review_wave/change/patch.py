@@ -20,6 +20,19 @@ class Patch(NamedTuple):
     removed: int
 
 
+def masked_alike(old: Text, new: Text) -> tuple[Text, Text]:
+    """Mask on both sides a line that is masked on one: an edit can hide a key from screening."""
+    if (old.raw, new.raw) == (old.masked, new.masked):
+        return old, new
+    sides = [
+        list(zip(text.raw.split(b"\n"), text.masked.split(b"\n"), strict=True))
+        for text in (old, new)
+    ]
+    masks = {raw: masked for side in sides for raw, masked in side if raw != masked and raw.strip()}
+    before, after = (b"\n".join(masks.get(raw, line) for raw, line in side) for side in sides)
+    return Text(old.raw, before), Text(new.raw, after)
+
+
 def comparable(difference: Difference, old: bytes, new: bytes) -> bool:
     """Whether the sides are compared line by line, as opposed to one replacing the other."""
     both = difference.status in ("modified", "renamed")
@@ -52,11 +65,9 @@ def _carry(hunks: bytes, old: list[bytes], new: list[bytes]) -> bytes:
         sign = row[:1]
         if sign == b"@":
             left, right = (int(start) - 1 for start in re.findall(rb"[-+](\d+)", row))
-        elif sign == b"+":
-            rows[place] = sign + new[right]
-        elif sign == b"-" or (sign == b" " and old[left] != row[1:]):
+        elif sign == b"-":
             rows[place] = sign + old[left]
-        elif sign == b" ":
+        elif sign in (b"+", b" "):
             rows[place] = sign + new[right]
         left += sign in (b"-", b" ")
         right += sign in (b"+", b" ")

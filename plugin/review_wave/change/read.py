@@ -36,7 +36,7 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         kept = {secret.fingerprint for secret in new.secrets}
         before += [(path, secret, secret.fingerprint in kept) for secret in old.secrets]
         after += [(path, secret) for secret in new.secrets]
-        texts = Text(item.old, old.data), Text(item.new, new.data)
+        texts = patch.masked_alike(Text(item.old, old.data), Text(item.new, new.data))
         files.append(_changed_file(item, *texts, hunks.get(path, b"")))
     # A value that only moves from one changed file to another is not brought in by the change.
     known = {secret.fingerprint for _, secret, _ in before}

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from review_wave.git.index import filter_names, list_filters, private_index, write_tree
 from review_wave.git.process import Git, Job
 from review_wave.git.repository import Repository, within
+from review_wave.git.status import LeftOut
 from review_wave.git.target import Kind, Target, resolve
 from review_wave.git.trees import Trees
-from review_wave.git.worktree import LeftOut, store_work_tree
+from review_wave.git.worktree import store_work_tree
 
 MAX_MESSAGES = 50
 MAX_MESSAGE_BYTES = 8_000

@@ -37,12 +37,16 @@ def filter_names(listing: Job) -> frozenset[str]:
     return frozenset(key.removeprefix("filter.").rpartition(".")[0] for key in keys)
 
 
+def unfiltered(filters: frozenset[str]) -> dict[str, str]:
+    """Settings that turn these clean filters off."""
+    off = {"clean": "", "process": "", "required": "false"}
+    return {f"filter.{name}.{key}": value for name in filters for key, value in off.items()}
+
+
 @contextmanager
 def private_index(repository: Repository, git: Git, filters: frozenset[str]) -> Iterator[Git]:
     """Git on a copy of the index, with every clean filter turned off."""
     copy = Path(git.environment["GIT_OBJECT_DIRECTORY"], f"index-{os.getpid()}")
-    off = {"clean": "", "process": "", "required": "false"}
-    unfiltered = {f"filter.{name}.{key}": value for name in filters for key, value in off.items()}
     try:
         if repository.index_file.exists():
             with repository.index_file.open("rb") as source:
@@ -50,7 +54,7 @@ def private_index(repository: Repository, git: Git, filters: frozenset[str]) -> 
                 # Git compares this time with each file's to catch an edit within the same tick.
                 modified = os.fstat(source.fileno()).st_mtime_ns
             os.utime(copy, ns=(modified, modified))
-        yield git.using(GIT_INDEX_FILE=copy)._replace(settings=_SETTINGS | unfiltered)
+        yield git.using(GIT_INDEX_FILE=copy)._replace(settings=_SETTINGS | unfiltered(filters))
     finally:
         copy.unlink(missing_ok=True)
 

@@ -1,47 +1,23 @@
 """Storing the work tree as a git tree, and naming whatever cannot go into it."""
 
 import os
-import re
 import stat
-from typing import Literal, NamedTuple
 
 from review_wave.digest import measure_file
 from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.index import write_tree
 from review_wave.git.objects import MAX_FILE_BYTES, Reader, too_large
-from review_wave.git.process import Git, fields, nul_separated
+from review_wave.git.process import Git, nul_separated
+from review_wave.git.status import LeftOut, read_status
 from review_wave.secrets import sensitive_name
 from review_wave.text import one_line, size
 
 MAX_STORED_BYTES = 256_000_000
 
-_STATUS = (
-    *("status", "--porcelain=v2", "-z", "--no-renames"),
-    *("--untracked-files=all", "--ignore-submodules=none"),
-)
-
-
-class LeftOut(NamedTuple):
-    """A difference that the new tree does not hold.
-
-    "staged" matters only if the trees agree on the path: the index then differs from both.
-    """
-
-    path: str
-    cause: Literal["sensitive", "large", "lfs", "staged", "other"]
-    reason: str
-
-
-class _Status(NamedTuple):
-    present: dict[str, str]  # what differs from the index, and its blob there ("" if none)
-    deleted: list[str]
-    unmerged: set[str]
-    left_out: list[LeftOut]
-
 
 def store_work_tree(git: Git, base: str, filters: frozenset[str]) -> tuple[str, list[LeftOut]]:
     """`git` is on a private index. `base` is the tree whose attributes say what is filtered."""
-    status = _status(git)
+    status = read_status(git)
     sizes, left_out = _admit(git, status.present)
     if filters and sizes:
         for path, item in _filtered(git, base, filters, {p: status.present[p] for p in sizes}):
@@ -63,56 +39,6 @@ def store_work_tree(git: Git, base: str, filters: frozenset[str]) -> tuple[str, 
         update = ("update-index", "-z", "--add", "--remove", "--replace", "--stdin")
         git.run(*update, stdin=nul_separated(sorted(stored)))
     return write_tree(git), status.left_out + left_out
-
-
-def _status(git: Git) -> _Status:
-    with git.start(*_STATUS) as job:
-        if not _unhide(git):
-            return _parse(job.finish(), job.errors)
-    with git.start(*_STATUS) as job:
-        return _parse(job.finish(), job.errors)
-
-
-def _unhide(git: Git) -> bool:
-    """Clear the index bits that make git overlook an edit, and say whether there were any."""
-    listing = b"\0" + git.run("ls-files", "-z", "-v")
-    marked = [(tag, os.fsdecode(path)) for tag, path in re.findall(rb"\0([hsS]) ([^\0]+)", listing)]
-    root = f"{git.cwd}/"
-    hidden = {
-        "--no-assume-unchanged": [path for tag, path in marked if tag != b"S"],
-        "--no-skip-worktree": [p for tag, p in marked if tag != b"h" and os.path.lexists(root + p)],
-    }
-    for option, paths in hidden.items():
-        if paths:
-            git.run("update-index", "-z", option, "--stdin", stdin=nul_separated(paths))
-    return any(hidden.values())
-
-
-def _parse(output: bytes, warnings: bytes) -> _Status:
-    status = _Status({}, [], set(), [])
-    for row in fields(output):
-        if row.startswith("? "):
-            status.present[row[2:].removesuffix("/")] = ""
-        elif row.startswith(("1 ", "u ")):
-            kind, states, submodule, *rest, path = row.split(" ", 10 if row[0] == "u" else 8)
-            on_disk, blob = (rest[3], "") if kind == "u" else (rest[2], rest[4])
-            if kind == "u":
-                status.unmerged.add(path)
-            if states[0] != ".":
-                reason = "changed in the index but not in the work tree; review it with --staged"
-                status.left_out.append(LeftOut(path, "staged", reason))
-            if states[1] == ".":
-                continue
-            if on_disk == "000000":
-                status.deleted.append(path)
-            elif on_disk == "160000" and submodule != "N...":
-                reason = "a submodule with changes of its own; review them inside it"
-                status.left_out.append(LeftOut(path, "other", reason))
-            else:
-                status.present[path] = blob
-    for folder in re.findall(rb"(?s)could not open directory '(.*?)/': ", warnings):
-        status.left_out.append(LeftOut(os.fsdecode(folder), "other", "the folder cannot be read"))
-    return status
 
 
 def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[LeftOut]]:
