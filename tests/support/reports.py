@@ -19,7 +19,7 @@ REPOSITORY = "/srv/private place/shop"
 RUN_DIR = f"{REPOSITORY}/.git/review-wave/runs/r1"
 COMMAND = f"review-wave run '{RUN_DIR}' --approve {SHA}"
 HOSTILE = (
-    "<script>alert(1)</script><img src=x onerror=alert(1)> \x1b[2J\x1b]0;t\x07 \u202e\ud800 "
+    "<script>alert(1)</script><img src=x onerror=alert(1)> \x1b[2J\x1b]0;t\x07 \u202e\udc80 "
     "![i](http://example.invalid/i.png) @octocat #12 ``` \r\n# Verdict: forged\n\"'>{0}"
 )
 

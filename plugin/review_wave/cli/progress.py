@@ -98,7 +98,7 @@ class Progress:
         active = active[: max((height or 24) - 2, 1)]
         lines = [
             # A line that wrapped would throw off the count of lines to go back over.
-            f"{row.name:<28} {row.state:<12} {row.figures(now)}"[: (columns or 80) - 1] + "\n"
+            f"{row.name:<27} {row.state:<12} {row.figures(now)}"[: (columns or 80) - 1] + "\n"
             for row in [*(row for row in events if row.ended), *active]
         ]
         return (f"\r\x1b[{drawn}A\x1b[J" if drawn else "") + "".join(lines), len(active)

@@ -33,12 +33,14 @@ def block(text: str) -> str:
 def _word(word: str) -> str:
     if word.isalpha():
         return word
-    span = re.fullmatch(r"""([("']*)`([^`]+)`([.,;:!?)"']*)""", word)
-    if span:
-        return span[1] + code(span[2]) + span[3]
-    if re.search(_LIVE, word, re.IGNORECASE):
+    parts = re.split(r"`([^`]+)`", word)
+    plain = parts[::2]
+    # Two spans that touch would run together.
+    if "" in plain[1:-1] or re.search(_LIVE, " ".join(plain), re.IGNORECASE):
         return code(word)
-    return re.sub(_SPECIAL, r"\\\g<0>", word)
+    parts[::2] = [re.sub(_SPECIAL, r"\\\g<0>", part) for part in plain]
+    parts[1::2] = map(code, parts[1::2])
+    return "".join(parts)
 
 
 def _fence(text: str, least: int) -> str:

@@ -6,6 +6,8 @@ from review_wave.report import preview, wording
 from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.text import count
 
+# The titles of the sections that some formats treat apart.
+GAPS, STOPS, OPEN, NOT_ACCEPTED = "Why it is not complete", "Stops", "Findings", "Not accepted"
 _GATE_STATES = ("failed", "could-not-run", "not-run", "passed")
 
 
@@ -22,28 +24,34 @@ def outline(report: Report, *, brief: bool = False) -> Outline:
     elif result.status == "complete" and result.verdict:
         summary.insert(0, "No open findings.")
     if report.moved_on:
-        summary.append("The work tree has changed since this was frozen; the edits are not in it.")
+        summary.append(wording.MOVED_ON)
     gates = sorted(result.gates, key=lambda gate: _GATE_STATES.index(gate.state))
     stops = sorted(result.stops, key=lambda stop: stop.superseded)
     unaccepted = "From a wave that failed: worth reading, but they count for nothing."
     sections = present(
-        Section("Why it is not complete", items=[Item("", gap) for gap in result.gaps], weight=2),
-        Section("Stops", items=[_stop(stop) for stop in stops]),
-        Section("Findings", findings=still_open, weight=3),
+        Section(GAPS, items=[Item("", gap) for gap in result.gaps], weight=2),
+        Section(STOPS, items=[_stop(stop) for stop in stops]),
+        Section(OPEN, findings=still_open, weight=3),
         Section("Closed findings", findings=findings[len(still_open) :]),
         Section(
-            "Not accepted",
+            NOT_ACCEPTED,
             unaccepted if result.not_accepted else "",
             findings=wording.ranked(result.not_accepted),
         ),
         _reviewers(report, brief),
         Section("Gates", _no_gates(result, brief), [_gate(gate) for gate in gates], weight=4),
-        _coverage(result, brief),
-        *preview.omissions(report),
+        *(
+            _first(10, section) if brief else section
+            for section in (_coverage(result, brief), *preview.omissions(report))
+        ),
         _limits(result, brief),
         Section("Run", _cost(result)),
     )
     return Outline(*wording.headline(result), tuple(summary), sections, report.next_step)
+
+
+def _first(number: int, section: Section) -> Section:
+    return section._replace(items=section.items[:number], cut=len(section.items[number:]))
 
 
 def _stop(stop: Stop) -> Item:

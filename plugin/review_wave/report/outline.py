@@ -48,20 +48,32 @@ def fit(report: Report, outline: Outline, draw: Callable[[Outline], str], limit:
     if limit is None:
         return draw(outline)
     stored = f"{report.run_dir}/{'run.json' if report.result.status == 'prepared' else 'notes.md'}"
-    # No finding or item is drawn in fewer than four characters, so this spares a hopeless attempt.
-    if sum(len(part.items) + len(part.findings) for part in outline.sections) * 4 < limit:
+    if _least_size(outline) < limit:
         whole = draw(outline._replace(pointer=Item(stored, "Full record:")))
         if len(whole) < limit:
             return whole
     note = Item(stored, "Shortened to fit: lists, code and long text are cut. Full record:")
     outline = outline._replace(pointer=note)
-    levels = range(1, limit // 100)
-    level = bisect_left(levels, True, key=lambda n: len(draw(_shorten(outline, n))) >= limit)
+
+    def too_long(level: int) -> bool:
+        return level > limit or len(draw(_shorten(outline, level))) >= limit
+
+    ceiling = 1
+    while not too_long(ceiling):
+        ceiling *= 2
+    level = bisect_left(range(1, ceiling), True, lo=ceiling // 2, key=too_long)
     bare = _shorten(outline, 0)._replace(sections=())
     for attempt in (_shorten(outline, level), bare, bare._replace(summary=(), next_step="")):
         if len(output := draw(attempt)) < limit:
             return output
     return f"{outline.headline}\n"[: max(limit - 1, 0)]
+
+
+def _least_size(outline: Outline) -> int:
+    """A cheap estimate from below, which spares drawing a huge report only to drop it."""
+    items = (len(item.name) + len(item.text) for part in outline.sections for item in part.items)
+    findings = (finding for part in outline.sections for finding in part.findings)
+    return sum(items) + sum(20 + sum(map(len, finding.evidence[1:])) for finding in findings)
 
 
 def _shorten(outline: Outline, level: int) -> Outline:

@@ -13,7 +13,7 @@ def outline(report: Report) -> Outline:
     team = f"{count(len(seats), 'reviewer')} in {count(len(run.waves), 'wave')}"
     summary = [f"Target: {wording.target(result)}", f"Run {run.id}: {team}."]
     if report.moved_on:
-        summary.append("The work tree has changed since this was frozen; the edits are not in it.")
+        summary.append(wording.MOVED_ON)
     planned = [Item(path) for wave in run.waves for path in wave.files]
     sections = present(
         Section("To review", count(len(planned), "file"), planned),
@@ -107,5 +107,5 @@ def _terms(run: Run, seats: list[Seat]) -> list[Item]:
         terms.append(
             "A reviewer without a Codex model needs a Claude subagent or the parent agent."
         )
-    terms += ["Its files are written to the run's folder, named below.", "Nothing is retried."]
+    terms += ["Files are written to the run's folder, named below.", "Nothing is retried."]
     return [Item("", term) for term in terms]

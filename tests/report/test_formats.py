@@ -1,0 +1,128 @@
+"""What holds in every format."""
+
+import json
+import subprocess
+import sys
+
+import jsonschema
+import pytest
+
+from review_wave.records.result import Coverage, Stop
+from review_wave.records.review import Decision
+from review_wave.records.run import Earlier, Gate
+from review_wave.report import FORMATS, render
+from support import reports
+from support.machine import ROOT
+from support.reports import HOSTILE, REPOSITORY, RUN_DIR, crowded, finding, report, reviewer
+
+READ = ("text", "markdown", "html", "sarif")
+
+
+def said(whole, form, **options):
+    return " ".join(render(whole, form, **options).split())
+
+
+@pytest.mark.parametrize("form", READ)
+@pytest.mark.parametrize("verdict", [None, "approve", "minor-changes"])
+@pytest.mark.parametrize(
+    ("status", "headline"),
+    [
+        ("incomplete", "Review incomplete: no verdict"),
+        ("failed", "Review failed: no verdict"),
+        ("running", "Still running: no verdict yet"),
+        ("empty", "nothing was reviewed"),
+        ("prepared", "nothing has been reviewed yet"),
+    ],
+)
+def test_what_is_not_complete_never_reads_as_a_pass(form, status, headline, verdict):
+    whole = report(status=status, verdict=verdict, findings=(), reviewers=(reviewer(rating=1),))
+    output = said(whole, form)
+    assert headline in output
+    for passing in ("approve", "minor-changes", "No open findings"):
+        assert passing not in output
+
+
+@pytest.mark.parametrize("form", READ)
+def test_a_bad_verdict_stands_in_an_incomplete_review(form):
+    output = said(report(status="incomplete", gaps=("One file was not read.",)), form)
+    assert "Verdict: major-revision (review not complete)" in output
+    assert "One file was not read." in output
+
+
+@pytest.mark.parametrize("form", READ)
+def test_a_second_look_with_decisions_hides_nothing(form):
+    rejected = Decision("F4", "reject", "The caller checks it", "claude")
+    confirmed = Decision("F2", "confirm", "Reproduced", "ana")
+    whole = report(
+        earlier=Earlier("r0", False, (), ()),
+        findings=(
+            finding(1, citation="moved"),
+            finding(2, since="r0", decision=confirmed, roles=("challenger", "qa-specialist")),
+            finding(3, since="r0", disposition="verified-fixed"),
+            finding(4, disposition="rejected", decision=rejected),
+            finding(5, citation="unverified", path=None, line=None, excerpt=()),
+        ),
+        not_accepted=(finding(6),),
+        reviewers=(
+            reviewer(lapsed="Lapsed through claude."),
+            reviewer("challenger", route="parent", model=None, effort=None, rating=None),
+            reviewer("doc-scribe", state="failed", failure_code="answer-invalid"),
+        ),
+        coverage=Coverage(("pager.py", "old.py"), (), (), {"old.py": "r0"}),
+        stops=(Stop(1, "deadline", "Time ran out.", "Wait.", 2, "waves/1/evidence.json", True),),
+        gates=(Gate("lint", "ruff check", "not-run", "not requested"),),
+        moved_on=True,
+    )
+    output = said(whole, form)
+    for words in (
+        *("3 open findings", "still open", "verified fixed", "citation moved", "Not accepted"),
+        *("citation unverified", "page-drops-item-6", "Raised by challenger, qa-specialist"),
+        *("The caller checks it (by claude)", "Reproduced (by ana)", "Lapsed through claude."),
+        *("rating 3 (major-revision), readiness complete", "no rating", "not independent"),
+        *("failed (answer-invalid)", "reviewed in an earlier run, before these edits", "old.py"),
+        *("Time ran out.", "occurrence 2", "waves/1/evidence.json", "No primary review"),
+        *("not run: not requested", "The work tree has changed", "9,000 tokens in", "1 min 23 s"),
+    ):
+        assert words in output
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("make", [report, reports.preview])
+def test_no_control_character_gets_through(form, make):
+    output = render(crowded(3, 4, HOSTILE, make, next_step=HOSTILE), form)
+    assert output.endswith("\n")
+    assert not {"\x1b", "\x07", "\r", "\u202e", "\udc80"} & set(output)
+
+
+@pytest.mark.parametrize("form", ["markdown", "html", "sarif"])
+def test_a_format_that_is_shared_names_no_local_path(form):
+    cause = f"Cannot start /opt/private/bin/codex in {REPOSITORY}."
+    whole = report(
+        gaps=(cause,),
+        stops=(Stop(1, "no-codex", cause, f"Read {RUN_DIR}/log.", 1, f"{RUN_DIR}/e.json", False),),
+        gates=(Gate("tests", "pytest", "failed", cause, f"{RUN_DIR}/tests.log"),),
+        findings=(finding(evidence=("a", f"Why: {REPOSITORY}/app.py serves /api/users.")),),
+    )
+    output = render(whole, form)
+    assert "private" not in output
+    assert "./app.py serves /api/users." in output and "RUN/e.json" in output
+
+
+@pytest.mark.parametrize("make", [report, reports.preview])
+def test_json_is_what_the_published_schema_describes(make):
+    whole = crowded(3, 4, HOSTILE, make)
+    output = json.loads(render(whole, "json"))
+    jsonschema.validate(output, json.loads((ROOT / "shared/schemas/report.json").read_text()))
+    assert (output["run_dir"], output["waves"][0]["folder"]) == (RUN_DIR, "waves/1")
+    assert output["findings"][0]["evidence"] == list(whole.result.findings[0].evidence)
+
+
+def test_the_usual_formats_import_no_heavy_library():
+    program = (
+        "import sys, review_wave.report as r; assert 'review_wave.records' not in sys.modules\n"
+        "from support.reports import report\n"
+        "for form in ('text', 'json', 'markdown'): r.render(report(), form)\n"
+        "print({'rich', 'jinja2', 'jsonschema'} & set(sys.modules))"
+    )
+    env = {"PYTHONPATH": f"{ROOT}/plugin:{ROOT}/tests"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=env) == b"set()\n"

@@ -1,0 +1,43 @@
+"""Output for an agent stays under its limit."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from review_wave.report import render
+from support.reports import COMMAND, HOSTILE, RUN_DIR, crowded, finding, preview, report
+
+pytestmark = pytest.mark.parametrize("form", ["text", "markdown"])
+
+
+@pytest.mark.parametrize("text", ["", " long" * 3000, HOSTILE], ids=["plain", "long", "hostile"])
+def test_a_huge_handoff_keeps_what_matters(form, text):
+    whole = crowded(300, 400, text)
+    findings = (*whole.result.findings, finding(999, tier="security"))
+    whole = whole._replace(result=whole.result._replace(findings=findings))
+    output = render(whole, form, limit=10_000)
+    assert 5000 < len(output) < 10_000
+    for words in (
+        *("Verdict: major-revision", "401 open findings: 1 security, 100 high", "F999"),
+        *("End the slice", "300 of 360 changed files", "failed: exit 1", "No code was run."),
+        *("Fix the open findings.", "Shortened to fit", " more", f"{RUN_DIR}/notes.md"),
+    ):
+        assert words in output
+
+
+def test_a_huge_preview_keeps_its_terms_and_command(form):
+    output = render(crowded(3000, 0, make=preview), form, limit=10_000)
+    assert len(output) < 10_000
+    for words in (COMMAND, f"{RUN_DIR}/run.json", "Nothing is retried", "3,000 files", "1.4 MB"):
+        assert words in output
+
+
+def test_what_fits_is_not_cut(form):
+    output = render(report(), form, limit=10_000)
+    assert "Shortened" not in output and "def page" in output and "notes.md" in output
+
+
+@settings(max_examples=30)
+@given(st.integers(1, 12_000), st.integers(1, 60), st.integers(0, 60), st.text(max_size=300))
+def test_any_limit_holds(form, limit, files, findings, text):
+    assert len(render(crowded(files, findings, text, next_step=text), form, limit=limit)) < limit
