@@ -42,6 +42,9 @@ def show(browser, tmp_path):
     """Open a report. Any request, dialog, script error or policy violation fails the test."""
     trouble, file = [], tmp_path / "report.html"
 
+    def note(what):
+        trouble.append(what)
+
     def show(whole, patch=PAGER, files=("pager.py",), **options):
         (tmp_path / "waves/1").mkdir(parents=True, exist_ok=True)
         (tmp_path / "waves/1/diff.patch").write_bytes(patch.encode())
@@ -49,9 +52,9 @@ def show(browser, tmp_path):
         whole = whole._replace(run_dir=str(tmp_path), run=whole.run._replace(waves=waves))
         file.write_bytes(render(whole, "html").encode())
         page = browser.new_page(offline=True, **options)
-        page.on("request", lambda sent: sent.url == file.as_uri() or trouble.append(sent))
+        page.on("request", lambda sent: sent.url == file.as_uri() or note(sent))
         for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: trouble.append(what))
+            page.on(event, note)
         page.goto(file.as_uri())
         return page
 

@@ -7,7 +7,7 @@ from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.text import count
 
 # The titles of the sections that some formats treat apart.
-GAPS, STOPS, OPEN, NOT_ACCEPTED = "Why it is not complete", "Stops", "Findings", "Not accepted"
+GAPS, STOPS, OPEN = "Why it is not complete", "Stops", "Findings"
 _GATE_STATES = ("failed", "could-not-run", "not-run", "passed")
 
 
@@ -27,15 +27,14 @@ def outline(report: Report, *, brief: bool = False) -> Outline:
         summary.append(wording.MOVED_ON)
     gates = sorted(result.gates, key=lambda gate: _GATE_STATES.index(gate.state))
     stops = sorted(result.stops, key=lambda stop: stop.superseded)
-    unaccepted = "From a wave that failed: worth reading, but they count for nothing."
     sections = present(
         Section(GAPS, items=[Item("", gap) for gap in result.gaps], weight=2),
         Section(STOPS, items=[_stop(stop) for stop in stops]),
         Section(OPEN, findings=still_open, weight=3),
         Section("Closed findings", findings=findings[len(still_open) :]),
         Section(
-            NOT_ACCEPTED,
-            unaccepted if result.not_accepted else "",
+            "Not accepted",
+            wording.NOT_ACCEPTED if result.not_accepted else "",
             findings=wording.ranked(result.not_accepted),
         ),
         _reviewers(report, brief),

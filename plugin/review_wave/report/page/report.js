@@ -9,9 +9,13 @@ function filter() {
   const tiers = chosen.getAll("tier");
   const roles = chosen.getAll("role");
   cards.forEach((card, place) => {
-    const byRole = !card.dataset.roles || card.dataset.roles.split(" ").some((role) => roles.includes(role));
+    const raisedBy = card.dataset.roles.split(" ");
+    const byRole = !card.dataset.roles || raisedBy.some((role) => roles.includes(role));
     card.hidden = links[place].hidden = !(byRole && tiers.includes(card.dataset.tier));
   });
+  for (const file of new Set(cards.map((card) => card.closest("details")))) {
+    if (file) file.open = file.querySelector(".finding:not([hidden])") !== null;
+  }
   const shown = cards.filter((card) => !card.hidden).length;
   form.querySelector("output").textContent = `${shown} of ${cards.length} shown.`;
 }
@@ -21,6 +25,7 @@ function visit(place) {
   const file = cards[place].closest("details");
   if (file) file.open = true;
   cards[place].focus({ preventScroll: true });
+  links[place].scrollIntoView({ block: "nearest" });
   cards[place].scrollIntoView();
 }
 
