@@ -86,7 +86,8 @@ def test_the_patch_turns_the_old_tree_into_the_new(tmp_path_factory, old, new):
     folder = tmp_path_factory.mktemp("apply")
     repo, found = build(folder, old, new, "uncommitted")
     (folder / "diff.patch").write_bytes(patch(found))
-    repo.git("apply", "--cached", "--allow-empty", "--whitespace=nowarn", folder / "diff.patch")
+    if found.files:
+        repo.git("apply", "--cached", "--whitespace=nowarn", folder / "diff.patch")
     applied = repo.git("write-tree")
     repo.git("add", "--all")
     assert repo.git("write-tree") == applied

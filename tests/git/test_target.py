@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from review_wave.change import Rules, read_change
 from review_wave.errors import BadInput
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
@@ -117,13 +118,18 @@ def test_a_shallow_clone_is_refused_with_the_remedy(branched):
             frozen(copy, kind, ref)
 
 
-def test_a_partial_clone_fetches_into_the_private_objects(repo):
-    repo.write("app.py", "two\n")
-    repo.commit()
+def test_a_partial_clone_fetches_once_and_into_the_private_objects(repo):
+    for word in ("one", "two"):
+        for name in "abc":
+            repo.write(name, f"{name}\n{word}\n")
+        repo.commit()
     repo.git("config", "uploadpack.allowFilter", "true")
     copy = clone(repo, "--filter=blob:none")
     assert patch(change(copy, "commit", "HEAD")).endswith(b"-one\n+two\n")
-    assert frozen(copy, "commit", "HEAD").trees.exist()
+    found = frozen(copy, "commit", "HEAD")
+    assert found.trees.exist()
+    read_change(found, Rules())
+    assert len(list(found.trees.objects.glob("pack/*.pack"))) == 1
 
 
 def test_unrelated_histories(repo):

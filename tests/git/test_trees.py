@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review_wave.git.objects import MAX_FILE_BYTES
+from review_wave.change import Rules, read_change
+from review_wave.errors import Stopped
+from review_wave.git.objects import MAX_FILE_BYTES, Reader
 from review_wave.git.trees import Trees
 from support.changes import frozen, started
 
@@ -27,6 +29,12 @@ def test_any_paths_give_exactly_the_files_that_exist(trees, paths):
     assert trees.read("old", paths) == {path: FILES[path] for path in paths if path in FILES}
 
 
+def test_names_that_are_not_one_line_keep_the_reader_in_step(trees):
+    with Reader(trees.git) as reader:
+        found = reader.fetch([f"{trees.new}:{path}" for path in ["no\nsuch", *FILES]])
+        assert [item and item.content for item in found] == [None, *FILES.values()]
+
+
 def test_more_paths_than_a_pipe_holds(trees):
     paths = [f"folder/{number}/AGENTS.md" for number in range(5000)]
     assert trees.read("new", ["huge", *paths, "a"]) == {"a": b"1"}
@@ -36,11 +44,14 @@ def test_pruned_objects_are_noticed(tmp_path):
     repo = started(tmp_path / "repo")
     repo.write("app.py", "staged\n")
     repo.git("add", ".")
-    trees = frozen(repo, "staged").trees
+    found = frozen(repo, "staged")
+    trees = found.trees
     assert trees.exist()
     repo.write("app.py", "staged again\n")
     repo.git("add", ".")
     repo.git("gc", "--prune=now")
     assert not trees.exist()
+    with pytest.raises(Stopped, match=r"lacks object \w+, for app.py"):
+        read_change(found, Rules())
     shutil.rmtree(trees.objects)
     assert not trees.exist()

@@ -193,6 +193,20 @@ def test_filters_never_run_and_the_base_says_what_is_filtered(tmp_path):
     assert b"+two\n" in patch(found) and not (tmp_path / "ran").exists()
 
 
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="needs git-lfs")
+def test_real_git_lfs(repo):
+    repo.git("lfs", "install", "--local")
+    repo.git("lfs", "track", "*.big")
+    for name in ("same.big", "edited.big"):
+        repo.write(name, name)
+    repo.commit()
+    os.utime(repo.path / "same.big", (1, 1))
+    repo.write("edited.big", "edited")
+    assert fates(change(repo)) == {"edited.big": "skipped"}
+    repo.commit()
+    assert fates(change(repo, "commit", "HEAD")) == {"edited.big": "skipped"}
+
+
 def test_huge_and_sensitive_files_are_never_stored(repo):
     for name in ("dump.sql", "film.mp4"):
         os.truncate(repo.write(name, "x"), 500_000_000)

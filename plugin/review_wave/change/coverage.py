@@ -7,7 +7,7 @@ from review_wave.change.skips import ATTRIBUTES, Judge, Verdict
 from review_wave.change.values import Omitted, Rules
 from review_wave.errors import Stopped
 from review_wave.git.attributes import attribute_files, attributes
-from review_wave.git.diff import SUBMODULE, Difference, Version
+from review_wave.git.diff import SUBMODULE, Difference, Version, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.status import LeftOut
@@ -40,12 +40,16 @@ class Coverage:
         # "staged" goes last: a path that is also left out for another cause is listed for that.
         for item in sorted(left_out, key=lambda item: item.cause == "staged"):
             self._verdicts.setdefault(item.path, self._of_left_out(item))
-        candidates = [part for item in differences for part in self._candidates(item)]
-        self.reviewable = list(self._read(reader, candidates))
+        parts = [part for item in differences for part in self._candidates(item)]
+        self._unread = sorted(parts, key=lambda item: item.path)
+        self._trees = frozen.trees
 
     def omitted(self, *, skipped: bool) -> tuple[Omitted, ...]:
+        """Complete once `reviewable` has been read to its end."""
         verdicts = sorted(self._verdicts.items())
-        return tuple(Omitted(path, item.reason) for path, item in verdicts if item[0] == skipped)
+        return tuple(
+            Omitted(path, item.reason) for path, item in verdicts if item.skipped == skipped
+        )
 
     def _of_left_out(self, item: LeftOut) -> Verdict:
         if item.cause == "large":
@@ -71,10 +75,12 @@ class Coverage:
             return [part for part in item.apart() if part.path not in self._verdicts]
         return [item]
 
-    def _read(self, reader: Reader, candidates: list[Difference]) -> Iterator[Reviewable]:
-        blobs = reader.fetch([version.blob for item in candidates for version in item.versions])
+    def reviewable(self, reader: Reader) -> Iterator[Reviewable]:
+        wanted = [version.blob for item in self._unread for version in item.versions]
+        prefetch(self._trees, wanted)
+        blobs = reader.fetch(wanted)
         room = MAX_CHANGE_BYTES
-        for item in candidates:
+        for item in self._unread:
             sides = [present(version, next(blobs)) for version in item.versions]
             old = sides[0].content if item.old else None
             new = sides[-1].content if item.new else None

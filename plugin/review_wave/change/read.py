@@ -1,5 +1,9 @@
 """Reading a frozen target as a change: masked patches and sources, and what they leave out."""
 
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
 from review_wave.change import patch
 from review_wave.change.coverage import Coverage, Reviewable
 from review_wave.change.patch import Text
@@ -11,52 +15,42 @@ from review_wave.git.diff import SUBMODULE, SYMLINK, Difference
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
 from review_wave.git.repository import within
-from review_wave.secrets import screen, sensitive_name
+from review_wave.secrets import Secret, screen, sensitive_name
 from review_wave.secrets.tokens import fingerprint
 from review_wave.text import one_line
 
 
+class _Screened(NamedTuple):
+    difference: Difference
+    old: Text
+    new: Text
+    old_secrets: tuple[Secret, ...]
+    new_secrets: tuple[Secret, ...]
+
+    @property
+    def blobs_to_compare(self) -> tuple[str, str] | None:
+        _, old, new = self.difference
+        if old and new and patch.comparable(self.difference, self.old.raw, self.new.raw):
+            return None if old.blob == new.blob else (old.blob, new.blob)
+        return None
+
+
 def read_change(frozen: Frozen, rules: Rules) -> Change:
+    # Git reads ahead while we screen, and compares ahead while we write patches.
     git = frozen.trees.git
     with Reader(git) as reader:
         differences = diff.differences(frozen.trees, frozen.paths)
         _require_matches(frozen, differences)
         coverage = Coverage(frozen, rules, reader, differences)
-    reviewable = sorted(coverage.reviewable, key=lambda item: item.difference.path)
-    pairs = {
-        item.path: (item.versions[0].blob, item.versions[1].blob)
-        for item, old, new in reviewable
-        if old != new and patch.comparable(item, old, new)
-    }
-    hunks = dict(zip(pairs, diff.hunks(git, list(pairs.values())), strict=True))
-    files, before, after = [], [], []
-    for item in reviewable:
-        old, new = screen(item.old, rules.cleared), screen(item.new, rules.cleared)
-        path = item.difference.path
-        kept = {secret.fingerprint for secret in new.secrets}
-        before += [(path, secret, secret.fingerprint in kept) for secret in old.secrets]
-        after += [(path, secret) for secret in new.secrets]
-        texts = patch.masked_alike(Text(item.old, old.data), Text(item.new, new.data))
-        files.append(_changed_file(item, *texts, hunks.get(path, b"")))
-    # A value that only moves from one changed file to another is not brought in by the change.
-    known = {secret.fingerprint for _, secret, _ in before}
-    secrets = [
-        *(
-            FoundSecret(p, s.line, s.rule, s.fingerprint, s.fingerprint not in known)
-            for p, s in after
-        ),
-        *(
-            FoundSecret(p, s.line, s.rule, s.fingerprint, False)
-            for p, s, kept in before
-            if not kept
-        ),
-        *_sensitive_files(differences, rules),
-    ]
+        items = [_screened(item, rules) for item in coverage.reviewable(reader)]
+    pairs = [pair for item in items if (pair := item.blobs_to_compare)]
+    with closing(diff.hunks(git, pairs)) as hunks:
+        files = [_changed_file(i, next(hunks) if i.blobs_to_compare else b"") for i in items]
     return Change(
         files=tuple(files),
         skipped=coverage.omitted(skipped=True),
         unreviewed=coverage.omitted(skipped=False),
-        secrets=tuple(sorted(secrets)),
+        secrets=tuple(sorted([*_secrets(items), *_sensitive_files(differences, rules)])),
     )
 
 
@@ -84,8 +78,14 @@ def _require_matches(frozen: Frozen, differences: list[Difference]) -> None:
             raise no_match(frozen, absent[0])
 
 
-def _changed_file(item: Reviewable, old: Text, new: Text, hunks: bytes) -> ChangedFile:
-    difference = item.difference
+def _screened(item: Reviewable, rules: Rules) -> _Screened:
+    old, new = screen(item.old, rules.cleared), screen(item.new, rules.cleared)
+    texts = patch.masked_alike(Text(item.old, old.data), Text(item.new, new.data))
+    return _Screened(item.difference, *texts, old.secrets, new.secrets)
+
+
+def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
+    difference, old, new, _, _ = item
     status, before, after = difference
     if patch.comparable(difference, old.raw, new.raw):
         data, added, removed = patch.compared(difference, old, new, hunks)
@@ -109,6 +109,16 @@ def _changed_file(item: Reviewable, old: Text, new: Text, hunks: bytes) -> Chang
         source=part,
         size=len(data) + source_size(part),
     )
+
+
+def _secrets(items: list[_Screened]) -> Iterator[FoundSecret]:
+    """A value that only moves from one changed file to another is not brought in by the change."""
+    known = {secret.fingerprint for item in items for secret in item.old_secrets}
+    for item in items:
+        kept = {secret.fingerprint for secret in item.new_secrets}
+        gone = [secret for secret in item.old_secrets if secret.fingerprint not in kept]
+        for rule, line, mark in (*item.new_secrets, *gone):
+            yield FoundSecret(item.difference.path, line, rule, mark, mark not in known)
 
 
 def _sensitive_files(differences: list[Difference], rules: Rules) -> list[FoundSecret]:

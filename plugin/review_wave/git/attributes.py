@@ -15,7 +15,7 @@ def attribute_files(reader: Reader, tree: str, paths: Iterable[str]) -> dict[str
     for path in paths:
         while (path := path.rpartition("/")[0]) and path + "/" not in folders:
             folders.add(path + "/")
-    return reader.files(tree, [folder + ".gitattributes" for folder in sorted(folders)])
+    return reader.files(tree, [folder + ".gitattributes" for folder in folders])
 
 
 def attributes(git: Git, files: dict[str, bytes], paths: list[str], *names: str) -> Attributes:

@@ -1,6 +1,6 @@
 """Which paths differ between the frozen trees, and which lines between two blobs."""
 
-import re
+from collections.abc import Generator
 from typing import Literal, NamedTuple
 
 from review_wave.git.process import Git, fields
@@ -69,25 +69,37 @@ def versions(trees: Trees, tree: str, paths: tuple[str, ...]) -> list[Version]:
     return found
 
 
-def hunks(git: Git, pairs: list[tuple[str, str]]) -> list[bytes]:
-    """The unified diff of each pair of different blobs, from its first "@@" on.
+def prefetch(trees: Trees, blobs: list[str]) -> None:
+    """In a partial clone, have git fetch missing blobs together and not one by one."""
+    if blobs and any((trees.git_dir / "objects/pack").glob("*.promisor")):
+        git = trees.git._replace(settings={"core.bigFileThreshold": "1"})  # so none is read
+        git.run("diff-tree", "--shortstat", *_flat_trees(git, [[], blobs]))
 
-    The blobs go into two flat trees under numbers, so git reads no other file, and no name
-    selects a diff driver.
-    """
-    if not pairs:
-        return []
-    listing = "\n".join(
-        "".join(f"100644 blob {pair[side]}\t{number:09}\n" for number, pair in enumerate(pairs))
-        for side in (0, 1)
-    )
+
+def hunks(git: Git, pairs: list[tuple[str, str]]) -> Generator[bytes, None, None]:
+    """The unified diff of each pair of different blobs, from its first "@@" on, as git finds it."""
     with git._replace(settings={"diff.suppressBlankEmpty": "false"}).start(
         *("diff-tree", "--stdin", "--patch", "--text", "--unified=3", "--diff-algorithm=myers"),
         *("--indent-heuristic", "--no-renames", "--no-ext-diff", "--no-textconv", "--no-color"),
     ) as comparing:
-        trees = git.run("mktree", "--batch", "--missing", stdin=listing.encode())
-        patch = comparing.finish(b" ".join(trees.split()) + b"\n")
-    # After its line numbers, a hunk header quotes a line, cut anywhere: perhaps inside a secret.
-    patch = re.sub(rb"(\n@@ [^@]+@@)[^\n]*", rb"\1", patch)
-    sections = re.split(rb"\n(?=diff --git )", patch[:-1])[1:]
-    return [section[section.index(b"\n@@ ") + 1 :] + b"\n" for section in sections]
+        trees = _flat_trees(git, [[old for old, _ in pairs], [new for _, new in pairs]])
+        section = bytearray()
+        for line in comparing.lines(f"{' '.join(trees)}\n".encode()):
+            if line.startswith(b"@@ "):
+                # The rest of a hunk header quotes a line, cut anywhere: perhaps inside a secret.
+                section += line[: line.index(b" @@")] + b" @@\n"
+            elif section and line.startswith(b"diff --git "):
+                yield bytes(section)
+                section.clear()
+            elif section:
+                section += line
+    yield bytes(section)
+
+
+def _flat_trees(git: Git, groups: list[list[str]]) -> list[str]:
+    """Blobs under numbers for names: git reads no other file, and no name selects a driver."""
+    listing = "".join(
+        "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(group)) + "\n"
+        for group in groups
+    )
+    return git.run("mktree", "--batch", "--missing", stdin=listing.encode()).decode().split()

@@ -1,6 +1,7 @@
 """Reading any number of objects through one git process."""
 
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -16,7 +17,7 @@ class Stored(NamedTuple):
     id: str
     kind: str
     size: int
-    content: bytes | None  # None when it is over the limit
+    content: bytes | None  # None for a blob over the limit
 
 
 class Reader:
@@ -33,11 +34,11 @@ class Reader:
         self._job.close()
 
     def fetch(self, names: list[str]) -> Iterator[Stored | None]:
-        """The object that each name stands for, if any. Read to the end before asking again."""
-        requests = [os.fsencode(name) for name in names]
+        """The object for each name, if any. Read to the end before asking again."""
+        requests = [os.fsencode(self._one_line(name)) for name in names]
         self._send(requests)
-        for number, request in enumerate(requests, 1):
-            found = self._answer(request)
+        for number in range(1, len(requests) + 1):
+            found = self._answer()
             if found and found.content is None:  # a new process costs less than hearing it out
                 self._job.close()
                 self._start()
@@ -45,16 +46,46 @@ class Reader:
             yield found
 
     def files(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
-        wanted = [path for path in dict.fromkeys(paths) if _can_be_in_a_tree(path)]
-        found = self.fetch([f"{tree}:{path}" for path in wanted])
+        """Those of the paths that are blobs within the limit."""
+        found = self._locate(tree, paths)
         return {
             path: blob.content
-            for path, blob in zip(wanted, found, strict=True)
-            if blob and blob.kind == "blob" and blob.content is not None
+            for path, blob in zip(found, self.fetch(list(found.values())), strict=True)
+            if blob and blob.content is not None
         }
 
+    def _one_line(self, name: str) -> str:
+        """Before git 2.38 a request is a line, so a TREE:PATH that is not one goes by its id."""
+        if "\n" not in name and "\r" not in name and "\0" not in name:
+            return name
+        tree, _, path = name.partition(":")
+        return self._locate(tree, [path]).get(path, "") if path else ""
+
+    def _locate(self, tree: str, paths: Iterable[str]) -> dict[str, str]:
+        """Walk down a level at a time. For each TREE:PATH, git would read every folder again."""
+        entry = re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2))
+        found = {}
+        level = [(tree, [(path, name) for path in set(paths) if (name := _encoded(path))])]
+        while level:
+            deeper = []
+            folders = self.fetch([folder for folder, _ in level])
+            for (_, wanted), folder in zip(level, folders, strict=True):
+                rows = entry.findall((folder and folder.content) or b"")
+                entries = {name: (mode, raw) for mode, name, raw in rows}
+                beneath: dict[bytes, list[tuple[str, bytes]]] = {}
+                for path, rest in wanted:
+                    name, _, rest = rest.partition(b"/")
+                    mode, raw = entries.get(name, (b"", b""))
+                    if rest and mode.endswith(b"40000"):
+                        beneath.setdefault(name, []).append((path, rest))
+                    elif not rest and mode.startswith((b"100", b"120")):
+                        found[path] = raw.hex()
+                deeper += [(entries[name][1].hex(), inside) for name, inside in beneath.items()]
+            level = deeper
+        return dict(sorted(found.items()))
+
     def _start(self) -> None:
-        self._job = self._git.start("cat-file", "--batch", "-z")
+        self._job = self._git.start("cat-file", "--batch")
         self._output = cast(IO[bytes], self._job.process.stdout)
 
     def _send(self, requests: list[bytes]) -> None:
@@ -62,26 +93,22 @@ class Reader:
 
         def feed() -> None:
             with suppress(OSError, ValueError):  # git has ended, which the reading side reports
-                pipe.write(b"\0".join([*requests, b""]))
+                pipe.write(b"\n".join([*requests, b""]))
                 pipe.flush()
 
         threading.Thread(target=feed, daemon=True).start()
 
-    def _answer(self, request: bytes) -> Stored | None:
+    def _answer(self) -> Stored | None:
         header = self._output.readline()
-        if b"\n" in request and request.startswith(header):  # git echoes a name that it lacks
-            header += b"".join(self._output.readline() for _ in range(request.count(b"\n")))
         if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
             return None
         if header.endswith(b"\n"):
             name, kind, length = header.decode().split()
-            if int(length) > MAX_FILE_BYTES:
+            if kind == "blob" and int(length) > MAX_FILE_BYTES:
                 return Stored(name, kind, int(length), None)
             content = self._output.read(int(length))
             if self._output.read(1):
                 return Stored(name, kind, len(content), content)
-        self._job.errors = cast(IO[bytes], self._job.process.stderr).read()
-        self._job.process.wait()
         raise self._job.failure()
 
 
@@ -89,9 +116,9 @@ def too_large(length: int) -> str:
     return f"{size(length)}, over the limit of {size(MAX_FILE_BYTES)} for one file"
 
 
-def _can_be_in_a_tree(path: str) -> bool:
-    """Git would take "./" and "../" as relative to its own directory, or die of them."""
-    try:
-        return b"\0" not in os.fsencode(path) and {"", ".", ".."}.isdisjoint(path.split("/"))
-    except UnicodeEncodeError:
-        return False
+def _encoded(path: str) -> bytes | None:
+    """None for a name that only a malformed tree could hold."""
+    with suppress(UnicodeEncodeError):
+        if {"", ".", ".."}.isdisjoint(path.split("/")):
+            return os.fsencode(path)
+    return None

@@ -2,10 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple, cast
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.text import one_line
@@ -72,7 +72,19 @@ class Job:
             raise self.failure()
         return output
 
+    def lines(self, stdin: bytes) -> Iterator[bytes]:
+        """Like `finish` for a short input, with the output as it comes."""
+        with suppress(BrokenPipeError), cast(IO[bytes], self.process.stdin) as pipe:
+            pipe.write(stdin)
+        yield from cast(IO[bytes], self.process.stdout)
+        if self.process.wait():
+            raise self.failure()
+
     def failure(self) -> Stopped:
+        """Why git, which has closed its output, failed."""
+        if self.process.stderr and not self.process.stderr.closed:
+            self.errors = self.process.stderr.read()
+            self.process.wait()
         said = self.errors.decode(errors="backslashreplace").strip()[-600:]
         cause = one_line("; ".join(said.splitlines())) or f"exit status {self.process.returncode}"
         return Stopped("git-failed", f"git {self.name} failed: {cause}.", "Fix that and try again.")
@@ -112,7 +124,7 @@ class Git(NamedTuple):
                 raise BadInput(
                     "git-missing",
                     f"Cannot run git: {error.strerror}.",
-                    "Install git 2.38 or later.",
+                    "Install git 2.34 or later.",
                 ) from error
             raise Stopped(
                 "git-failed", f"Cannot run git in {one_line(str(self.cwd))}: {error.strerror}."

@@ -41,7 +41,7 @@ class Repository(NamedTuple):
             raise BadInput(
                 "repository-unsupported",
                 f"Cannot locate the repository of {where}.",
-                "Use git 2.38 or later, in a folder whose path has no line break.",
+                "Use git 2.34 or later, in a folder whose path has no line break.",
             )
         # During `git commit --all` or `git commit PATH`, a hook is given the index being committed.
         index = Path(root, os.environ.get("GIT_INDEX_FILE", ""))

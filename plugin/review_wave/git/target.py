@@ -115,7 +115,7 @@ class _History:
         )
 
     def find(self, revision: str) -> Commit | None:
-        if not revision or "\0" in revision:
+        if not revision:
             return None
         # In ":/text", a suffix would become part of the text.
         name = revision if revision.startswith(":/") else revision + "^{commit}"
