@@ -1,5 +1,6 @@
 import pytest
 from hypothesis import settings
+
 from support.machine import Machine
 from support.provider import Provider
 from support.repos import Repo

@@ -21,3 +21,9 @@ class BadInput(ReviewWaveError):
 
 class Stopped(ReviewWaveError):
     """The input was fine, but the work could not be completed."""
+
+
+def storage_failure(error: OSError, consequence: str = "") -> Stopped:
+    where = f" at {error.filename}" if error.filename else ""
+    message = f"The system refused an operation{where}: {error.strerror or error}. {consequence}"
+    return Stopped("storage-failed", message.strip(), "Check free space and permissions.")

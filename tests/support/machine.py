@@ -64,10 +64,10 @@ class Machine:
         argv = [sys.executable, "-P", *program, *map(str, args)]
         return subprocess.Popen(argv, cwd=cwd, env=self.env, text=True, **pipes | options)
 
-    def run(self, *args, input=None, **options):
-        if input is not None:
+    def run(self, *args, feed=None, **options):
+        if feed is not None:
             options["stdin"] = subprocess.PIPE
-        return Outcome(self.start(*args, **options), input)
+        return Outcome(self.start(*args, **options), feed)
 
     def processes(self):
         """Ids of the live processes that were started with this home (Linux only)."""
@@ -82,9 +82,9 @@ class Machine:
 class Outcome:
     """How a command ended. No command may end in a traceback or an internal error."""
 
-    def __init__(self, process, input=None):
+    def __init__(self, process, feed=None):
         try:
-            self.out, self.err = process.communicate(input, timeout=120)
+            self.out, self.err = process.communicate(feed, timeout=120)
         finally:
             process.kill()
         self.code = process.returncode

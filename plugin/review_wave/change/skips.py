@@ -50,9 +50,9 @@ class Judge:
     """Each method returns None for a file that it sees no reason to leave out."""
 
     def __init__(self, rules: Rules, base_attributes: Attributes) -> None:
-        self.included = _matcher(rules.include, "--include")
-        self._excluded = _matcher(rules.exclude, "--exclude")
-        self._configured = _matcher(rules.skip, "skip")
+        self.included = matcher(rules.include, "--include")
+        self._excluded = matcher(rules.exclude, "--exclude")
+        self._configured = matcher(rules.skip, "skip")
         self._attributes = base_attributes
 
     def by_name(self, path: str) -> Verdict | None:
@@ -144,7 +144,7 @@ def _is_generated(data: bytes) -> bool:
     return b"generated" in data[:500].lower() and bool(re.search(_GENERATED_MARK, data[:500]))
 
 
-def _matcher(patterns: Sequence[str], option: str) -> Callable[[str], bool]:
+def matcher(patterns: Sequence[str], option: str) -> Callable[[str], bool]:
     if not patterns:
         return lambda _: False
     import pathspec

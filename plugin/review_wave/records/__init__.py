@@ -19,6 +19,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+class RepeatedKey(ValueError):
+    """Parsers disagree on which of the two values counts."""
+
+
 def parse(text: str | bytes) -> Any:
     """Strict JSON: a repeated key or a NaN is a ValueError, as bad syntax is."""
     try:
@@ -41,9 +45,10 @@ def load(kind: type[T], text: str | bytes, where: str) -> T:
 
 def convert(kind: type[T], value: Any, where: str) -> T:
     """Check a decoded value against the schema of `kind`, and build the record."""
-    if error := next(iter(validator(kind).iter_errors(value)), None):
+    cached_by: Any = kind
+    if error := next(iter(validator(cached_by).iter_errors(value)), None):
         raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {_describe(error)}.")
-    record: T = _builder(kind)(value)
+    record: T = _builder(cached_by)(value)
     return record
 
 
@@ -118,7 +123,7 @@ def _builder(kind: Any) -> Callable[[Any], Any]:
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     value = dict(pairs)
     if len(value) < len(pairs):
-        raise ValueError("an object repeats a key")
+        raise RepeatedKey("an object repeats a key")
     return value
 
 

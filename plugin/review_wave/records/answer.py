@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from review_wave.records.fields import (
     NOT_EMPTY,
+    OPEN,
     Disposition,
     Rating,
     Readiness,
@@ -19,6 +20,10 @@ class RawFinding(NamedTuple):
     structural: bool
     disposition: Disposition
     evidence: Annotated[tuple[Text, ...], NOT_EMPTY]
+
+    @property
+    def is_open(self) -> bool:
+        return self.disposition in OPEN
 
 
 class Assessment(NamedTuple):

@@ -86,6 +86,7 @@ class Evidence(NamedTuple):
     cleanup: str
     capabilities: dict[str, Any]
     nodes: tuple[EvidenceNode, ...]
+    began_at_ms: int | None = None
     duration_ms: int | None = None
     failure_code: str | None = None
     failure_phase: str | None = None

@@ -9,7 +9,7 @@ Positive = Annotated[int, ("minimum", 1)]
 RoleId = Annotated[str, ("pattern", r"^[a-z][a-z0-9-]{0,47}(?!\n)$")]
 NOT_EMPTY = ("minItems", 1)
 
-# Tiers and readiness run from worst to best; verdicts are in the order of ratings 1 to 5.
+# Tiers, readiness and dispositions run from worst to best; verdicts from rating 1 to 5.
 Tier = Literal["security", "critical", "high", "medium", "low", "nit"]
 Readiness = Literal["blocked", "incomplete", "complete"]
 Verdict = Literal["approve", "minor-changes", "major-revision", "insufficient", "block"]
@@ -21,4 +21,6 @@ Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 TIERS: tuple[Tier, ...] = get_args(Tier)
 READINESS: tuple[Readiness, ...] = get_args(Readiness)
+DISPOSITIONS: tuple[Disposition, ...] = get_args(Disposition)
+OPEN = DISPOSITIONS[:2]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

@@ -3,7 +3,16 @@
 from typing import Literal, NamedTuple
 
 from review_wave.records.evidence import Usage
-from review_wave.records.fields import Disposition, Rating, Readiness, RoleId, Sha256, Text, Tier
+from review_wave.records.fields import (
+    OPEN,
+    Disposition,
+    Rating,
+    Readiness,
+    RoleId,
+    Sha256,
+    Text,
+    Tier,
+)
 
 Route = Literal["app-server", "subagent", "parent"]
 CitationState = Literal["exact", "moved", "unverified"]
@@ -52,7 +61,7 @@ class Finding(NamedTuple):
 
     @property
     def is_open(self) -> bool:
-        return self.disposition in ("open", "fixed-pending-verification")
+        return self.disposition in OPEN
 
 
 class Reviewer(NamedTuple):

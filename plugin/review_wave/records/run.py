@@ -62,8 +62,6 @@ class Seat(NamedTuple):
     context_path: str
     context_sha256: Sha256
     context_bytes: int
-    # The ids of earlier findings that it must return.
-    assigned: tuple[str, ...] = ()
 
 
 class Wave(NamedTuple):
@@ -81,6 +79,8 @@ class Wave(NamedTuple):
     diff_sha256: Sha256
     plan_path: str | None
     plan_sha256: Sha256 | None
+    # The ids of the earlier findings that each reviewer must return.
+    assigned: tuple[str, ...] = ()
 
 
 class CarriedWave(NamedTuple):

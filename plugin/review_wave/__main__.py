@@ -1,0 +1,3 @@
+from review_wave.cli import main
+
+main()

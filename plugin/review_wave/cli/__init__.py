@@ -1,0 +1,22 @@
+"""The `review-wave` command. Each subcommand imports what it needs when it runs."""
+
+import click
+
+from review_wave import __version__
+from review_wave.cli import debate, parent, post, review, runs
+from review_wave.cli.boundary import run_guarded
+
+
+@click.group(
+    commands=[c for part in (review, runs, parent, post, debate) for c in part.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Exit codes: 0 complete and passing, 1 complete and not passing, 2 bad input, "
+    "3 not complete, 130 interrupted.",
+)
+@click.version_option(__version__, prog_name="review-wave")
+def review_wave() -> None:
+    """Get independent, read-only Codex reviews of a git change. Start with `review`."""
+
+
+def main() -> None:
+    run_guarded(review_wave, "review-wave")

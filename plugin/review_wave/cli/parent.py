@@ -1,0 +1,152 @@
+"""The commands by which the parent, a person or an agent, adds to a run. All are free."""
+
+import re
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+import click
+
+from review_wave import limits
+from review_wave.cli import options
+from review_wave.records.fields import TIERS, Tier
+from review_wave.text import one_line
+
+if TYPE_CHECKING:
+    from review_wave.records.result import Result
+    from review_wave.records.review import Route
+
+
+def _words(text: str) -> str:
+    if not text.strip() or len(text) > 10_000:
+        raise ValueError("give between 1 and 10,000 characters")
+    return text
+
+
+_run_options = options.together(options.named_run_argument, options.runs_dir_option)
+_why_option = click.option(
+    "--why", required=True, type=_words, metavar="TEXT", help="The evidence."
+)
+_by_option = click.option(
+    "--by", default="parent", type=_words, metavar="NAME", help="Who says so.  [default: parent]"
+)
+
+
+@click.command()
+@_run_options
+@click.argument("finding", metavar="ID")
+@click.option("--confirm", is_flag=True, help="The defect is real.")
+@click.option("--reject", is_flag=True, help="It is not. It stays in the report, with the reason.")
+@_why_option
+@_by_option
+def resolve(
+    reference: str,
+    runs_dir: Path | None,
+    finding: str,
+    confirm: bool,
+    reject: bool,
+    why: str,
+    by: str,
+) -> None:
+    """Confirm or reject a finding. The reviewer's own output never changes."""
+    if confirm == reject:
+        raise click.UsageError("Give one of --confirm and --reject.")
+    from review_wave.records.review import Decision
+    from review_wave.store import find_run
+    from review_wave.workflow import parent
+
+    decision = Decision(finding, "confirm" if confirm else "reject", why, by)
+    _, result = parent.resolve(find_run(reference, runs_dir), decision)
+    _acknowledge(f"Finding {finding} is {'confirmed' if confirm else 'rejected'}", result)
+
+
+@click.command()
+@_run_options
+@click.option("--role", required=True, metavar="R", help="The speciality that it falls under.")
+@click.option("--tier", required=True, type=click.Choice(TIERS))
+@click.option("--title", required=True, type=_words, metavar="TEXT", help="A few words.")
+@click.option("--cite", required=True, type=_words, metavar="'PATH:LINE: CODE'", help="The line.")
+@_why_option
+@click.option("--fix", type=_words, metavar="TEXT", help="What to do about it.")
+@click.option("--structural", is_flag=True, help="The design must change.")
+@_by_option
+def add(
+    reference: str,
+    runs_dir: Path | None,
+    role: str,
+    tier: Tier,
+    title: str,
+    cite: str,
+    why: str,
+    fix: str | None,
+    structural: bool,
+    by: str,
+) -> None:
+    """Add a finding of your own. Its citation is checked like any other."""
+    from review_wave.records.answer import RawFinding
+    from review_wave.store import find_run
+    from review_wave.workflow import parent
+
+    evidence = (cite, f"Why: {why}", *([f"Fix: {fix}"] if fix else []))
+    raw = RawFinding(re.sub(r"\s+", "-", title.strip()), tier, structural, "open", evidence)
+    finding, result = parent.add(find_run(reference, runs_dir), role, by, raw)
+    _acknowledge(f"Finding {finding.id} is recorded, citation {finding.citation}", result)
+
+
+@click.command()
+@_run_options
+@click.option("--summary", required=True, type=_words, metavar="TEXT", help="What you checked.")
+def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
+    """Record that you reviewed the change yourself."""
+    from review_wave.store import find_run
+    from review_wave.workflow import parent
+
+    result = parent.note_primary(find_run(reference, runs_dir), summary)
+    _acknowledge("The primary review is recorded", result)
+
+
+@click.command()
+@_run_options
+@click.option("--role", required=True, metavar="R", help="The seat that was answered.")
+@click.option("--wave", type=int, help="Its wave, if the role sits in several.")
+@click.option(
+    "--as",
+    "route",
+    required=True,
+    type=click.Choice(["subagent", "parent"]),
+    help="Who answered. The parent is never independent.",
+)
+@click.option("--file", type=click.File("rb"), default="-", help="The answer.  [default: stdin]")
+def submit(
+    reference: str,
+    runs_dir: Path | None,
+    role: str,
+    wave: int | None,
+    route: "Route",
+    file: IO[bytes],
+) -> None:
+    """Hand in the answer to a frozen context, from a reviewer that is not Codex."""
+    from review_wave.store import find_run
+    from review_wave.workflow import parent
+
+    folder = find_run(reference, runs_dir)
+    result = parent.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
+    _acknowledge(f"The answer of {role} is recorded", result)
+
+
+@click.command()
+@_run_options
+@options.verdict_options
+def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
+    """Write the manifest, notes and result of an interrupted run or a wave planned by hand."""
+    from review_wave.store import find_run
+    from review_wave.workflow import parent, view
+
+    papers, result = parent.conclude_now(find_run(reference, runs_dir))
+    return options.finish(view.present(papers, result, moved_on=False), **output)
+
+
+COMMANDS = [resolve, add, primary, submit, conclude]
+
+
+def _acknowledge(what: str, result: "Result") -> None:
+    click.echo(one_line(f"{what}. The run is {result.status}, verdict {result.verdict or 'none'}."))

@@ -1,0 +1,227 @@
+"""The commands that prepare a review and pay for it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from review_wave.cli import options
+from review_wave.errors import BadInput, Stopped
+
+if TYPE_CHECKING:
+    from review_wave.records.fields import Tier
+    from review_wave.records.result import Report
+    from review_wave.workflow.paying import Watcher
+    from review_wave.workflow.prepare import Request
+    from review_wave.workflow.review import Reviewing
+
+_gates_option = click.option(
+    "--gates", is_flag=True, help="Run the project's checks too. They execute the change's code."
+)
+_request_options = options.together(
+    click.argument("paths", metavar="[PATH]...", nargs=-1),
+    click.option("--uncommitted", is_flag=True, help="Staged, unstaged and untracked changes."),
+    click.option("--staged", is_flag=True, help="What is in the index."),
+    click.option("--base", metavar="REF", help="From the merge base with REF to the work tree."),
+    click.option("--commit", metavar="REV", help="One commit."),
+    click.option(
+        "--pr", "pull_request", metavar="N|URL", help="A GitHub pull request, through gh."
+    ),
+    click.option("--role", "roles", metavar="R", multiple=True, help="Choose a reviewer."),
+    click.option("--quick", is_flag=True, help="Use one reviewer."),
+    click.option("--focus", default="", help="What reviewers should look at most."),
+    click.option(
+        "--plan", type=click.Path(path_type=Path), help="A plan to check the code against."
+    ),
+    click.option("--include", metavar="GLOB", multiple=True, help="Review what a rule would skip."),
+    click.option("--exclude", metavar="GLOB", multiple=True, help="Skip these files."),
+    click.option("--full", is_flag=True, help="Use nothing from an earlier run."),
+    click.option(
+        "--ceiling",
+        type=options.byte_count,
+        metavar="SIZE",
+        help="The most to send, over all reviewers.  [default: 4MB]",
+    ),
+    _gates_option,
+    click.option("--require-independent", is_flag=True, help="The parent may not fill a seat."),
+    click.option("--allow-skipped", is_flag=True, help="Exit 0 if every file is skipped."),
+    options.codex_option,
+    options.runs_dir_option,
+)
+_paying_options = options.together(
+    click.option(
+        "--timeout",
+        type=options.seconds,
+        default=str(options.TIMEOUT_SECONDS),
+        metavar="SECONDS",
+        help=f"The deadline of each wave.  [default: {options.TIMEOUT_SECONDS}]",
+    ),
+    options.cause_option,
+    options.verdict_options,
+)
+
+
+@click.command()
+@_request_options
+@click.option("--yes", "-y", is_flag=True, help="Approve the paid run without being asked.")
+@_paying_options
+def review(
+    codex: str | None,
+    runs_dir: Path | None,
+    yes: bool,
+    timeout: float,
+    cause: str | None,
+    form: str,
+    brief: bool,
+    fail_on: "Tier | None",
+    **given: Any,
+) -> int:
+    """Review a change: prepare it, ask, then run Codex (paid).
+
+    With no target, it is the branch against the default branch, with uncommitted changes; on the
+    default branch itself, the uncommitted changes. Each PATH narrows the change.
+    """
+    with _reviewing(codex) as reviewing:
+        request = _request(**given)
+        if yes:
+            reviewing.warm_up()
+        report = reviewing.prepare(request, runs_dir)
+        folder = Path(report.run_dir)
+        if report.result.status == "prepared":
+            _require_codex_alone(report, form, brief)
+            if not (yes or _approves(report)):
+                if form != "text" or not _can_ask():
+                    options.print_report(report, form, brief)
+                return 3
+            report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
+        elif request.gates:
+            report = reviewing.gates(folder)
+        code = options.finish(report, form, brief, fail_on)
+        return 130 if reviewing.was_interrupted else _unless_unnoticed(code, report, request)
+
+
+@click.command()
+@_request_options
+@options.output_options
+def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
+    """Freeze a change and preview its review (free)."""
+    with _reviewing(codex) as reviewing:
+        request = _request(**given)
+        report = reviewing.prepare(request, runs_dir)
+    code = options.finish(report, form, brief, None)
+    return 0 if report.result.status == "prepared" else _unless_unnoticed(code, report, request)
+
+
+@click.command()
+@options.named_run_argument
+@click.option("--approve", required=True, metavar="DIGEST", help="The digest from the preview.")
+@click.option("--detach", is_flag=True, help="Go on in the background; follow it with `wait`.")
+@_gates_option
+@options.codex_option
+@options.runs_dir_option
+@_paying_options
+def run(
+    reference: str,
+    approve: str,
+    detach: bool,
+    gates: bool,
+    codex: str | None,
+    runs_dir: Path | None,
+    timeout: float,
+    cause: str | None,
+    form: str,
+    brief: bool,
+    fail_on: "Tier | None",
+) -> int:
+    """Run the review that was previewed (paid)."""
+    from review_wave.store import find_run
+    from review_wave.workflow.view import report_of
+
+    with _reviewing(codex) as reviewing:
+        folder = find_run(reference, runs_dir)
+        if detach:
+            if reviewing.detach(folder, approve, timeout, gates, cause):
+                options.print_report(report_of(folder), form, brief)
+            return 0
+        reviewing.warm_up()
+        report = reviewing.run(folder, approve, timeout, gates, cause)
+        code = options.finish(report, form, brief, fail_on)
+        return 130 if reviewing.was_interrupted else code
+
+
+@click.command()
+@options.named_run_argument
+@options.runs_dir_option
+@options.verdict_options
+def gates(reference: str, runs_dir: Path | None, **output: Any) -> int:
+    """Run the project's checks for a run. They execute the change's code."""
+    from review_wave.store import find_run
+
+    with _reviewing(None) as reviewing:
+        code = options.finish(reviewing.gates(find_run(reference, runs_dir)), **output)
+        return 130 if reviewing.was_interrupted else code
+
+
+COMMANDS = [review, prepare, run, gates]
+
+
+def _reviewing(codex: str | None) -> "Reviewing":
+    from review_wave.cli.progress import Progress
+    from review_wave.workflow.review import Reviewing
+
+    @contextmanager
+    def display() -> Iterator["Watcher"]:
+        with Progress(sys.stderr) as progress:
+            yield progress.update
+
+    return Reviewing(codex, display)
+
+
+def _request(
+    uncommitted: bool, staged: bool, base: str | None, commit: str | None, **rest: Any
+) -> "Request":
+    from review_wave.git.target import Target
+    from review_wave.workflow.prepare import Request
+
+    named = {
+        Target("uncommitted"): uncommitted,
+        Target("staged"): staged,
+        Target("base", base): base is not None,
+        Target("commit", commit): commit is not None,
+        Target("range"): rest["pull_request"] is not None,
+    }
+    targets = [target for target, is_given in named.items() if is_given]
+    if len(targets) > 1:
+        raise click.UsageError("Give only one of --uncommitted, --staged, --base, --commit, --pr.")
+    return Request(target=targets[0] if targets else Target("default"), **rest)
+
+
+def _require_codex_alone(report: "Report", form: str, brief: bool) -> None:
+    """`review` has no parent model, so every seat must be Codex's."""
+    if report.run.without_codex:
+        options.print_report(report, form, brief)
+        raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_codex}")
+    for seat in (seat for wave in report.run.waves for seat in wave.seats if not seat.model):
+        message = f"{seat.role} is an advisor, and advisors do not run in Codex."
+        raise BadInput("role-is-advisor", message, "Ask for it in /review-wave:code-review.")
+
+
+def _can_ask() -> bool:
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def _approves(report: "Report") -> bool:
+    if not _can_ask():
+        return False
+    options.print_report(report, "text", False, to_stderr=True)
+    return click.confirm("Run this review now?", err=True)
+
+
+def _unless_unnoticed(code: int, report: "Report", request: "Request") -> int:
+    """In a script, an empty default target more often means a wrong checkout than no work."""
+    is_empty = report.result.status == "empty" and not report.run.skipped
+    is_watched = sys.stdout.isatty() or _can_ask()
+    return 3 if is_empty and request.target.kind == "default" and not is_watched else code

@@ -1,0 +1,142 @@
+"""The commands that read and look after stored runs, and `doctor`. All are free."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from review_wave.cli import options
+from review_wave.text import count, one_line
+
+_WAIT_SECONDS = 100  # Inside the 120 s that Claude Code gives a command.
+
+
+@click.command()
+@options.run_argument
+@options.runs_dir_option
+@options.verdict_options
+def show(reference: str | None, runs_dir: Path | None, **output: Any) -> int:
+    """Verify a run and print its report. RUN is an id or a folder; by default, the newest."""
+    from review_wave.store import find_run
+    from review_wave.workflow.view import report_of
+
+    return options.finish(report_of(find_run(reference, runs_dir)), **output)
+
+
+@click.command("list")
+@options.runs_dir_option
+@click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
+def list_runs(runs_dir: Path | None, form: str) -> None:
+    """List this repository's runs, newest first."""
+    from review_wave.store import runs_folder
+    from review_wave.workflow.runs import entries
+
+    found = list(entries(runs_folder(runs_dir)))
+    if form == "json":
+        click.echo(json.dumps({"runs": [entry._asdict() for entry in found]}, indent=1))
+        return
+    rows = [
+        f"{e.id}  {e.status:<11}  {e.verdict or '-':<14}  {e.open_findings:>2} open  {e.target}"
+        for e in found
+    ]
+    click.echo("\n".join(map(one_line, rows)) or "No runs yet.")
+
+
+@click.command()
+@options.run_argument
+@options.runs_dir_option
+def verify(reference: str | None, runs_dir: Path | None) -> None:
+    """Recompute a run's chain of digests, offline, and name the first broken link."""
+    from review_wave.result import chain
+    from review_wave.store import find_run
+
+    papers, result = chain.verify(folder := find_run(reference, runs_dir))
+    state = f"is {result.status}, verdict {result.verdict or 'none'}" if result else "has no result"
+    click.echo(one_line(f"Every link holds. Run {papers.run.id} {state}."))
+    carried = papers.run.earlier.carried if papers.run.earlier else ()
+    for name in sorted({wave.run for wave in carried if not (folder.parent / wave.run).is_dir()}):
+        click.echo(
+            one_line(f"Not checked: what it carried from run {name}, which is not beside it.")
+        )
+
+
+@click.command()
+@options.run_argument
+@click.option(
+    "--timeout",
+    type=options.seconds,
+    default=str(_WAIT_SECONDS),
+    metavar="SECONDS",
+    help=f"Report it as still running after this long.  [default: {_WAIT_SECONDS}]",
+)
+@options.runs_dir_option
+@options.verdict_options
+def wait(reference: str | None, timeout: float, runs_dir: Path | None, **output: Any) -> int:
+    """Wait for a detached run, then print its report. Repeat while it is running."""
+    from review_wave.store import find_run
+    from review_wave.workflow import runs, view
+
+    runs.wait(folder := find_run(reference, runs_dir), timeout)
+    return options.finish(view.report_of(folder), **output)
+
+
+@click.command()
+@options.run_argument
+@options.runs_dir_option
+def cancel(reference: str | None, runs_dir: Path | None) -> int:
+    """Stop a run that is going. Finished answers are kept."""
+    from review_wave.store import find_run, is_busy
+    from review_wave.workflow import runs
+
+    was_running = runs.cancel(folder := find_run(reference, runs_dir))
+    is_stuck = is_busy(folder)
+    state = (
+        "has not stopped yet" if is_stuck else "is cancelled" if was_running else "is not running"
+    )
+    click.echo(one_line(f"Run {folder.name} {state}."))
+    return 3 if is_stuck else 0
+
+
+@click.command()
+@click.option("--keep", type=click.IntRange(0), default=20, show_default=True, help="Newest runs.")
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+@options.runs_dir_option
+def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
+    """Remove old runs, except those that a kept run relies on."""
+    from review_wave.store import runs_folder
+    from review_wave.workflow import runs
+
+    folders = runs.prunable(runs_folder(runs_dir), keep)
+    for folder in folders:
+        if not dry_run:
+            runs.remove(folder)
+        click.echo(folder.name)
+    click.echo(f"{'Would remove' if dry_run else 'Removed'} {count(len(folders), 'run')}.")
+
+
+@click.command("allow-secret")
+@click.argument("fingerprint")
+def allow_secret(fingerprint: str) -> None:
+    """Clear a false alarm in this repository: its value is sent unmasked from now on."""
+    from review_wave.git.repository import Repository
+    from review_wave.store import clear_secret
+
+    path = clear_secret(Repository.discover(Path.cwd()), fingerprint)
+    click.echo(one_line(f"Cleared for later reviews. To undo, delete {path}"))
+
+
+@click.command()
+@options.codex_option
+def doctor(codex: str | None) -> int:
+    """Check the installation, Codex, its login and its controls. Calls no model."""
+    from review_wave.workflow.doctor import examine
+
+    code = 0
+    for name, passed, seen in examine(codex):
+        click.echo(one_line(f"{'ok  ' if passed else 'FAIL'}  {name}: {seen}"))
+        code = code if passed else 3
+    return code
+
+
+COMMANDS = [show, list_runs, verify, wait, cancel, prune, allow_secret, doctor]

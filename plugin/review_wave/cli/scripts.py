@@ -1,0 +1,110 @@
+"""The three scripts in shared/."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from review_wave.cli import options
+from review_wave.cli.boundary import run_guarded, say_error
+from review_wave.errors import ReviewWaveError, Stopped
+
+_path = click.Path(path_type=Path)
+
+
+@click.command()
+@click.option("--plan", required=True, type=_path, help="The frozen plan.")
+@click.option("--check-host", is_flag=True, help="Check input and controls; call no model.")
+@click.option("--out", type=_path, help="Run the wave (paid) into a new folder beneath the plan.")
+@click.option("--validate-evidence", "evidence", type=_path, help="Check evidence, offline.")
+@options.codex_option
+@click.option(
+    "--timeout-seconds",
+    "timeout",
+    type=options.seconds,
+    default=str(options.TIMEOUT_SECONDS),
+    metavar="N",
+    help=f"The deadline.  [default: {options.TIMEOUT_SECONDS}]",
+)
+@options.cause_option
+def _wave(
+    plan: Path,
+    check_host: bool,
+    out: Path | None,
+    evidence: Path | None,
+    codex: str | None,
+    timeout: float,
+    cause: str | None,
+) -> int:
+    """Run one frozen plan as independent, read-only Codex reviewers.
+
+    Prints one JSON object. Exits 0, or 2 with a stable code, the cause and the next step.
+    Use --out only with the user's approval. Nothing is ever retried.
+    """
+    if check_host + (out is not None) + (evidence is not None) != 1:
+        raise click.UsageError("Give one of --check-host, --out and --validate-evidence.")
+    from review_wave.workflow import adapter
+
+    if evidence:
+        return _print(adapter.validate(plan, evidence))
+    return _print(adapter.launch(plan, out, codex, timeout, cause))
+
+
+def _print(outcome: dict[str, Any]) -> int:
+    click.echo(json.dumps(outcome, indent=1))
+    if outcome["status"] != "failed":
+        return 0
+    say_error(Stopped(outcome["code"], outcome["message"], outcome["next_step"]))
+    return 2
+
+
+def _wave_failed(error: ReviewWaveError) -> int:
+    outcome = {"status": "failed", "code": error.code, "message": error.message}
+    diagnostic = getattr(error, "diagnostic", None)
+    return _print(outcome | {"next_step": error.next_step, "failure_diagnostic": diagnostic})
+
+
+@click.command()
+@click.option("--complete-run", "run", metavar="DIR", help="Verify a run; print its handoff.")
+@click.option("--target", metavar="N|URL", help="Print the newest completed result of this PR.")
+@click.option("--result", type=_path, help="Verify this result.json, and print its path.")
+@options.runs_dir_option
+def _find(run: str | None, target: str | None, result: Path | None, runs_dir: Path | None) -> int:
+    """Find a completed review. DIR is a run, its id, or one wave's folder.
+
+    Exits 0 if the review is complete, whatever its verdict; 1 if it is not, or there is none;
+    2 for wrong usage.
+    """
+    if sum(given is not None for given in (run, target, result)) != 1:
+        raise click.UsageError("Give one of --complete-run, --target and --result.")
+    from review_wave import store
+
+    if run is not None:
+        from review_wave.workflow.view import report_of
+
+        report = report_of(store.find_run(run, runs_dir))
+        options.print_report(report, "markdown", brief=True)
+        return int(report.result.status != "complete")
+    from review_wave.workflow import lookup
+
+    if result:
+        lookup.completed_result(result)
+    else:
+        result = lookup.newest_for(target or "", store.runs_folder(runs_dir))
+    click.echo(result.resolve())
+    return 0
+
+
+def local_reviewer_wave() -> None:
+    run_guarded(_wave, "local_reviewer_wave.py", _wave_failed)
+
+
+def find_review_report() -> None:
+    run_guarded(_find, "find-review-report.py", lambda error: say_error(error) and 1)
+
+
+def collect_diff() -> None:
+    from review_wave.cli.collect import command
+
+    run_guarded(command, "collect_diff.py")

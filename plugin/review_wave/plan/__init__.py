@@ -1,0 +1,1 @@
+"""From a change to the frozen plans of its waves."""

@@ -1,0 +1,158 @@
+"""Reading a plan and checking every file that it binds. Needs nothing outside the plan's folder."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files, limits, records
+from review_wave.change import read_snapshot, require_leaf_scope
+from review_wave.digest import Measure, measure, measure_file
+from review_wave.errors import BadInput
+from review_wave.plan import capacity
+from review_wave.plan.cards import retained_path
+from review_wave.plan.writing import DIFF
+from review_wave.records.plan import CapacityEvidence, Node, Plan
+
+
+class Context(NamedTuple):
+    node: Node
+    data: bytes
+    card: bytes
+    # The context without the source and the diff.
+    framing: bytes
+    needs_preload: bool
+
+
+class FrozenPlan(NamedTuple):
+    path: Path
+    sha256: str
+    plan: Plan
+    source: bytes
+    diff: bytes
+    contexts: tuple[Context, ...]
+    digests: dict[Path, str]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def is_historical(self) -> bool:
+        return self.plan.schema_version == 1 or self.plan.source_rating_version is None
+
+    def require_current(self) -> None:
+        if self.is_historical:
+            raise BadInput(
+                "plan-historical",
+                "Only a schema-2 plan with source_rating_version 1 can be run or accepted.",
+                "Read this one with --validate-evidence, and prepare a new review.",
+            )
+
+    def require_no_drift(self) -> None:
+        for path, digest in self.digests.items():
+            if not path.is_file() or measure_file(path).sha256 != digest:
+                message = f"{path} changed after the plan was checked."
+                raise BadInput("input-drift", message, "Prepare the review again.")
+
+
+def read_bound(folder: Path, relative: str, digest: str, limit: int) -> tuple[Path, bytes, Measure]:
+    path = files.beneath(folder, relative)
+    measured = measure(data := files.read(path, limit))
+    if measured.sha256 != digest:
+        raise BadInput("digest-mismatch", f"{path} does not have the SHA-256 that binds it.")
+    return path, data, measured
+
+
+def read_plan(path: Path) -> FrozenPlan:
+    path = path.resolve()
+    data = files.read(path, limits.METADATA)
+    plan = records.load(Plan, data, str(path))
+    digest = measure(data).sha256
+    frozen = FrozenPlan(path, digest, plan, b"", b"", (), {path: digest})
+    _require(
+        len({node.role_id for node in plan.nodes}) == len(plan.nodes),
+        "role-repeated",
+        "A role appears twice in the plan.",
+    )
+    if (frozen.folder / DIFF).exists() and plan.diff_path != DIFF:
+        _bind(frozen, DIFF, plan.review_input_sha256, limits.RUN_RECORD)
+    if plan.schema_version == 2:
+        frozen = _with_change(frozen)
+    return frozen._replace(contexts=tuple(_context(frozen, node) for node in plan.nodes))
+
+
+def _with_change(frozen: FrozenPlan) -> FrozenPlan:
+    plan = frozen.plan
+    if not (plan.source_path and plan.source_sha256 and plan.diff_path and plan.diff_sha256):
+        message = "A schema-2 plan needs source_path, source_sha256, diff_path and diff_sha256."
+        raise BadInput("plan-invalid", message)
+    _require(
+        plan.diff_sha256 == plan.review_input_sha256,
+        "plan-invalid",
+        "diff_sha256 must equal review_input_sha256.",
+    )
+    source, _ = _bind(frozen, plan.source_path, plan.source_sha256, limits.CONTEXT)
+    diff, _ = _bind(frozen, plan.diff_path, plan.diff_sha256, limits.CONTEXT)
+    if not frozen.is_historical:
+        require_leaf_scope(read_snapshot(source))
+    return frozen._replace(source=source, diff=diff)
+
+
+def _context(frozen: FrozenPlan, node: Node) -> Context:
+    whose = f"The context of {node.role_id}"
+    data, measured = _bind(frozen, node.context_path, node.context_sha256, limits.CONTEXT)
+    if measured.code_points is None:
+        raise BadInput("context-not-utf8", f"{whose} is not valid UTF-8.")
+    card, retained = b"", retained_path(node.role_id)
+    if not frozen.is_historical or (frozen.folder / retained).exists():
+        card, _ = _bind(frozen, retained, node.role_card_sha256, limits.METADATA)
+    _require(data.startswith(card), "context-lacks-card", f"{whose} must open with its role card.")
+    framing = data
+    for name, whole in (("source", frozen.source), ("diff", frozen.diff)):
+        if whole:
+            before, found, after = framing.partition(whole)
+            _require(bool(found), f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
+            framing = before + b"\n" + after
+    if frozen.plan.schema_version == 2:
+        _require_capacity(frozen, node, measured.size)
+    return Context(node, data, card, framing, measured.code_points > limits.TURN_CODE_POINTS)
+
+
+def _require_capacity(frozen: FrozenPlan, node: Node, size: int) -> None:
+    receipt, whose = node.capacity_receipt, f"The capacity receipt of {node.role_id}"
+    if receipt is None:
+        raise BadInput("receipt-mismatch", f"{whose} is missing.")
+    where = receipt.capacity_evidence_path
+    data, _ = _bind(frozen, where, receipt.capacity_evidence_sha256, limits.METADATA)
+    observed = records.load(CapacityEvidence, data, where)
+    expected = [
+        ("context_sha256", node.context_sha256),
+        ("model", node.model),
+        ("model", observed.model),
+        ("input_tokens", size),
+        ("source_path", frozen.plan.source_path),
+        ("source_sha256", frozen.plan.source_sha256),
+        ("supported_capacity_tokens", observed.observed_supported_capacity_tokens),
+        ("default_context_window", observed.observed_default_context_window),
+    ]
+    for name, value in expected:
+        _require(
+            getattr(receipt, name) == value, "receipt-mismatch", f"{whose}: {name} must be {value}."
+        )
+    if not capacity.admits(receipt, node.model_context_window):
+        raise BadInput(
+            "capacity-exceeded",
+            f"The context of {node.role_id} ({size:,} bytes) and its reserves do not fit the "
+            f"selected window of {node.model}, or that window is above the evidenced capacity.",
+            "Review fewer files; never shorten the source.",
+        )
+
+
+def _bind(frozen: FrozenPlan, relative: str, digest: str, limit: int) -> tuple[bytes, Measure]:
+    path, data, measured = read_bound(frozen.folder, relative, digest, limit)
+    frozen.digests[path] = digest
+    return data, measured
+
+
+def _require(holds: bool, code: str, message: str) -> None:
+    if not holds:
+        raise BadInput(code, message)

@@ -1,0 +1,68 @@
+"""Who can review a change, and with which model."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from review_wave import limits
+from review_wave.change.skips import matcher
+from review_wave.codex.catalogue import Model
+from review_wave.config import PROJECT_FILE
+from review_wave.errors import BadInput
+from review_wave.plan import capacity
+from review_wave.plan.cards import Card, installed_card, project_card
+from review_wave.plan.routing import Wishes
+from review_wave.records.fields import Effort
+from review_wave.records.settings import ProjectConfig, UserConfig
+
+
+class Roster(NamedTuple):
+    wishes: Wishes
+    advisors: tuple[str, ...]
+    project_cards: Mapping[str, Card]
+    # For each of the project's roles, the changed paths that call for it.
+    claims: Mapping[str, frozenset[str]]
+    user: UserConfig
+    # None when there is no Codex to ask.
+    listed: tuple[Model, ...] | None
+
+    def card(self, role: str) -> Card:
+        return self.project_cards.get(role) or installed_card(role)
+
+    def model(self, card: Card) -> Model | None:
+        if card.is_advisor or self.listed is None:
+            return None
+        return capacity.model_for(card.header.family, self.user, self.listed)
+
+    def effort(self, card: Card) -> Effort:
+        return capacity.effort_for(card, self.user)
+
+
+def roster_for(
+    asked: Sequence[str],
+    quick: bool,
+    project: ProjectConfig,
+    base: Mapping[str, bytes],
+    paths: Sequence[str],
+    user: UserConfig,
+    listed: tuple[Model, ...] | None,
+) -> Roster:
+    """`base` holds the base revision's files that the project's cards name."""
+    cards, claims = {}, {}
+    for role, (path, patterns) in project.cards.items():
+        cards[role] = project_card(role, path, base.get(path))
+        if patterns:
+            claims[role] = frozenset(filter(matcher(patterns, f"cards.{role}.paths"), paths))
+    roster = Roster(Wishes(), (), cards, claims, user, listed)
+    for role in (*project.roles, *claims):
+        try:
+            problem = roster.card(role).is_advisor and "Only --role can choose an advisor."
+        except BadInput as error:
+            problem = error.message
+        if problem:
+            raise BadInput("project-config-invalid", f"{PROJECT_FILE}: roles: {problem}")
+    advisors = tuple(role for role in dict.fromkeys(asked) if roster.card(role).is_advisor)
+    chosen = tuple(role for role in dict.fromkeys(asked) if role not in advisors)
+    if len(chosen) > (most := 1 if quick else limits.REVIEWERS):
+        rule = "--quick has room for" if quick else "a wave has room for"
+        raise BadInput("too-many-roles", f"--role names {len(chosen)} reviewers; {rule} {most}.")
+    return roster._replace(wishes=Wishes(chosen, project.roles, quick), advisors=advisors)

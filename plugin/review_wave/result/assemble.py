@@ -1,0 +1,146 @@
+"""The result of a run, as a pure function of its papers."""
+
+from collections.abc import Iterator, Sequence
+
+from review_wave.records.evidence import Usage
+from review_wave.records.result import Metadata, Result, Status, Stop
+from review_wave.records.review import Citation, Finding, Reviewer
+from review_wave.records.run import Gate
+from review_wave.result.completeness import coverage_of, gaps_of, limits_of
+from review_wave.result.findings import SCREEN, Source, reconcile, secret_finding
+from review_wave.result.papers import Papers
+from review_wave.result.reviewers import opinions
+from review_wave.result.verdict import lapse, readiness_of, verdict_of
+from review_wave.wave.validation import Attempt
+
+
+def cited(papers: Papers) -> set[str]:
+    """Every citation that `assemble` will ask about."""
+    raised = [f for wave in papers.waves for opinion in opinions(wave) for f in opinion.findings]
+    raised += [addition.finding for addition in papers.decisions.additions]
+    return {finding.evidence[0] for finding in raised}
+
+
+def assemble(papers: Papers) -> Result:
+    run, gates = papers.run, _gates(papers)
+    findings, not_accepted, reviewers = _reconcile(papers)
+    accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
+    gaps = tuple(gaps_of(run, accepted, gates))
+    status = _status(papers, gaps)
+    is_planned, is_complete = status == "prepared", status == "complete"
+    attempts = [attempt for wave in papers.waves for attempt in wave.attempts]
+    spent = [reviewer.usage for reviewer in reviewers if not reviewer.carried_from]
+    return Result(
+        format_version=1,
+        run_id=run.id,
+        status=status,
+        verdict=None if is_planned else verdict_of(accepted, findings, gates, is_complete),
+        readiness=None if is_planned else readiness_of(accepted, is_complete),
+        gaps=() if is_planned else gaps,
+        target=run.target,
+        coverage=coverage_of(run, accepted, is_planned),
+        findings=findings,
+        not_accepted=not_accepted,
+        reviewers=reviewers,
+        primary_review=papers.decisions.primary_review,
+        gates=gates,
+        stops=tuple(_stops(papers)),
+        secrets=run.secrets,
+        limits=tuple(limits_of(papers, accepted)),
+        usage=Usage(*map(sum, zip(*spent, strict=True))),
+        duration_ms=_duration_ms(attempts),
+        metadata=_metadata(papers, accepted),
+        bindings=dict(sorted(papers.bindings.items())),
+        pull_request=run.pull_request,
+    )
+
+
+def _reconcile(
+    papers: Papers,
+) -> tuple[tuple[Finding, ...], tuple[Finding, ...], tuple[Reviewer, ...]]:
+    run, citations = papers.run, dict(papers.citations.checked)
+    heard = [(wave.wave, opinion) for wave in papers.waves for opinion in opinions(wave)]
+    counted, others = [], []
+    for wave, (reviewer, raised) in heard:
+        counts = reviewer.state == "accepted"
+        counted.append(Source(reviewer.role, raised, wave.assigned) if counts else Source("", ()))
+        others.append(Source(reviewer.role, () if counts else raised))
+    counted += [Source(f"{a.role} ({a.by})", [a.finding]) for a in papers.decisions.additions]
+    secrets = {secret_finding(secret): secret for secret in run.secrets if secret.added}
+    citations |= {f.evidence[0]: Citation("exact", s.path, s.line) for f, s in secrets.items()}
+    counted.append(Source(SCREEN, list(secrets)))
+
+    inherited = run.earlier.findings if run.earlier else ()
+    findings, ids = reconcile(counted, citations, inherited, papers.decisions.decisions)
+    not_accepted, other_ids = reconcile(others, citations)
+    reviewers = [
+        o.reviewer._replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
+    ]
+    reviewers += [
+        r for wave in (run.earlier.carried if run.earlier else ()) for r in wave.reviewers
+    ]
+    by_id = {finding.id: finding for finding in findings}
+    judged = (r._replace(lapsed=lapse(r, by_id)) if r.state == "accepted" else r for r in reviewers)
+    return findings, not_accepted, tuple(judged)
+
+
+def _status(papers: Papers, gaps: Sequence[str]) -> Status:
+    was_tried = papers.approvals or any(wave.attempts for wave in papers.waves)
+    if papers.waves and not was_tried and not any(wave.native for wave in papers.waves):
+        return "prepared"
+    if not gaps:
+        return "complete" if papers.run.files else "empty"
+    return "failed" if was_tried and any(wave.is_owed for wave in papers.waves) else "incomplete"
+
+
+def _gates(papers: Papers) -> tuple[Gate, ...]:
+    if papers.gates:
+        return papers.gates.gates
+    if papers.run.gates_requested:
+        gates = papers.run.gates.items()
+        return tuple(Gate(*gate, "could-not-run", "it has not been run") for gate in gates)
+    return tuple(Gate(*gate, "not-run", "not asked for") for gate in papers.run.gates.items())
+
+
+def _stops(papers: Papers) -> Iterator[Stop]:
+    for wave in papers.waves:
+        for attempt in wave.attempts:
+            if (evidence := attempt.evidence).status == "failed":
+                yield Stop(
+                    wave=wave.wave.number,
+                    code=evidence.failure_code or "unknown",
+                    cause=evidence.failure_message or "",
+                    next_step=evidence.failure_next_step or "",
+                    recurrence=evidence.recurrence or 1,
+                    evidence_path=attempt.path.relative_to(papers.folder).as_posix(),
+                    superseded=not wave.is_owed or attempt is not wave.attempts[-1],
+                )
+
+
+def _duration_ms(attempts: Sequence[Attempt]) -> int:
+    """The time for which Codex was at work. Waves that ran side by side count once."""
+    spans = sorted((a.evidence.began_at_ms or 0, a.evidence.duration_ms or 0) for a in attempts)
+    total = reached = 0
+    for began, lasted in spans:
+        total += max(0, began + lasted - max(began, reached))
+        reached = max(reached, began + lasted)
+    return total
+
+
+def _metadata(papers: Papers, accepted: Sequence[Reviewer]) -> Metadata:
+    attempts = [wave.accepted for wave in papers.waves if wave.accepted]
+    passes = tuple(p for wave in papers.waves if wave.manifest for p in wave.manifest.passes)
+    version = next((attempt.evidence.cli_version for attempt in attempts), None)
+    routes = {reviewer.route for reviewer in accepted}
+    if not routes:
+        return Metadata("none", "none", False, passes, version)
+    if "parent" in routes:
+        return Metadata("parent-serial", "parent-substituted", False, passes, version)
+    overlapped = any(attempt.mode == "parallel" for attempt in attempts)
+    return Metadata(
+        "parallel" if overlapped else "independent-spawned",
+        "native-instruction-bounded" if "subagent" in routes else "app-server-parent-observed",
+        False,
+        passes,
+        version,
+    )

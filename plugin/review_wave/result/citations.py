@@ -1,0 +1,77 @@
+"""Looking a finding's quoted line up in the frozen code. Pure, given the files."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from review_wave.records.review import Citation, CitationState, CodeLine, Side
+
+# Reads many files of one side at once, as masked lines.
+Files = Callable[[Side, set[str]], Mapping[str, Sequence[str]]]
+
+AROUND = 2
+LINE_CHARACTERS = 300
+# A shorter quote proves nothing unless it is a whole line: the cited one, or the only such.
+_TELLING = 8
+
+
+def parse(citation: str) -> tuple[str, int, str] | None:
+    """The path, line and quote of `path:line: quote`, with the liberties that models take."""
+    found = re.match(r"(.{1,1000}?):(\d{1,9})(?:[-:]\d+)?`?(?::|\s|$)", citation.strip(), re.DOTALL)
+    if not found:
+        return None
+    quote = citation.strip()[found.end() :].strip().partition("\n")[0]
+    return found[1].strip('`"').removeprefix("./"), int(found[2]), quote
+
+
+def check(citations: Iterable[str], read: Files) -> dict[str, Citation]:
+    claims = {text: parse(text) for text in citations}
+    checked = {
+        text: Citation("unverified", *(claim[:2] if claim else (None, None)))
+        for text, claim in claims.items()
+    }
+    left = {text: claim for text, claim in claims.items() if claim}
+    sides: tuple[Side, ...] = ("new", "old")
+    for side in sides:
+        wanted = {name for path, _, _ in left.values() for name in _spellings(path)}
+        contents = read(side, wanted) if wanted else {}
+        squeezed = {path: [squeeze(line) for line in lines] for path, lines in contents.items()}
+        for text, (cited, line, quote) in list(left.items()):
+            path = next((name for name in _spellings(cited) if name in contents), None)
+            if path and (number := _locate(squeezed[path], line, quote)):
+                excerpt = excerpt_at(contents[path], number)
+                state: CitationState = "exact" if number == line else "moved"
+                checked[text] = Citation(state, path, number, side, excerpt)
+                del left[text]
+    return checked
+
+
+def excerpt_at(lines: Sequence[str], number: int) -> tuple[CodeLine, ...]:
+    numbers = range(max(1, number - AROUND), min(len(lines), number + AROUND) + 1)
+    return tuple(CodeLine(n, lines[n - 1].removesuffix("\r")[:LINE_CHARACTERS]) for n in numbers)
+
+
+def squeeze(text: str) -> str:
+    return " ".join(text.removeprefix("\ufeff").split())
+
+
+def _spellings(path: str) -> list[str]:
+    return [path, path[2:]] if path.startswith(("a/", "b/")) else [path]
+
+
+def _locate(lines: list[str], cited: int, quote: str) -> int | None:
+    forms = [quote]
+    if len(quote) > 2 and quote[0] == quote[-1] and quote[0] in "`\"'":
+        forms += [quote[1:-1], quote[1:-1].replace('\\"', '"')]
+    forms += [re.sub(r"^(\d+\||[+-])", "", form) for form in forms]
+    forms = [form for form in dict.fromkeys(map(squeeze, forms)) if form]
+    here = lines[cited - 1] if 0 < cited <= len(lines) else ""
+    if any(form == here or (len(form) >= _TELLING and form in here) for form in forms):
+        return cited
+    for form in forms:
+        is_telling = len(form) >= _TELLING
+        found = [
+            n for n, text in enumerate(lines, 1) if form in text and (is_telling or form == text)
+        ]
+        if found and (is_telling or len(found) == 1):
+            return min(found, key=lambda number: abs(number - cited))
+    return None

@@ -1,0 +1,89 @@
+"""What keeps a review from being complete, and what even a complete one does not show. Pure."""
+
+from collections.abc import Iterator, Sequence
+
+from review_wave.records.result import Coverage
+from review_wave.records.review import Reviewer
+from review_wave.records.run import Gate, Omission, Run, Wave
+from review_wave.result.papers import Papers
+from review_wave.text import count
+
+
+def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Coverage:
+    """A file counts as reviewed once every seat of its wave is filled."""
+    waves = run.earlier.carried if run.earlier else ()
+    carried = {path: wave.run for wave in waves for path in wave.files}
+    reviewed, unreviewed = list(carried), list(run.unreviewed)
+    for wave in run.waves:
+        if is_planned or not _vacant(wave, accepted):
+            reviewed += wave.files
+        else:
+            reason = f"wave {wave.number} is not complete"
+            unreviewed += [Omission(path, reason) for path in wave.files]
+    return Coverage(tuple(sorted(reviewed)), run.skipped, tuple(sorted(unreviewed)), carried)
+
+
+def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> Iterator[str]:
+    if run.unreviewed:
+        yield f"{count(len(run.unreviewed), 'changed file')} could not be reviewed."
+    elif run.skipped and not run.files and not run.allow_skipped:
+        yield "Every changed file was skipped, so nothing was reviewed."
+    for wave in run.waves:
+        where = f" in wave {wave.number}" if len(run.waves) > 1 else ""
+        if vacant := _vacant(wave, accepted):
+            yield f"There is no accepted answer from {', '.join(vacant)}{where}."
+        seated = _seated(wave, accepted)
+        for reviewer in seated:
+            yield from (f"{reviewer.role}{where} {gap}." for gap in reviewer_gaps(reviewer, wave))
+        if run.require_independent or wave.risk == "high":
+            independent = [reviewer for reviewer in seated if reviewer.route != "parent"]
+            if stand_ins := [role for role in _vacant(wave, independent) if role not in vacant]:
+                yield (
+                    f"This review needs independent reviewers, and the parent stood in for "
+                    f"{', '.join(stand_ins)}{where}."
+                )
+    for gate in gates:
+        if gate.state == "could-not-run":
+            yield f"The gate {gate.name} does not count: {gate.detail}."
+
+
+def reviewer_gaps(reviewer: Reviewer, wave: Wave) -> Iterator[str]:
+    if reviewer.rating is None:
+        yield "gave no rating"
+    if reviewer.readiness != "complete":
+        yield f"reported its checks as {reviewer.readiness}"
+    if dropped := sorted(set(wave.assigned).difference(reviewer.findings)):
+        yield f"did not return {count(len(dropped), 'earlier finding')} ({', '.join(dropped[:5])})"
+
+
+def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
+    routes = {reviewer.route for reviewer in accepted}
+    if accepted:
+        yield "Reviewers ran none of the code. A checked citation is not a proven defect."
+    if "app-server" in routes:
+        yield (
+            "Controls are as this program observed them in Codex; that is neither an attestation "
+            "nor isolation from a hostile Codex."
+        )
+    if "subagent" in routes:
+        yield "Subagents were bounded by their tool list, and their answers relayed by the parent."
+    if "parent" in routes:
+        yield "The parent stood in for reviewers; those passes are not independent."
+    attempts = [wave.accepted for wave in papers.waves if wave.accepted]
+    nodes = [node for attempt in attempts for node in attempt.evidence.nodes]
+    sources = {path.rpartition("/")[2] for n in nodes for path in n.instruction_sources or ()}
+    if sources:
+        yield f"Codex added instructions from the user's own {', '.join(sorted(sources))}."
+    if left_out := sorted({role for wave in papers.run.waves for role in wave.left_out}):
+        yield f"Roles that were called for and did not review: {', '.join(left_out)}."
+    if papers.run.target.paths:
+        yield f"Only changes under {', '.join(papers.run.target.paths)} were considered."
+
+
+def _seated(wave: Wave, accepted: Sequence[Reviewer]) -> list[Reviewer]:
+    return [r for r in accepted if r.wave == wave.number and not r.carried_from]
+
+
+def _vacant(wave: Wave, accepted: Sequence[Reviewer]) -> list[str]:
+    filled = {reviewer.role for reviewer in _seated(wave, accepted)}
+    return [seat.role for seat in wave.seats if seat.role not in filled]

@@ -1,0 +1,204 @@
+"""One list of every reviewer's findings, the earlier ones and the parent's decisions. Pure."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from review_wave.digest import sha256
+from review_wave.records.answer import RawFinding
+from review_wave.records.fields import DISPOSITIONS, TIERS
+from review_wave.records.review import Citation, Decision, Finding
+from review_wave.records.run import MaskedSecret
+from review_wave.result.citations import squeeze
+from review_wave.result.verdict import reaches
+
+SCREEN = "secret-screen"
+_NEARBY_LINES = 3
+_SHARED_WORDS = 0.4
+
+
+class Source(NamedTuple):
+    """One reviewer's findings, and the ids of the earlier ones that it had to return."""
+
+    role: str
+    findings: Sequence[RawFinding]
+    assigned: Sequence[str] = ()
+
+
+class Reconciled(NamedTuple):
+    findings: tuple[Finding, ...]
+    # For each source, the ids of the findings that it raised or returned.
+    ids: list[tuple[str, ...]]
+
+
+def reconcile(
+    sources: Sequence[Source],
+    citations: Mapping[str, Citation],
+    inherited: Sequence[Finding] = (),
+    decisions: Iterable[Decision] = (),
+) -> Reconciled:
+    ledger = _Ledger(inherited)
+    new = []
+    for number, source in enumerate(sources):
+        raised = [_finding(source.role, raw, citations) for raw in source.findings]
+        new.append(ledger.take_returns(number, raised, source.assigned))
+    for number, raised in enumerate(new):
+        for finding in raised:
+            ledger.add(number, finding)
+    found = ledger.findings
+    for number, source in enumerate(sources):
+        for dropped in set(source.assigned).difference(ledger.ids[number]):
+            found[dropped] = found[dropped]._replace(disposition="open")
+    for decision in decisions:
+        if decided := found.get(decision.finding):
+            is_rejection = decision.action == "reject"
+            found[decided.id] = decided._replace(
+                disposition="rejected" if is_rejection else "open", decision=decision
+            )
+    ordered = tuple(sorted(found.values(), key=_rank))
+    return Reconciled(ordered, [tuple(ledger.ids[number]) for number in range(len(sources))])
+
+
+def secret_finding(secret: MaskedSecret) -> RawFinding:
+    evidence = (
+        f"{secret.path}:{secret.line}: [masked]",
+        f"Why: the change adds a secret ({secret.rule}). Its value was not sent to any reviewer.",
+        "Fix: remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
+    )
+    return RawFinding(f"added-secret-{secret.rule}", "security", False, "open", evidence)
+
+
+class _Ledger:
+    def __init__(self, inherited: Sequence[Finding]) -> None:
+        self.findings = {finding.id: finding for finding in inherited}
+        self.ids: defaultdict[int, dict[str, None]] = defaultdict(dict)
+        self._inherited = dict(self.findings)
+        self._returned: set[str] = set()
+        self._at: defaultdict[tuple[str | None, int], list[str]] = defaultdict(list)
+        for finding in inherited:
+            self._index(finding)
+
+    def take_returns(
+        self, source: int, raised: list[Finding], assigned: Sequence[str]
+    ) -> list[Finding]:
+        """Match returned findings to assigned ones, closest first; give back the new ones."""
+        keys: tuple[Callable[[Finding], object], ...] = (
+            lambda f: (_name(f), f.path, f.line),
+            lambda f: (_name(f), f.path),
+            _name,
+        )
+        for key in keys:
+            waiting = defaultdict(list)
+            for id_ in assigned:
+                if id_ not in self.ids[source]:
+                    waiting[key(self._inherited[id_])].append(id_)
+            rest = []
+            for finding in raised:
+                if waiting[key(finding)]:
+                    self._return(source, waiting[key(finding)].pop(0), finding)
+                else:
+                    rest.append(finding)
+            raised = rest
+        return raised
+
+    def add(self, source: int, finding: Finding) -> None:
+        line = finding.line or 0
+        for near in sorted(range(-_NEARBY_LINES, _NEARBY_LINES + 1), key=abs):
+            for id_ in self._at.get((finding.path, line + near), ()):
+                if id_ not in self.ids[source] and self._absorb(self.findings[id_], finding):
+                    self.ids[source][id_] = None
+                    return
+        stem, copies = finding.id, 1
+        while finding.id in self.findings:
+            copies += 1
+            finding = finding._replace(id=f"{stem}-{copies}")
+        self.findings[finding.id] = finding
+        self.ids[source][finding.id] = None
+        self._index(finding)
+
+    def _absorb(self, known: Finding, finding: Finding) -> bool:
+        if not _same_defect(known, finding):
+            return False
+        merged = _merged(known, finding)
+        earlier = self._inherited.get(known.id)
+        if earlier and earlier.disposition == "rejected":
+            # The rejection stands, but it cannot swallow something graver than what was rejected.
+            if not reaches(known.tier, finding.tier):
+                return False
+            merged = merged._replace(disposition="rejected")
+        self.findings[known.id] = merged
+        return True
+
+    def _return(self, source: int, id_: str, finding: Finding) -> None:
+        known = self.findings[id_]
+        if id_ in self._returned:
+            self.findings[id_] = _merged(known, finding)
+        else:
+            # The reviewer's word replaces the old disposition, and its line the old place.
+            known = known._replace(disposition=finding.disposition, decision=None)
+            is_placed = finding.citation != "unverified"
+            merged = _merged(finding, known) if is_placed else _merged(known, finding)
+            self.findings[id_] = merged._replace(id=id_, since=known.since)
+            self._index(self.findings[id_])
+        self._returned.add(id_)
+        self.ids[source][id_] = None
+
+    def _index(self, finding: Finding) -> None:
+        self._at[finding.path, finding.line or 0].append(finding.id)
+
+
+def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> Finding:
+    state, path, line, side, excerpt = citations[raw.evidence[0]]
+    code = next((squeeze(row.text) for row in excerpt if row.number == line), "")
+    # No line number, so that the id survives edits elsewhere in the file.
+    identity = f"{path}\0{raw.signature}\0{code}".encode(errors="surrogatepass")
+    return Finding(
+        id=sha256(identity)[:8],
+        signature=raw.signature,
+        tier=raw.tier,
+        structural=raw.structural,
+        disposition=raw.disposition,
+        path=path,
+        line=line,
+        citation=state,
+        side=side,
+        excerpt=excerpt,
+        roles=(role,),
+        evidence=raw.evidence,
+    )
+
+
+def _same_defect(first: Finding, second: Finding) -> bool:
+    """The same name near the same line, or much the same words about the very same line."""
+    if _name(first) == _name(second):
+        return True
+    if first.line is None or (first.line, first.side) != (second.line, second.side):
+        return False
+    ours, theirs = (_words((f.signature, *f.evidence[1:2])) for f in (first, second))
+    return len(ours & theirs) > _SHARED_WORDS * len(ours | theirs)
+
+
+def _merged(first: Finding, second: Finding) -> Finding:
+    """The worse tier, the more open disposition, and everything that either said."""
+    return first._replace(
+        tier=min(first.tier, second.tier, key=TIERS.index),
+        disposition=min(first.disposition, second.disposition, key=DISPOSITIONS.index),
+        structural=first.structural or second.structural,
+        roles=tuple(dict.fromkeys(first.roles + second.roles)),
+        evidence=tuple(dict.fromkeys(first.evidence + second.evidence)),
+    )
+
+
+def _name(finding: Finding) -> str:
+    return finding.signature.strip().lower().replace("_", "-").replace(" ", "-")
+
+
+@lru_cache(maxsize=4096)
+def _words(texts: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W_]{3,}", " ".join(texts).lower())) - {"why", "the", "and"}
+
+
+def _rank(finding: Finding) -> tuple[bool, int, str, int]:
+    return not finding.is_open, TIERS.index(finding.tier), finding.path or "", finding.line or 0

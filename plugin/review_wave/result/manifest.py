@@ -1,0 +1,72 @@
+"""The manifest that binds a wave's accepted evidence to its review, and its preflight."""
+
+from pathlib import Path
+
+from review_wave import files, limits
+from review_wave.errors import BadInput
+from review_wave.plan.cards import parse_card
+from review_wave.plan.reading import FrozenPlan, read_bound
+from review_wave.records.evidence import Execution, Pass, SpecialistManifest
+from review_wave.records.run import Wave
+from review_wave.result.verdict import BLOCKING, reaches
+from review_wave.wave.validation import Attempt, accepted_attempt
+
+MANIFEST = "specialist-manifest.json"
+
+
+def manifest_for(wave: Wave, frozen: FrozenPlan, attempt: Attempt) -> SpecialistManifest:
+    def relative(path: Path) -> str:
+        return path.relative_to(frozen.folder).as_posix()
+
+    reasons = {seat.role: seat.reason for seat in wave.seats}
+    cards = {context.node.role_id: context.card for context in frozen.contexts}
+    passes = tuple(
+        Pass(
+            role=node.role_id,
+            axis=parse_card(node.role_id, cards[node.role_id]).header.axis,
+            trigger=reasons[node.role_id],
+            mode="app-server",
+            role_card_sha256=node.role_card_sha256,
+            confidence=None,  # Reviewers state theirs in words, finding by finding.
+            blocking_findings=sum(
+                finding.is_open and reaches(finding.tier, BLOCKING)
+                for finding in attempt.answers[node.role_id].findings
+            ),
+            output_path=relative(attempt.path.parent / (node.output_path or "")),
+        )
+        for node in attempt.evidence.nodes
+    )
+    plan = frozen.plan
+    execution = Execution(frozen.path.name, relative(attempt.path), attempt.sha256)
+    identity = plan.review_run_id, plan.parent_thread_id, plan.review_input_sha256
+    return SpecialistManifest(4, *identity, execution, passes)
+
+
+def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
+    """The evidence that the manifest binds, once every claim of the manifest is borne out."""
+    folder, execution = frozen.folder, manifest.app_server_execution
+
+    def require(holds: bool, problem: str) -> None:
+        if not holds:
+            raise BadInput("manifest-invalid", f"{folder / MANIFEST}: {problem}.")
+
+    require(files.beneath(folder, execution.plan_path) == frozen.path, "it names another plan")
+    for name in ("review_run_id", "parent_thread_id", "review_input_sha256"):
+        require(getattr(manifest, name) == getattr(frozen.plan, name), f"{name} is not the plan's")
+    path, _, _ = read_bound(
+        folder, execution.evidence_path, execution.evidence_sha256, limits.METADATA
+    )
+    attempt = accepted_attempt(frozen, path)
+    roles = [entry.role for entry in manifest.passes]
+    require(len(set(roles)) == len(roles), "a role has two passes")
+    claimed = {
+        (entry.role, entry.role_card_sha256, files.beneath(folder, entry.output_path))
+        for entry in manifest.passes
+        if entry.mode == "app-server"
+    }
+    observed = {
+        (node.role_id, node.role_card_sha256, files.beneath(path.parent, node.output_path or ""))
+        for node in attempt.evidence.nodes
+    }
+    require(claimed == observed, "its app-server passes are not the evidence's reviewers")
+    return attempt

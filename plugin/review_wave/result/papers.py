@@ -1,0 +1,140 @@
+"""Reading everything in a run's folder that a result rests on, checking each digest on the way."""
+
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from review_wave import files, limits, records, store
+from review_wave.digest import measure_file, sha256
+from review_wave.errors import BadInput
+from review_wave.plan.cards import retained_path
+from review_wave.plan.reading import FrozenPlan, read_bound, read_plan
+from review_wave.records.answer import Answer
+from review_wave.records.evidence import Evidence, SpecialistManifest
+from review_wave.records.review import Route
+from review_wave.records.run import Citations, Decisions, Gates, Run, Wave
+from review_wave.result.handmade import run_of_wave
+from review_wave.result.manifest import MANIFEST, preflight
+from review_wave.wave.answers import parse_answer
+from review_wave.wave.recurrence import EVIDENCE
+from review_wave.wave.validation import Attempt, read_attempt
+
+T = TypeVar("T")
+NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
+
+
+class WavePapers(NamedTuple):
+    wave: Wave
+    frozen: FrozenPlan | None
+    # Oldest first, the accepted one among them.
+    attempts: tuple[Attempt, ...]
+    manifest: SpecialistManifest | None
+    accepted: Attempt | None
+    native: dict[str, list[tuple[Route, Answer]]]
+
+    @property
+    def is_owed(self) -> bool:
+        """Whether Codex has yet to review it, and the native route has not stood in."""
+        paid = {seat.role for seat in self.wave.seats if seat.model}
+        is_done = any(attempt.evidence.status == "completed" for attempt in self.attempts)
+        return not is_done and not paid <= self.native.keys()
+
+
+class Papers(NamedTuple):
+    folder: Path
+    run: Run
+    waves: tuple[WavePapers, ...]
+    approvals: int
+    decisions: Decisions
+    citations: Citations
+    gates: Gates | None
+    bindings: dict[str, str]
+
+
+def native_path(role: str, route: Route) -> str:
+    return f"native/{role}.{route}.json"
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / store.RUN).exists():
+        return run_of_wave(folder)
+    return records.load(Run, store.read_sealed(folder / store.RUN), str(folder / store.RUN))
+
+
+def gather(folder: Path, run: Run | None = None) -> Papers:
+    """`run` spares the reading of a run.json that this process has just read or written."""
+    folder = folder.resolve()
+    run = run or read_run(folder)
+    reader = _Reader(folder)
+    if (folder / store.RUN).exists():
+        reader.bind(folder / store.RUN)
+    approvals = store.approvals(folder)
+    for path in approvals:
+        reader.bind(path)
+    waves = tuple(map(reader.wave, run.waves))
+    gates = reader.optional(Gates, folder / store.GATES)
+    for gate in gates.gates if gates else ():
+        if gate.log_path:
+            reader.bind(files.beneath(folder, gate.log_path))
+    decisions = reader.optional(Decisions, folder / store.DECISIONS) or Decisions()
+    citations = reader.optional(Citations, folder / store.CITATIONS) or Citations({})
+    return Papers(folder, run, waves, len(approvals), decisions, citations, gates, reader.bindings)
+
+
+class _Reader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.bindings: dict[str, str] = {}
+
+    def bind(self, path: Path, digest: str | None = None) -> None:
+        name = path.relative_to(self.folder).as_posix()
+        self.bindings[name] = digest or measure_file(path).sha256
+
+    def optional(self, kind: type[T], path: Path) -> T | None:
+        if not path.exists():
+            return None
+        self.bind(path, sha256(data := files.read(path, limits.RUN_RECORD)))
+        return records.load(kind, data, str(path))
+
+    def wave(self, wave: Wave) -> WavePapers:
+        folder = self.folder if wave.folder == "." else files.beneath(self.folder, wave.folder)
+        frozen = None
+        if wave.plan_path:
+            path, _, _ = read_bound(folder, wave.plan_path, wave.plan_sha256 or "", limits.METADATA)
+            frozen = read_plan(path)
+            self.bind(path, frozen.sha256)
+        frozen_files = {wave.source_path: wave.source_sha256, wave.diff_path: wave.diff_sha256}
+        for seat in wave.seats:
+            frozen_files[retained_path(seat.role)] = seat.card_sha256
+            frozen_files[seat.context_path] = seat.context_sha256
+        for name, digest in frozen_files.items():
+            if not frozen or frozen.digests.get(folder / name) != digest:
+                read_bound(folder, name, digest, limits.CONTEXT)
+        manifest = self.optional(SpecialistManifest, folder / MANIFEST)
+        if manifest and not frozen:
+            raise BadInput("manifest-invalid", f"{folder / MANIFEST}: this wave has no plan.")
+        accepted = preflight(manifest, frozen) if manifest and frozen else None
+        attempts = self._attempts(frozen, accepted) if frozen else ()
+        return WavePapers(wave, frozen, attempts, manifest, accepted, self._native(folder, wave))
+
+    def _attempts(self, frozen: FrozenPlan, accepted: Attempt | None) -> tuple[Attempt, ...]:
+        attempts = []
+        for path in sorted(frozen.folder.rglob(EVIDENCE), key=lambda p: (len(str(p)), p)):
+            if accepted and path.resolve() == accepted.path:
+                continue
+            # A folder made by hand may keep the evidence of an earlier plan.
+            if records.read(Evidence, path).plan_sha256 == frozen.sha256:
+                attempts.append(read_attempt(frozen, path))
+        attempts += [accepted] if accepted else []
+        for attempt in attempts:
+            self.bind(attempt.path, attempt.sha256)
+        return tuple(attempts)
+
+    def _native(self, folder: Path, wave: Wave) -> dict[str, list[tuple[Route, Answer]]]:
+        found: dict[str, list[tuple[Route, Answer]]] = {}
+        for seat in wave.seats:
+            for route in NATIVE_ROUTES:
+                if (path := folder / native_path(seat.role, route)).exists():
+                    self.bind(path, sha256(raw := files.read(path, limits.ANSWER)))
+                    answer = parse_answer(raw, wave.source_sha256, wave.diff_sha256)
+                    found.setdefault(seat.role, []).append((route, answer))
+        return found

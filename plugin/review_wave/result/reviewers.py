@@ -1,0 +1,62 @@
+"""Who sat in each seat of a wave, by which route, and what they said. Pure."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from review_wave.records.answer import Answer, RawFinding
+from review_wave.records.evidence import Usage
+from review_wave.records.review import Reviewer
+from review_wave.records.run import Seat
+from review_wave.result.papers import WavePapers
+from review_wave.wave.validation import Attempt
+
+
+class Opinion(NamedTuple):
+    reviewer: Reviewer
+    findings: tuple[RawFinding, ...] = ()
+
+
+def opinions(papers: WavePapers) -> Iterator[Opinion]:
+    """Every answer of every attempt, and one line for a seat that nobody has filled."""
+    for seat in papers.wave.seats:
+        vacant = Reviewer(
+            role=seat.role,
+            wave=papers.wave.number,
+            route="app-server" if seat.model else "subagent",
+            state="not-run",
+            card_sha256=seat.card_sha256,
+            model=seat.model,
+            effort=seat.effort if seat.model else None,
+            rating=None,
+            readiness=None,
+            rationale=None,
+        )
+        attempts = papers.attempts if seat.model else ()
+        for attempt in attempts:
+            yield _from_codex(vacant, seat, attempt, attempt is papers.accepted)
+        for route, answer in papers.native.get(seat.role, ()):
+            native = vacant._replace(route=route, state="accepted", model=None, effort=None)
+            yield _opinion(native, answer)
+        if not attempts and seat.role not in papers.native:
+            yield Opinion(vacant)
+
+
+def _from_codex(vacant: Reviewer, seat: Seat, attempt: Attempt, is_accepted: bool) -> Opinion:
+    node = next(node for node in attempt.evidence.nodes if node.role_id == seat.role)
+    calls = attempt.logs[seat.role].calls if seat.role in attempt.logs else ()
+    reviewer = vacant._replace(
+        files_read=tuple(dict.fromkeys(call.path for call in calls if call.path)),
+        tool_calls=len(calls),
+        usage=node.usage or Usage(),
+    )
+    if answer := attempt.answers.get(seat.role):
+        reviewer = reviewer._replace(state="accepted" if is_accepted else "not-accepted")
+        return _opinion(reviewer, answer)
+    code = node.failure_code or attempt.evidence.failure_code
+    return Opinion(reviewer._replace(state="failed", failure_code=code))
+
+
+def _opinion(reviewer: Reviewer, answer: Answer) -> Opinion:
+    _, rating, readiness, rationale = answer.assessment
+    stated = reviewer._replace(rating=rating, readiness=readiness, rationale=rationale)
+    return Opinion(stated, answer.findings)

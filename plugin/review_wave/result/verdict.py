@@ -1,0 +1,71 @@
+"""The verdict, the readiness and the exit code. Pure."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from review_wave.records.fields import READINESS, TIERS, VERDICTS, Readiness, Tier, Verdict
+from review_wave.records.result import Result
+from review_wave.records.review import Finding, Reviewer
+from review_wave.records.run import Gate
+
+BLOCKING: Tier = "high"
+_MAJOR = 3
+
+
+def reaches(tier: Tier, threshold: Tier) -> bool:
+    return TIERS.index(tier) <= TIERS.index(threshold)
+
+
+def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
+    """Why a rating no longer counts: a 3, or a 2 from an earlier run, with nothing left open."""
+    can_lapse = reviewer.rating == _MAJOR or (reviewer.rating == 2 and reviewer.carried_from)
+    own = [findings.get(id_) for id_ in reviewer.findings]
+    if not can_lapse or not own or any(finding and finding.is_open for finding in own):
+        return None
+    # A 3 from a reviewer that closed its own findings is about something else.
+    if not reviewer.carried_from and not any(f and f.decision for f in own):
+        return None
+    return "its findings were " + ", ".join(dict.fromkeys(map(_closing, own)))
+
+
+def verdict_of(
+    reviewers: Sequence[Reviewer],
+    findings: Iterable[Finding],
+    gates: Iterable[Gate],
+    is_complete: bool,
+) -> Verdict | None:
+    """The worst rating that counts, and never better than open findings and gates allow."""
+    if not reviewers:
+        return None
+    levels: list[int] = [r.rating for r in reviewers if r.rating and not r.lapsed]
+    levels += [_floor(finding.tier) for finding in findings if finding.is_open]
+    levels += [_MAJOR for gate in gates if gate.state == "failed"]
+    worst = max(levels, default=1)
+    return VERDICTS[worst - 1] if is_complete or worst >= _MAJOR else None
+
+
+def readiness_of(reviewers: Sequence[Reviewer], is_complete: bool) -> Readiness | None:
+    states: list[Readiness] = [r.readiness for r in reviewers if r.readiness]
+    if not states:
+        return None
+    states.append("complete" if is_complete else "incomplete")
+    return min(states, key=READINESS.index)
+
+
+def exit_code(result: Result, fail_on: Tier | None) -> int:
+    if result.status not in ("complete", "empty"):
+        return 3
+    too_grave = any(f.is_open and reaches(f.tier, fail_on or BLOCKING) for f in result.findings)
+    level = VERDICTS.index(result.verdict or "approve") + 1
+    gate_failed = any(gate.state == "failed" for gate in result.gates)
+    return int(too_grave or gate_failed or level > _MAJOR or (level == _MAJOR and not fail_on))
+
+
+def _floor(tier: Tier) -> int:
+    return _MAJOR if reaches(tier, BLOCKING) else 1 if tier == "nit" else 2
+
+
+def _closing(finding: Finding | None) -> str:
+    if finding is None:
+        return "closed in an earlier run or left the change"
+    who = finding.decision.by if finding.decision else " and ".join(finding.roles)
+    return f"{'rejected' if finding.disposition == 'rejected' else 'verified fixed'} by {who}"

@@ -1,0 +1,162 @@
+"""Where runs live, who is working on one, and which approvals have been spent."""
+
+import fcntl
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from review_wave import files, limits
+from review_wave.errors import BadInput, Stopped
+from review_wave.git.repository import Repository
+
+RUN = "run.json"
+RESULT = "result.json"
+CANDIDATE = "result.candidate.json"
+NOTES = "notes.md"
+DECISIONS = "decisions.json"
+CITATIONS = "citations.json"
+GATES = "gates.json"
+OBJECTS = "objects"
+_LOCK = "lock"
+_ID = r"\d{8}-\d{6}-\d{3}[0-9a-f]{3}"
+
+
+def default_runs(common_dir: Path) -> Path:
+    return common_dir / "review-wave" / "runs"
+
+
+def runs_folder(chosen: Path | None, repository: Repository | None = None) -> Path:
+    if chosen:
+        return chosen.resolve()
+    return default_runs((repository or Repository.discover(Path.cwd())).common_dir)
+
+
+def stamp(seconds: float) -> str:
+    """The start of the id of a run made at this time. Ids sort by age."""
+    return time.strftime("%Y%m%d-%H%M%S", time.gmtime(seconds)) + f"-{int(seconds % 1 * 1000):03}"
+
+
+def new_run(runs: Path) -> Path:
+    files.make_folder(runs)
+    folder = runs / (stamp(time.time()) + os.urandom(2).hex()[:3])
+    folder.mkdir(mode=0o700)
+    # Under a --runs-dir inside the work tree, a run must not become part of the next change.
+    files.write(folder / ".gitignore", b"*\n")
+    return folder
+
+
+def all_folders(runs: Path) -> list[Path]:
+    """Newest first, with those whose `prepare` never finished."""
+    names = os.listdir(runs) if runs.is_dir() else []
+    return [runs / name for name in sorted(names, reverse=True) if re.fullmatch(_ID, name)]
+
+
+def all_runs(runs: Path) -> Iterator[Path]:
+    return (folder for folder in all_folders(runs) if (folder / RUN).exists())
+
+
+def find_run(reference: str | None, runs_dir: Path | None) -> Path:
+    """A run by its id or its folder, or the newest. One of its waves stands for the run."""
+    # An id never means a folder of that name in the work tree, where a change could plant one.
+    if reference and not re.fullmatch(_ID, reference) and os.path.isdir(reference):
+        folder = Path(reference).resolve()
+        is_wave = folder.parent.name == "waves" and (folder.parents[1] / RUN).exists()
+        return folder.parents[1] if is_wave else folder
+    if reference and os.sep in reference:
+        raise BadInput("no-such-run", f"There is no folder {reference}.")
+    runs = runs_folder(runs_dir)
+    for folder in all_runs(runs):
+        if reference in (None, folder.name):
+            return folder
+    which = "no run" if reference is None else f"no run {reference!r}"
+    raise BadInput("no-such-run", f"There is {which} in {runs}.", "See `review-wave list`.")
+
+
+def seal(path: Path, data: bytes) -> None:
+    """Keep the digest of a record that no other record binds, beside it."""
+    from review_wave.digest import sha256
+
+    files.write(path.with_suffix(".sha256"), sha256(data).encode())
+
+
+def read_sealed(path: Path) -> bytes:
+    from review_wave.digest import sha256
+
+    data, digest = files.read(path, limits.RUN_RECORD), path.with_suffix(".sha256")
+    if sha256(data).encode() != files.read(digest, limits.METADATA):
+        raise BadInput("digest-mismatch", f"{path} does not have the SHA-256 in {digest.name}.")
+    return data
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Be the only writer of a run. The kernel lets go of the lock however the process ends."""
+    descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        # Long enough to outlast a reader's probe or another command's small edit.
+        patience = time.monotonic() + 2
+        while not _take(descriptor, fcntl.LOCK_EX):
+            if time.monotonic() > patience:
+                message = f"Another process is working on run {folder.name}."
+                raise Stopped("run-busy", message, "Use `review-wave wait` or `cancel`.")
+            time.sleep(0.01)
+        sign_lock(folder)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def sign_lock(folder: Path) -> None:
+    (folder / _LOCK).write_text(str(os.getpid()))
+
+
+def is_busy(folder: Path) -> bool:
+    with suppress(FileNotFoundError), open(folder / _LOCK, "rb") as lock:
+        return not _take(lock.fileno(), fcntl.LOCK_SH)
+    return False
+
+
+def worker(folder: Path) -> int | None:
+    """The process that holds the run's lock."""
+    signature = (folder / _LOCK).read_text() if is_busy(folder) else ""
+    return int(signature) if signature.isdecimal() else None
+
+
+def approvals(folder: Path) -> list[Path]:
+    """One file for each approval that has been spent; it holds the digest."""
+    return sorted((folder / "approvals").glob("[0-9]*"))
+
+
+def spend(folder: Path, digest: str) -> int:
+    """Record an approval, under the lock, and return the number of its attempt."""
+    number = len(approvals(folder)) + 1
+    files.write(folder / "approvals" / f"{number:02}", digest.encode())
+    return number
+
+
+def cleared_secrets(repository: Repository) -> frozenset[str]:
+    folder = _cleared(repository)
+    return frozenset(os.listdir(folder) if folder.is_dir() else ())
+
+
+def clear_secret(repository: Repository, fingerprint: str) -> Path:
+    if not re.fullmatch(r"[0-9a-f]{4,64}", fingerprint):
+        message = f"{fingerprint[:4]!r}... is not a fingerprint."
+        raise BadInput("bad-fingerprint", message, "Copy it from the report's masked secrets.")
+    files.write(path := _cleared(repository) / fingerprint)
+    return path
+
+
+def _cleared(repository: Repository) -> Path:
+    return repository.common_dir / "review-wave" / "cleared-secrets"
+
+
+def _take(descriptor: int, kind: int) -> bool:
+    try:
+        fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

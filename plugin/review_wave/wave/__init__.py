@@ -1,0 +1,1 @@
+"""From a frozen plan to the evidence of its wave."""

@@ -1,0 +1,72 @@
+"""What must hold here and now for a well-formed plan to be sent to Codex."""
+
+import os
+from pathlib import Path
+
+from review_wave.codex.catalogue import in_family
+from review_wave.errors import BadInput, Stopped
+from review_wave.git.trees import Trees
+from review_wave.plan.capacity import choice_for, effort_for
+from review_wave.plan.cards import Card, installed_card, project_card
+from review_wave.plan.reading import FrozenPlan
+from review_wave.records.plan import Node
+from review_wave.records.settings import UserConfig
+from review_wave.secrets import screen
+
+_AGAIN = "Prepare the review again."
+
+
+def trees_of(frozen: FrozenPlan) -> Trees | None:
+    if (scope := frozen.plan.tools) is None:
+        return None
+    objects = (frozen.folder / scope.objects).resolve()
+    return Trees(Path(scope.git_dir), objects, scope.old_tree, scope.new_tree)
+
+
+def admit(frozen: FrozenPlan, user: UserConfig) -> None:
+    plan, trees = frozen.plan, trees_of(frozen)
+    frozen.require_current()
+    if not os.path.isabs(plan.cwd) or not os.path.isdir(plan.cwd):
+        raise BadInput("plan-invalid", f"cwd {plan.cwd!r} is not an absolute, existing folder.")
+    if trees and not (trees.objects.is_dir() and trees.exist()):
+        raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
+    for node in plan.nodes:
+        if path := node.project_card:
+            data = trees.read("old", [path]).get(path) if trees else None
+            _require_canonical(node, project_card(node.role_id, path, data), user)
+        else:
+            _require_canonical(node, installed_card(node.role_id), user)
+    texts = {plan.source_path: frozen.source, plan.diff_path: frozen.diff}
+    texts |= {context.node.context_path: context.framing for context in frozen.contexts}
+    for name, text in texts.items():
+        if secrets := screen(text, plan.cleared_secrets or ()).secrets:
+            rule, line, fingerprint = secrets[0]
+            place = f"{name}, line {line}," if name in (plan.source_path, plan.diff_path) else name
+            raise BadInput(
+                "context-holds-secret",
+                f"{place} holds a secret ({rule}, fingerprint {fingerprint}).",
+                "Remove it, or clear it if it is a false alarm, and freeze the plan again.",
+            )
+
+
+def require_listed(frozen: FrozenPlan, user: UserConfig, listed: list[str]) -> None:
+    for node in frozen.plan.nodes:
+        if node.model not in (*listed, user.sol.model, user.luna.model):
+            message = f"The installed Codex does not list {node.model!r}."
+            raise Stopped("model-not-listed", message, _AGAIN)
+
+
+def _require_canonical(node: Node, card: Card, user: UserConfig) -> None:
+    role, family = node.role_id, card.header.family
+    if card.is_advisor:
+        message = f"{role} is an advisor, and advisors do not run in Codex."
+        raise BadInput("role-is-advisor", message, "Use the native route for it.")
+    if node.role_card_sha256 != card.sha256:
+        message = f"The plan's card for {role} is not the installed one."
+        raise BadInput("role-card-changed", message, _AGAIN)
+    chosen = choice_for(family, user).model
+    if not (node.model == chosen if chosen else in_family(node.model, family)):
+        wanted = chosen or f"a {family.title()} model"
+        raise BadInput("model-not-canonical", f"{role} needs {wanted}, not {node.model!r}.", _AGAIN)
+    if node.reasoning_effort != (effort := effort_for(card, user)):
+        raise BadInput("model-not-canonical", f"{role} needs reasoning_effort {effort}.", _AGAIN)

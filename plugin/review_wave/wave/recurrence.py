@@ -1,0 +1,46 @@
+"""Counting repeated failures, so that the same paid mistake is not made again and again."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from review_wave import files, limits, records
+from review_wave.errors import BadInput, Stopped
+from review_wave.records.evidence import Evidence
+
+EVIDENCE = "evidence.json"
+# Limits reset and outages end, so a failure counts for this long.
+MEMORY_SECONDS = 24 * 60 * 60
+
+
+def earlier_failures(folders: Iterable[Path]) -> dict[str, list[Evidence]]:
+    """The recent failed attempts beneath these folders, by the digest of their input."""
+    found: dict[str, list[Evidence]] = {}
+    since = time.time() - MEMORY_SECONDS
+    for path in (path for folder in folders for path in folder.rglob(EVIDENCE)):
+        with suppress(BadInput, OSError):
+            data = files.read(path, limits.METADATA)
+            if b'"failure_code"' in data and path.stat().st_mtime > since:
+                evidence = records.load(Evidence, data, str(path))
+                found.setdefault(evidence.review_input_sha256, []).append(evidence)
+    return found
+
+
+def require_leave(failures: Iterable[Evidence], cause: str | None) -> None:
+    """A failure that cost nothing, or that the user caused by stopping, blocks no attempt."""
+    paid = Counter(
+        failure.failure_code
+        for failure in failures
+        if failure.turn_dispatch and failure.turn_dispatch.attempted
+        if failure.failure_code != "interrupted"
+    )
+    for code, times in paid.most_common(1):
+        message = f"This change has failed {times} times within a day, each with {code}."
+        if times > 2:
+            step = "Review it by the native route, change it, or try again a day later."
+            raise Stopped("recurrence-stop", message, step)
+        if times == 2 and not (cause or "").strip():
+            step = "Find the cause, and state it with --cause TEXT to try once more."
+            raise Stopped("recurrence-needs-cause", message, step)

@@ -1,0 +1,111 @@
+"""Checking stored evidence against its plan, with no Codex and no repository."""
+
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from review_wave import files, limits, records
+from review_wave.codex.lockdown import READ_ONLY
+from review_wave.digest import sha256
+from review_wave.errors import BadInput
+from review_wave.plan.reading import Context, FrozenPlan, read_bound
+from review_wave.records.evidence import Controls, Evidence, EvidenceNode, ToolLog
+from review_wave.wave.answers import parse_answer
+
+
+class Attempt(NamedTuple):
+    """Evidence whose files all match. A completed one has passed every rule of acceptance."""
+
+    path: Path
+    sha256: str
+    evidence: Evidence
+    # By role. A schema-1 reviewer's answer has no fixed shape, and is left out.
+    answers: dict[str, Any]
+    logs: dict[str, ToolLog]
+
+    @property
+    def mode(self) -> Literal["parallel", "independent-spawned"]:
+        spans = [(n.started_at_ms or 0, n.finished_at_ms or 0) for n in self.evidence.nodes]
+        overlap = any(max(a[0], b[0]) < min(a[1], b[1]) for a, b in combinations(spans, 2))
+        return "parallel" if overlap else "independent-spawned"
+
+
+def accepted_attempt(frozen: FrozenPlan, path: Path) -> Attempt:
+    attempt = read_attempt(frozen, path)
+    if attempt.evidence.status != "completed":
+        message = f"{path} records a failed wave ({attempt.evidence.failure_code})."
+        raise BadInput("evidence-failed", message)
+    return attempt
+
+
+def read_attempt(frozen: FrozenPlan, path: Path) -> Attempt:
+    path = path.resolve()
+    if frozen.folder not in path.parents:
+        raise BadInput("path-escape", f"{path} is not beneath the plan's folder.")
+    data = files.read(path, limits.METADATA)
+    evidence = records.load(Evidence, data, str(path))
+    attempt = Attempt(path, sha256(data), evidence, {}, {})
+    _require(attempt, evidence.plan_sha256 == frozen.sha256, "it is for another plan")
+    for name in ("consumer_id", "review_run_id", "parent_thread_id", "review_input_sha256"):
+        _require(attempt, getattr(evidence, name) == getattr(frozen.plan, name), f"{name} differs")
+    contexts = {context.node.role_id: context for context in frozen.contexts}
+    roles = sorted(node.role_id for node in evidence.nodes)
+    _require(attempt, roles == sorted(contexts), "its roles are not the plan's")
+    if evidence.status == "completed":
+        _require_completed(attempt, frozen)
+    for node in evidence.nodes:
+        _read_node(attempt, frozen, node, contexts[node.role_id])
+    return attempt
+
+
+def _require_completed(attempt: Attempt, frozen: FrozenPlan) -> None:
+    evidence, nodes = attempt.evidence, attempt.evidence.nodes
+    codes = [evidence.failure_code, *(node.failure_code for node in nodes)]
+    _require(attempt, not any(codes), "it is marked completed and names a failure")
+    _require(attempt, evidence.cleanup == "completed", "clean-up was not proven")
+    all_off = set(map(repr, evidence.capabilities.values())) == {"False"}
+    _require(attempt, all_off or frozen.is_historical, "not every capability was seen to be off")
+    for name in ("thread_id", "output_path"):
+        distinct = {getattr(node, name) for node in nodes} - {None}
+        _require(attempt, len(distinct) == len(nodes), f"each reviewer needs its own {name}")
+
+
+def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context: Context) -> None:
+    planned, role, folder = context.node, node.role_id, attempt.path.parent
+    for name in ("role_card_sha256", "context_path", "context_sha256"):
+        _require(attempt, getattr(node, name) == getattr(planned, name), f"{role}: {name} differs")
+    if attempt.evidence.status == "completed":
+        _require_finished(attempt, node, context)
+    if node.tool_log_path:
+        digest = node.tool_log_sha256 or ""
+        path, log, _ = read_bound(folder, node.tool_log_path, digest, limits.RUN_RECORD)
+        attempt.logs[role] = records.load(ToolLog, log, str(path))
+    if node.output_path is None:
+        return
+    is_answer = node.terminal_status == "completed" and node.failure_code is None
+    limit = limits.ANSWER if is_answer else limits.FRAME
+    _, raw, _ = read_bound(folder, node.output_path, node.output_sha256 or "", limit)
+    if is_answer and frozen.plan.schema_version == 2:
+        digests = frozen.plan.source_sha256, frozen.plan.diff_sha256
+        attempt.answers[role] = parse_answer(raw, *digests, historical=frozen.is_historical)
+
+
+def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context) -> None:
+    planned, delivery = context.node, node.context_delivery
+    controls = Controls(READ_ONLY, "never", planned.model, planned.reasoning_effort)
+    start, end = node.started_at_ms, node.finished_at_ms
+    delivered = delivery.context_sha256 if delivery else None
+    rules = {
+        "its controls are not the required ones": node.observed_controls == controls,
+        "its turn did not complete": node.terminal_status == "completed" and bool(node.turn_id),
+        "its times are missing or reversed": start is not None and end is not None and start <= end,
+        "context_delivery must record the preload of a large context, and only that": delivered
+        == (planned.context_sha256 if context.needs_preload else None),
+    }
+    for rule, holds in rules.items():
+        _require(attempt, holds, f"{node.role_id}: {rule}")
+
+
+def _require(attempt: Attempt, holds: bool, problem: str) -> None:
+    if not holds:
+        raise BadInput("evidence-invalid", f"{attempt.path}: {problem}.")

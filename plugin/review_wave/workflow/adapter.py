@@ -1,0 +1,71 @@
+"""One plan on its own: checking the host, running the wave, and validating its evidence."""
+
+from pathlib import Path
+from typing import Any
+
+from review_wave.codex.binary import find_codex
+from review_wave.codex.host import Host
+from review_wave.config import user_config
+from review_wave.plan.reading import FrozenPlan, read_plan
+from review_wave.processes import interruptible
+from review_wave.wave.admission import admit
+from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
+from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_leave
+from review_wave.wave.validation import accepted_attempt
+
+_CONTINUES = (
+    "Reading the source continues, by Claude subagents or a disclosed review by the parent. "
+    "Nothing is retried: a new wave needs the user's approval and a new --out folder."
+)
+
+
+def launch(
+    plan: Path, out: Path | None, chosen: str | None, timeout: float, cause: str | None
+) -> dict[str, Any]:
+    """Run the wave into `out`, or without it stop before the first turn. Says what to print."""
+    frozen, user = read_plan(plan), user_config()
+    admit(frozen, user)
+    codex = find_codex(chosen)
+    with interruptible() as interruption:
+        conditions = Conditions(user, timeout, interruption)
+        if out is None:
+            check_host(frozen, host := Host(codex, user.provider), conditions)
+            note = "No model was called, and this is not a review."
+            return {"status": "host-checked", "cli_version": host.version, "note": note}
+        failures = earlier_failures([frozen.folder]).get(frozen.plan.review_input_sha256, [])
+        require_leave(failures, cause)
+        folder = new_output(frozen, out)
+        conditions = conditions._replace(failures=tuple(failures), cause=cause)
+        evidence = dispatch(frozen, Host(codex, user.provider), folder, conditions)
+    if evidence.status == "completed":
+        step = "This is not yet a review: run `review-wave conclude` on the plan's folder."
+        return _summary(frozen, folder / EVIDENCE) | {"status": "completed", "next_step": step}
+    return {
+        "status": "failed",
+        "code": evidence.failure_code,
+        "message": evidence.failure_message,
+        "next_step": evidence.failure_next_step,
+        "failure_diagnostic": evidence.failure_diagnostic,
+        "evidence_path": str(folder / EVIDENCE),
+        "recurrence": evidence.recurrence,
+        "continues": _CONTINUES,
+    }
+
+
+def validate(plan: Path, evidence: Path) -> dict[str, Any]:
+    return _summary(read_plan(plan), evidence)
+
+
+def _summary(frozen: FrozenPlan, path: Path) -> dict[str, Any]:
+    attempt = accepted_attempt(frozen, path)
+    assessments = {role: answer.assessment for role, answer in attempt.answers.items()}
+    return {
+        "status": "valid",
+        "historical": frozen.is_historical,
+        "evidence_path": str(attempt.path),
+        "evidence_sha256": attempt.sha256,
+        "execution_mode": attempt.mode,
+        "execution_evidence_level": "app-server-parent-observed",
+        # Bare numbers: a historical rating is on another scale.
+        "ratings": {role: given and given.rating for role, given in assessments.items()},
+    }

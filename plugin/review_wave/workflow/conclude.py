@@ -1,0 +1,65 @@
+"""From a run's papers to its promoted result: manifests, citations, notes, candidate, promotion."""
+
+from functools import partial
+from pathlib import Path
+
+from review_wave import files, limits, records, store
+from review_wave.digest import sha256
+from review_wave.records.result import Report, Result
+from review_wave.records.run import Citations, Run
+from review_wave.report import render
+from review_wave.result import citations
+from review_wave.result.assemble import assemble, cited
+from review_wave.result.chain import read_result, require_follows
+from review_wave.result.manifest import MANIFEST, manifest_for, preflight
+from review_wave.result.papers import Papers, WavePapers, gather
+from review_wave.workflow.frozen_code import read_lines
+
+
+def withdraw(folder: Path) -> None:
+    """Remove the result before its papers change, so that a stale one is never left behind."""
+    (folder / store.RESULT).unlink(missing_ok=True)
+
+
+def conclude(folder: Path, run: Run | None = None) -> tuple[Papers, Result]:
+    """The caller holds the run's lock."""
+    papers = gather(folder, run)
+    withdraw(folder)
+    papers = papers._replace(waves=tuple(_with_manifest(papers, wave) for wave in papers.waves))
+    papers = with_citations(papers)
+    if papers.citations.checked:
+        _keep(papers, folder / store.CITATIONS, records.dump(papers.citations))
+    result = assemble(papers)
+    notes = render(Report(str(folder), papers.run, result, None, None, (), "", False), "markdown")
+    _keep(papers, folder / store.NOTES, notes.encode())
+
+    candidate = folder / store.CANDIDATE
+    files.write(candidate, records.dump(result._replace(bindings=papers.bindings)))
+    result = read_result(folder, data := files.read(candidate, limits.RUN_RECORD))
+    require_follows(result, papers)
+    store.seal(folder / store.RESULT, data)
+    candidate.replace(folder / store.RESULT)
+    return papers, result
+
+
+def with_citations(papers: Papers) -> Papers:
+    known = papers.citations.checked
+    read = partial(read_lines, papers.folder, papers.run)
+    checked = known | citations.check(sorted(cited(papers) - known.keys()), read)
+    return papers._replace(citations=Citations(checked))
+
+
+def _with_manifest(papers: Papers, wave: WavePapers) -> WavePapers:
+    completed = [attempt for attempt in wave.attempts if attempt.evidence.status == "completed"]
+    if wave.manifest or not wave.frozen or not completed:
+        return wave
+    manifest = manifest_for(wave.wave, wave.frozen, completed[0])
+    accepted = preflight(manifest, wave.frozen)
+    _keep(papers, wave.frozen.folder / MANIFEST, records.dump(manifest))
+    attempts = (*(attempt for attempt in wave.attempts if attempt is not completed[0]), accepted)
+    return wave._replace(manifest=manifest, accepted=accepted, attempts=attempts)
+
+
+def _keep(papers: Papers, path: Path, data: bytes) -> None:
+    files.write(path, data)
+    papers.bindings[path.relative_to(papers.folder).as_posix()] = sha256(data)

@@ -1,0 +1,82 @@
+"""Running the project's own checks on the work tree, when asked, while it is the frozen one."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from review_wave import files, processes, records, store
+from review_wave.config import PROJECT_FILE
+from review_wave.errors import BadInput
+from review_wave.records.run import Gate, Gates, Run
+from review_wave.workflow.frozen_code import is_work_tree
+
+LOG_BYTES = 50_000_000
+# Our end of the gate's input closes however we die, and the watcher then ends the gate's group.
+_WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) & ); exec /bin/sh -c "$1" 3<&-'
+
+
+def require_gates(run: Run) -> None:
+    if not run.gates:
+        raise BadInput("no-gates", f"{PROJECT_FILE} in the base revision has no [gates].")
+
+
+def run_gates(
+    folder: Path, run: Run, interruption: processes.Interruption, watch: Callable[[str, str], None]
+) -> None:
+    """One after another, since they share the work tree."""
+    gates = {
+        n: Gate(n, command, "could-not-run", "it did not finish")
+        for n, command in run.gates.items()
+    }
+
+    def record(detail: str | None = None) -> None:
+        void = (g._replace(state="could-not-run", detail=detail or "") for g in gates.values())
+        files.write(
+            folder / store.GATES, records.dump(Gates(tuple(void if detail else gates.values())))
+        )
+
+    record()  # If we are killed, the request stands and blocks a pass.
+    if not is_work_tree(folder, run):
+        record("the work tree is not the reviewed one")
+        return
+    for name, gate in gates.items():
+        if interruption.signal is None:
+            watch(name, "running")
+            gates[name] = _run(folder, run, gate, interruption)
+            watch(name, "done" if gates[name].state == "passed" else "failed")
+    is_same = is_work_tree(folder, run)
+    record(None if is_same else "the work tree changed while gates ran (is their output ignored?)")
+
+
+def _run(folder: Path, run: Run, gate: Gate, interruption: processes.Interruption) -> Gate:
+    gate = gate._replace(log_path=f"gates/{gate.name}.log")
+    files.write(path := folder / "gates" / f"{gate.name}.log")
+    # Inside a git hook, these would point the project's own git calls at our caller's index.
+    hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    with path.open("ab") as log:
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHED, "gate", gate.command],
+            stdin=subprocess.PIPE,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            cwd=run.repository,
+            env={key: value for key, value in os.environ.items() if key not in hidden},
+            start_new_session=True,
+        )
+    deadline = time.monotonic() + run.gate_timeout
+    try:
+        while (code := child.poll()) is None:
+            if interruption.signal is not None:
+                return gate._replace(detail="it was interrupted")
+            if time.monotonic() > deadline:
+                return gate._replace(detail=f"it took more than {run.gate_timeout} s")
+            if path.stat().st_size > LOG_BYTES:
+                return gate._replace(detail=f"it wrote more than {LOG_BYTES:,} bytes")
+            time.sleep(0.01)
+    finally:
+        processes.stop(child, grace=0.05)
+    if code in (126, 127):
+        return gate._replace(detail=f"the shell could not start its command (exit {code})")
+    return gate._replace(state="failed" if code else "passed", detail=f"exit {code}")

@@ -1,0 +1,113 @@
+"""Spending an approval: the waves that are owed, side by side with the gates."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
+
+from review_wave import store
+from review_wave.codex.host import Host
+from review_wave.errors import BadInput, Stopped
+from review_wave.plan.reading import FrozenPlan
+from review_wave.processes import Interruption
+from review_wave.records.evidence import Evidence
+from review_wave.records.settings import UserConfig
+from review_wave.result.papers import Papers
+from review_wave.wave.admission import admit
+from review_wave.wave.dispatch import Conditions, dispatch, new_output
+from review_wave.wave.recurrence import MEMORY_SECONDS, earlier_failures, require_leave
+from review_wave.workflow.background import begin
+from review_wave.workflow.conclude import withdraw
+from review_wave.workflow.gates import require_gates, run_gates
+from review_wave.workflow.view import approval_digest
+
+WAVES_AT_ONCE = 2
+
+# Takes a wave's number (0 for gates), a role or gate, its state, files read and tokens used.
+Watcher = Callable[[int, str, str, int, int], None]
+
+
+class Terms(NamedTuple):
+    user: UserConfig
+    timeout: float
+    gates: bool
+    cause: str | None
+
+
+class Claim(NamedTuple):
+    """An approval that has been spent, and what it pays for."""
+
+    papers: Papers
+    terms: Terms
+    attempt: int
+    owed: tuple[tuple[int, FrozenPlan, tuple[Evidence, ...]], ...]
+
+
+def claim(papers: Papers, digest: str, terms: Terms) -> Claim:
+    """Check all that can be checked for free, then spend the approval. Needs the run's lock."""
+    folder = papers.folder
+    if digest != approval_digest(papers):
+        if any(path.read_text() == digest for path in store.approvals(folder)):
+            message = "That approval has already been spent."
+            raise Stopped("approval-spent", message, "See `review-wave show` for what is left.")
+        message = "That digest does not approve anything that this run still has to send."
+        raise BadInput("approval-mismatch", message, "See `review-wave show` for the right one.")
+    if terms.gates:
+        require_gates(papers.run)
+    since = store.stamp(time.time() - MEMORY_SECONDS)
+    recent = {folder, *(run for run in store.all_folders(folder.parent) if run.name > since)}
+    failed = earlier_failures(run / "waves" for run in recent)
+    owed = []
+    for wave in papers.waves:
+        if wave.is_owed and wave.frozen:
+            admit(wave.frozen, terms.user)
+            failures = failed.get(wave.wave.diff_sha256, ())
+            require_leave(failures, terms.cause)
+            owed.append((wave.wave.number, wave.frozen, tuple(failures)))
+    withdraw(folder)
+    return Claim(papers, terms, store.spend(folder, digest), tuple(owed))
+
+
+def pay(
+    claim: Claim, hosts: Callable[[], Host], interruption: Interruption, watch: Watcher
+) -> None:
+    papers, terms, queue = claim.papers, claim.terms, deque(claim.owed)
+
+    def work() -> None:
+        while queue and interruption.signal is None:
+            try:
+                number, frozen, failures = queue.popleft()
+            except IndexError:
+                return
+            is_local = False
+            try:
+                out = new_output(frozen, frozen.folder / f"attempt-{claim.attempt}")
+                conditions = Conditions(
+                    terms.user,
+                    terms.timeout,
+                    interruption,
+                    partial(watch, number),
+                    failures,
+                    terms.cause,
+                )
+                code = dispatch(frozen, hosts(), out, conditions).failure_code
+                is_local = code is None or code.startswith(("answer-", "tool-"))
+            finally:
+                # Any failure but a reviewer's own would be paid for again by each later wave.
+                if not is_local:
+                    queue.clear()
+
+    jobs = [begin(work) for _ in range(min(WAVES_AT_ONCE, len(queue)))]
+    if terms.gates or papers.run.gates_requested:
+        jobs.append(begin(partial(check, papers, interruption, watch)))
+    with ExitStack() as waits:
+        for job in jobs:
+            waits.callback(job)
+
+
+def check(papers: Papers, interruption: Interruption, watch: Watcher) -> None:
+    run_gates(
+        papers.folder, papers.run, interruption, lambda name, state: watch(0, name, state, 0, 0)
+    )

@@ -1,0 +1,176 @@
+"""Everything that is free: freezing a change and planning its waves."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files, records, store
+from review_wave.change import Change, ChangedFile, Rules, read_change
+from review_wave.codex.catalogue import Model
+from review_wave.config import PROJECT_FILE, project_config
+from review_wave.digest import sha256
+from review_wave.errors import BadInput, Stopped
+from review_wave.git.freeze import Frozen, freeze
+from review_wave.git.repository import Repository
+from review_wave.git.target import Target
+from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
+from review_wave.plan.draft import Draft, History, draft_waves
+from review_wave.plan.roster import roster_for
+from review_wave.plan.writing import write_wave
+from review_wave.records.run import FileVersion, MaskedSecret, Omission, PullRequest, Run, Subject
+from review_wave.records.settings import UserConfig
+from review_wave.text import size
+from review_wave.workflow.second_look import look_back
+
+_DESCRIPTION_CHARACTERS = 16_000
+
+
+class Request(NamedTuple):
+    """The options of `prepare`, under their own names."""
+
+    target: Target
+    pull_request: str | None
+    paths: Sequence[str]
+    roles: Sequence[str]
+    focus: str
+    plan: Path | None
+    quick: bool
+    full: bool
+    include: Sequence[str]
+    exclude: Sequence[str]
+    ceiling: int | None
+    gates: bool
+    require_independent: bool
+    allow_skipped: bool
+
+
+def prepare(
+    request: Request,
+    runs_dir: Path | None,
+    user: UserConfig,
+    models: Callable[[], tuple[Model, ...]],
+) -> tuple[Path, Run]:
+    """`models` waits for Codex's catalogue. A failure leaves no folder behind."""
+    repository = Repository.discover(Path.cwd())
+    folder = store.new_run(store.runs_folder(runs_dir, repository))
+    try:
+        run = _plan(request, repository, folder, user, models)
+        store.seal(folder / store.RUN, data := records.dump(run))
+        files.write(folder / store.RUN, data)
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+    return folder, run
+
+
+def _plan(
+    request: Request,
+    repository: Repository,
+    folder: Path,
+    user: UserConfig,
+    models: Callable[[], tuple[Model, ...]],
+) -> Run:
+    approved_plan = files.read(request.plan, INTENT_BYTES) if request.plan else b""
+    frozen, pull_request, description = _freeze(request, repository, folder)
+    project = project_config(frozen.trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE))
+    if request.gates and not project.gates:
+        raise BadInput("no-gates", f"--gates: {PROJECT_FILE} in the base revision has no [gates].")
+    cleared = store.cleared_secrets(repository).union(project.allow_secrets)
+    change = read_change(frozen, Rules(request.include, request.exclude, project.skip, cleared))
+
+    paths = [file.path for file in change.files]
+    places = guideline_paths(paths)
+    base = frozen.trees.read("old", [*places, *(role.card for role in project.cards.values())])
+    guidelines = {path: base[path] for path in places if path in base}
+    brief = write_brief(guidelines, request.focus, approved_plan, description, cleared)
+    try:
+        listed, without_codex = models(), None
+    except Stopped as error:
+        listed, without_codex = None, str(error)
+    roster = roster_for(request.roles, request.quick, project, base, paths, user, listed)
+
+    secrets = (*(MaskedSecret(*secret) for secret in change.secrets), *brief.secrets)
+    basis = brief.digest, roster.wishes, roster.advisors, project.cards, user.provider
+    run = _describe(folder, repository, frozen, change)._replace(
+        pull_request=pull_request,
+        secrets=secrets,
+        cleared_secrets=tuple(sorted(cleared)),
+        basis=sha256(records.dump(basis)),
+        fail_on=project.fail_on,
+        gates=project.gates,
+        gate_timeout=project.gate_timeout,
+        gates_requested=request.gates,
+        require_independent=request.require_independent,
+        allow_skipped=request.allow_skipped,
+        without_codex=without_codex,
+    )
+    earlier = None if request.full else look_back(folder, run, roster)
+    history = History()
+    if earlier:
+        history = History([p for wave in earlier.carried for p in wave.files], earlier.findings)
+    carried = set(history.carried)
+    to_send = [file for file in change.files if file.path not in carried]
+    drafts, too_large = draft_waves(to_send, roster, brief, history)
+    _require_affordable(drafts, request.ceiling or project.ceiling)
+    waves = tuple(
+        write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
+        for number, draft in enumerate(drafts, 1)
+    )
+    return run._replace(earlier=earlier, waves=waves, unreviewed=(*run.unreviewed, *too_large))
+
+
+def _freeze(
+    request: Request, repository: Repository, folder: Path
+) -> tuple[Frozen, PullRequest | None, str]:
+    """The frozen change, the pull request that it is, and what its author says of it."""
+    objects = folder / store.OBJECTS
+    if request.pull_request is None:
+        frozen = freeze(repository, request.target, request.paths, objects)
+        return frozen, None, frozen.messages
+    from review_wave.github import fetch_pull_request
+
+    pull, body = fetch_pull_request(repository, request.pull_request, objects)
+    frozen = freeze(
+        repository, Target("range", pull.base_sha, pull.head_sha), request.paths, objects
+    )
+    if len(body) > _DESCRIPTION_CHARACTERS:  # At a line's end: half a secret would not be masked.
+        body = body[:_DESCRIPTION_CHARACTERS].rpartition("\n")[0] + "\n[the rest is left out]"
+    label = f"pull request {pull.repository}#{pull.number} at {pull.head_sha[:8]}"
+    return frozen._replace(label=label), pull, f"{pull.title}\n\n{body}\n\n{frozen.messages}"
+
+
+def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Change) -> Run:
+    commits = frozen.base_commit, frozen.head_commit, frozen.branch
+    trees = frozen.trees.old, frozen.trees.new
+    return Run(
+        format_version=1,
+        id=folder.name,
+        created_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        repository=str(repository.root),
+        git_dir=str(repository.common_dir),
+        target=Subject(frozen.kind, frozen.label, *commits, *trees, frozen.paths),
+        files=tuple(map(_version, change.files)),
+        waves=(),
+        skipped=tuple(Omission(*item) for item in change.skipped),
+        unreviewed=tuple(Omission(*item) for item in change.unreviewed),
+    )
+
+
+def _version(file: ChangedFile) -> FileVersion:
+    old = f"{file.old_mode} {file.old_blob} {file.old_path}" if file.old_blob else ""
+    new = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
+    return FileVersion(file.path, old, new, file.size)
+
+
+def _require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:
+    total = sum(seat.size for draft in drafts for seat in draft.seats if seat.model)
+    if total > ceiling:
+        raise BadInput(
+            "over-ceiling",
+            f"This review would send {size(total)} over all its reviewers; "
+            f"the ceiling is {size(ceiling)}.",
+            "Narrow it with PATH arguments, --exclude or --quick, or raise it with "
+            f"--ceiling {total // 1_000_000 + 1}MB or `ceiling` in {PROJECT_FILE}.",
+        )

@@ -1,0 +1,137 @@
+"""What `prepare`, `run` and `review` do, from the first step to the report."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+from review_wave import files, store
+from review_wave.codex.binary import find_codex
+from review_wave.codex.catalogue import listed_models
+from review_wave.codex.host import Host
+from review_wave.config import user_config
+from review_wave.errors import ReviewWaveError
+from review_wave.processes import interruptible
+from review_wave.records.result import Report
+from review_wave.result.assemble import assemble
+from review_wave.result.chain import verify
+from review_wave.result.papers import Papers, gather
+from review_wave.workflow.background import begin
+from review_wave.workflow.conclude import conclude, withdraw
+from review_wave.workflow.frozen_code import has_moved_on
+from review_wave.workflow.gates import require_gates
+from review_wave.workflow.paying import Claim, Terms, Watcher, check, claim, pay
+from review_wave.workflow.prepare import Request, prepare
+from review_wave.workflow.view import present
+
+Display = Callable[[], AbstractContextManager[Watcher]]
+
+
+class Reviewing:
+    """One command's use of Codex. As a context manager, it leaves no Codex process behind."""
+
+    def __init__(self, codex: str | None, display: Display) -> None:
+        self._codex, self._display, self._user = codex, display, user_config()
+        self._options = ("--codex", codex) if codex else ()
+        self._early: list[Host] = []
+        self._prepared: Papers | None = None
+        self.was_interrupted = False
+
+    def __enter__(self) -> "Reviewing":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for host in self._early:
+            host.server.close()
+
+    def warm_up(self) -> None:
+        """Start Codex now, so that it is ready when the plans are. A fault shows later."""
+        with suppress(ReviewWaveError):
+            self._early.append(self._host())
+
+    def prepare(self, request: Request, runs_dir: Path | None) -> Report:
+        models = begin(lambda: listed_models(find_codex(self._codex)))
+        folder, run = prepare(request, runs_dir, self._user, models)
+        if not run.waves:
+            with store.locked(folder):
+                return present(*conclude(folder, run), moved_on=False)
+        self._prepared = papers = gather(folder, run)
+        return present(papers, assemble(papers), False, self._options)
+
+    def run(
+        self, folder: Path, digest: str, timeout: float, gates: bool, cause: str | None
+    ) -> Report:
+        with store.locked(folder):
+            return self._pay(self._claim(folder, digest, Terms(self._user, timeout, gates, cause)))
+
+    def detach(
+        self, folder: Path, digest: str, timeout: float, gates: bool, cause: str | None
+    ) -> bool:
+        """Spend the approval here, so that refusals are seen, and go on in a daemon.
+
+        Returns True in the caller once the daemon is at work, and False in the daemon at its end.
+        """
+        with store.locked(folder):
+            spent = self._claim(folder, digest, Terms(self._user, timeout, gates, cause))
+            with _daemon(folder) as is_caller:
+                if not is_caller:
+                    self._pay(spent)
+        return is_caller
+
+    def gates(self, folder: Path) -> Report:
+        with store.locked(folder), interruptible() as interruption:
+            papers, _ = verify(folder)
+            require_gates(papers.run)
+            withdraw(folder)
+            with self._display() as watch:
+                check(papers, interruption, watch)
+            self.was_interrupted = interruption.signal == signal.SIGINT
+            return self._report(papers)
+
+    def _claim(self, folder: Path, digest: str, terms: Terms) -> Claim:
+        # What this process has just prepared is still good, unless another has added to it.
+        is_fresh = not store.approvals(folder) and not (folder / store.RESULT).exists()
+        papers = self._prepared if self._prepared and is_fresh else verify(folder)[0]
+        find_codex(self._codex)
+        return claim(papers, digest, terms)
+
+    def _pay(self, spent: Claim) -> Report:
+        with interruptible() as interruption:
+            with self._display() as watch:
+                pay(spent, self._host, interruption, watch)
+            self.was_interrupted = interruption.signal == signal.SIGINT
+            return self._report(spent.papers, look=interruption.signal is None)
+
+    def _report(self, papers: Papers, look: bool = True) -> Report:
+        moved_on = begin(lambda: look and has_moved_on(papers.folder, papers.run))
+        return present(*conclude(papers.folder, papers.run), moved_on(), self._options)
+
+    def _host(self) -> Host:
+        try:
+            return self._early.pop()
+        except IndexError:
+            return Host(find_codex(self._codex), self._user.provider)
+
+
+@contextmanager
+def _daemon(folder: Path) -> Iterator[bool]:
+    """Fork twice, since Claude Code ends a command's whole tree. The daemon inherits the lock."""
+    files.write(log := folder / "detached.log")
+    ready, is_ready = os.pipe()
+    if child := os.fork():
+        os.close(is_ready)
+        os.read(ready, 1)
+        os.close(ready)
+        os.waitpid(child, 0)
+        yield True
+        return
+    os.setsid()
+    if os.fork():
+        os._exit(0)
+    with open(os.devnull) as nothing, log.open("a") as output:
+        for source, descriptor in ((nothing, 0), (output, 1), (output, 2)):
+            os.dup2(source.fileno(), descriptor)
+    store.sign_lock(folder)
+    os.close(is_ready)
+    yield False

@@ -1,0 +1,85 @@
+"""Looking after stored runs: listing, waiting, cancelling and pruning. Light to import."""
+
+import json
+import os
+import shutil
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from review_wave import store
+from review_wave.records.fields import OPEN
+
+
+class Entry(NamedTuple):
+    """A run at a glance, as its files state it. `show` and `verify` do the checking."""
+
+    id: str
+    run_dir: str
+    status: str
+    verdict: str | None
+    open_findings: int
+    target: str
+
+
+def entries(runs: Path) -> Iterator[Entry]:
+    for folder in store.all_runs(runs):
+        try:
+            yield _entry(folder)
+        except (OSError, ValueError, KeyError, TypeError):
+            yield Entry(folder.name, str(folder), "unreadable", None, 0, "")
+
+
+def wait(folder: Path, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while store.is_busy(folder) and time.monotonic() < deadline:
+        time.sleep(0.05)
+
+
+def cancel(folder: Path) -> bool:
+    """Whether there was anything to cancel."""
+    if (pid := store.worker(folder)) is None:
+        return False
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGTERM)
+    wait(folder, 10)
+    return True
+
+
+def prunable(runs: Path, keep: int) -> list[Path]:
+    """All but the newest runs, those at work, and those that a kept run relies on."""
+    kept = set(list(store.all_runs(runs))[:keep])
+    folders = store.all_folders(runs)
+    being_prepared = store.stamp(time.time() - 3600)
+    kept |= {f for f in folders if store.is_busy(f)}
+    kept |= {f for f in folders if f.name > being_prepared and not (f / store.RUN).exists()}
+    relied_on = set()
+    for folder in kept:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            relied_on |= {wave["run"] for wave in peek(folder / store.RUN)["earlier"]["carried"]}
+    return [folder for folder in folders if folder not in kept and folder.name not in relied_on]
+
+
+def remove(folder: Path) -> None:
+    (folder / store.RUN).unlink(missing_ok=True)  # First, so that half a run is never listed.
+    shutil.rmtree(folder)
+
+
+def peek(path: Path) -> Any:
+    """A record as plain JSON, unchecked: for sieving many runs, never for a verdict."""
+    return json.loads(path.read_bytes())
+
+
+def _entry(folder: Path) -> Entry:
+    is_busy = store.is_busy(folder)
+    if not is_busy and (folder / store.RESULT).exists():
+        result = peek(folder / store.RESULT)
+        still_open = sum(f["disposition"] in OPEN for f in result["findings"])
+        stated = result["status"], result["verdict"], still_open, result["target"]["label"]
+        return Entry(folder.name, str(folder), *stated)
+    status = "running" if is_busy else "interrupted" if store.approvals(folder) else "prepared"
+    label = peek(folder / store.RUN)["target"]["label"]
+    return Entry(folder.name, str(folder), status, None, 0, label)
