@@ -5,6 +5,7 @@ import pytest
 
 from review_wave.change import Rules, coverage, read_change, read_snapshot, write_snapshot
 from review_wave.errors import BadInput
+from review_wave.git.diff import differences
 from review_wave.git.objects import MAX_FILE_BYTES
 from review_wave.secrets import screen
 from support.changes import change, fates, frozen, patch, started
@@ -159,6 +160,15 @@ def test_committed_files_over_the_limit_and_the_limit_on_all(edit, monkeypatch):
         "c.py": "added",
         "d.py": "unreviewed",
     }
+
+
+def test_files_over_the_limit_are_not_loaded_to_find_renames(edit):
+    huge = b"a line\n" * (MAX_FILE_BYTES // 6)
+    repo = edit({"a.sql": huge[: MAX_FILE_BYTES + 1]}, {"a.sql": None})
+    repo.write("b.sql", huge[: MAX_FILE_BYTES + 2])
+    repo.commit()
+    found = differences(frozen(repo, "commit", "HEAD").trees, ())
+    assert [item.status for item in found] == ["deleted", "added"]
 
 
 def test_a_hunk_in_the_middle_of_a_key_is_masked(edit):

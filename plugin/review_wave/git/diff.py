@@ -3,6 +3,7 @@
 from collections.abc import Generator
 from typing import Literal, NamedTuple
 
+from review_wave.git.objects import MAX_FILE_BYTES
 from review_wave.git.process import Git, fields
 from review_wave.git.trees import Trees
 
@@ -45,7 +46,25 @@ class Difference(NamedTuple):
 
 
 def differences(trees: Trees, paths: tuple[str, ...]) -> list[Difference]:
-    options = ("-r", "-z", "--raw", "--find-renames", "-l1000", "--ignore-submodules=none")
+    found = _compare(trees, paths, "100%")  # which reads no blob
+    added, deleted = (
+        [v.blob for d in found if d.status == status for v in d.versions if v.mode != SUBMODULE]
+        for status in ("added", "deleted")
+    )
+    if not added or not deleted:
+        return found
+    prefetch(trees, added + deleted)
+    request = "".join(f"{blob}\n" for blob in added + deleted).encode()
+    sizes = trees.git.run("cat-file", "--batch-check=%(objectsize)", stdin=request).splitlines()
+    large = [size.isdigit() and int(size) > MAX_FILE_BYTES for size in sizes]
+    # To find a rename with edits, git loads any two files of about one size, however large.
+    if any(large[: len(added)]) and any(large[len(added) :]):
+        return found
+    return _compare(trees, paths, "50%")
+
+
+def _compare(trees: Trees, paths: tuple[str, ...], similarity: str) -> list[Difference]:
+    options = ("-r", "-z", "--raw", f"-M{similarity}", "-l1000", "--ignore-submodules=none")
     items = iter(fields(trees.git.run("diff-tree", *options, trees.old, trees.new, "--", *paths)))
     found = []
     for summary in items:
