@@ -64,7 +64,7 @@ def test_a_second_look_with_decisions_hides_nothing(form):
         ),
         not_accepted=(finding(6),),
         reviewers=(
-            reviewer(lapsed="Lapsed through claude."),
+            reviewer(lapsed="rejected by claude"),
             reviewer("challenger", route="parent", model=None, effort=None, rating=None),
             reviewer("doc-scribe", state="failed", failure_code="answer-invalid"),
         ),
@@ -77,7 +77,11 @@ def test_a_second_look_with_decisions_hides_nothing(form):
     for words in (
         *("3 open findings", "still open", "verified fixed", "citation moved", "Not accepted"),
         *("citation unverified", "page-drops-item-6", "Raised by challenger, qa-specialist"),
-        *("The caller checks it (by claude)", "Reproduced (by ana)", "Lapsed through claude."),
+        *(
+            "The caller checks it (by claude)",
+            "Reproduced (by ana)",
+            "no longer counts: rejected by claude",
+        ),
         *("rating 3 (major-revision), readiness complete", "no rating", "not independent"),
         *("failed (answer-invalid)", "reviewed in an earlier run, before these edits", "old.py"),
         *("Time ran out.", "occurrence 2", "waves/1/evidence.json", "No primary review"),
@@ -126,3 +130,9 @@ def test_the_usual_formats_import_no_heavy_library():
     )
     env = {"PYTHONPATH": f"{ROOT}/plugin:{ROOT}/tests"}
     assert subprocess.check_output([sys.executable, "-c", program], env=env) == b"set()\n"
+
+
+@pytest.mark.parametrize("form", READ)
+def test_a_failed_gate_explains_a_verdict_without_findings(form):
+    whole = report(findings=(), gates=(Gate("tests", "pytest", "failed", "exit 1"),))
+    assert "1 gate failed: tests." in said(whole, form)

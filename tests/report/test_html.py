@@ -23,7 +23,7 @@ diff --git a/pager.py b/pager.py
 FINDINGS = (
     finding(1, tier="low"),
     finding(2, tier="critical", roles=("challenger", "sw-engineer")),
-    finding(3, tier="medium", roles=("challenger",), path="app.py"),
+    finding(3, tier="medium", roles=("qa (the parent)",), path="app.py"),
 )
 
 

@@ -49,14 +49,6 @@ def test_notifications_say_why_it_is_not_complete():
     assert verdict.startswith("Review failed") and why.endswith("Too late.")
 
 
-def test_a_fingerprint_outlasts_a_move_and_a_new_tier():
-    def fingerprint(*args, **changes):
-        return read(findings=(finding(*args, **changes),)).results[0].partial_fingerprints
-
-    assert fingerprint() == fingerprint(id="F9", line=40, tier="low", evidence=("other words",))
-    assert fingerprint(2) != fingerprint() != fingerprint(path="app.py")
-
-
 @pytest.mark.parametrize(
     "changes",
     [

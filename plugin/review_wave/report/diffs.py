@@ -128,5 +128,9 @@ def _annotate(path: str, rows: list[Row], findings: list[Finding]) -> FileDiff:
 def _quotes(finding: Finding, row: Row) -> bool:
     """A finding from an earlier run may have the number of a line that now holds other code."""
     cited = (line.text for line in finding.excerpt if line.number == finding.line)
-    # Only the start, since an excerpt may cut a long line.
-    return all(inert(text.strip())[:60] == row.text.strip()[:60] for text in cited)
+    return all(_start(inert(text)) == _start(row.text) for text in cited)
+
+
+def _start(line: str) -> str:
+    """Enough of a line to know it by. An excerpt may cut a long one, or drop a byte-order mark."""
+    return line.removeprefix(inert("\ufeff"))[:100].strip()

@@ -40,7 +40,7 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(prose=_prose, rows=_rows, count=count)
+    environment.filters.update(prose=_prose, rows=_rows, count=count, inert=inert)
     return environment.from_string(template).render(
         run=report.run,
         result=result,

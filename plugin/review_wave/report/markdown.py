@@ -21,8 +21,8 @@ def draw(outline: Outline, second_look: bool = False) -> str:
         blocks += _section(section, second_look)
     if outline.next_step:
         blocks.append("## Next step")
-        for line in filter(str.strip, outline.next_step.split("\n")):
-            blocks.append(block(line.strip()) if wording.holds_command(line) else escape(line))
+        for line, is_command in wording.steps(outline.next_step):
+            blocks.append(block(line) if is_command else escape(line))
     if outline.pointer:
         blocks.append(f"{outline.pointer.text} {code(outline.pointer.name)}")
     return "\n\n".join(blocks) + "\n"

@@ -23,6 +23,8 @@ def outline(report: Report, *, brief: bool = False) -> Outline:
         summary.insert(0, f"{count(len(still_open), 'open finding')}: {wording.tally(still_open)}.")
     elif result.status == "complete" and result.verdict:
         summary.insert(0, "No open findings.")
+    if failed := [gate.name for gate in result.gates if gate.state == "failed"]:
+        summary.append(f"{count(len(failed), 'gate')} failed: {', '.join(failed)}.")
     if report.moved_on:
         summary.append(wording.MOVED_ON)
     gates = sorted(result.gates, key=lambda gate: _GATE_STATES.index(gate.state))
@@ -65,7 +67,8 @@ def _reviewers(report: Report, brief: bool) -> Section:
     for reviewer in result.reviewers:
         wave = f"; wave {reviewer.wave}" if len(report.run.waves) > 1 else ""
         about = f"{wording.assessment(reviewer, result)}; {wording.route(reviewer)}{wave}"
-        details = (reviewer.lapsed, None if brief else reviewer.rationale)
+        lapsed = reviewer.lapsed and f"The rating no longer counts: {reviewer.lapsed}."
+        details = (lapsed, None if brief else reviewer.rationale)
         items.append(Item(reviewer.role, about, tuple(filter(None, details))))
     if result.primary_review:
         lead = "With a primary review." if brief else f"Primary review: {result.primary_review}"
@@ -90,7 +93,7 @@ def _coverage(result: Result, brief: bool) -> Section:
     total = len(reviewed) + len(skipped) + len(unreviewed)
     if not total:
         return Section("Coverage")
-    verb = "planned for review" if result.status == "running" else "reviewed"
+    verb = "reviewed or under review" if result.status == "running" else "reviewed"
     parts = [f"{len(reviewed):,} of {count(total, 'changed file')} {verb}"]
     parts += [f"{len(unreviewed):,} not reviewed"] if unreviewed else []
     parts += [f"{len(skipped):,} skipped"] if skipped else []
@@ -104,8 +107,9 @@ def _coverage(result: Result, brief: bool) -> Section:
 
 def _limits(result: Result, brief: bool) -> Section:
     if brief and result.limits:
-        command = f"review-wave show {result.run_id} --format markdown"
-        return Section("Limits", f"{len(result.limits)}, listed by `{command}`")
+        return Section(
+            "Limits", f"{len(result.limits)}, which `review-wave show --format markdown` lists."
+        )
     return Section("Limits", items=[Item("", limit) for limit in result.limits], weight=4)
 
 

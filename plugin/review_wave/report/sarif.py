@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 
-from review_wave import __version__, digest, records
+from review_wave import __version__, records
 from review_wave.records.fields import TIERS
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding
@@ -68,7 +68,7 @@ def _result(finding: Finding, changed: dict[str, None]) -> dict[str, Any]:
         "level": _LEVELS[finding.tier],
         "message": _message(_describe(finding), markdown.finding(finding, excerpt=not line)),
         "locations": [_location(path, line)] if path else [],
-        "partialFingerprints": {"reviewWave/v1": _fingerprint(finding.path, finding.signature)},
+        "partialFingerprints": {"reviewWave/v1": finding.id},
         "properties": {"id": finding.id, "roles": finding.roles, "citation": finding.citation},
     }
 
@@ -79,17 +79,13 @@ def _not_complete(result: Result, path: str) -> dict[str, Any]:
         "level": "error",
         "message": _message(" ".join([f"{wording.headline(result)[0]}.", *result.gaps])),
         "locations": [_location(path, None)],
-        "partialFingerprints": {"reviewWave/v1": _fingerprint(_NOT_COMPLETE)},
+        "partialFingerprints": {"reviewWave/v1": _NOT_COMPLETE},
     }
 
 
 def _location(path: str, line: int | None) -> dict[str, Any]:
     artifact = {"uri": quote(path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"}
     return {"physicalLocation": {"artifactLocation": artifact, "region": {"startLine": line or 1}}}
-
-
-def _fingerprint(*parts: str | None) -> str:
-    return digest.sha256(json.dumps(parts).encode())
 
 
 def _describe(finding: Finding) -> str:

@@ -18,7 +18,10 @@ _TIERS = {"security": "1;35", "critical": "1;31", "high": "1;31", "medium": "1;3
 
 def render(report: Report, width: int, colour: bool, limit: int | None) -> str:
     page = _Page(max(width, 40), colour, second_look=report.run.earlier is not None)
-    return fit(report, outcome.outline(report, brief=limit is None), page.draw, limit)
+    outline = outcome.outline(report, brief=limit is None)
+    if report.result.stops or any(gate.state == "failed" for gate in report.result.gates):
+        outline = outline._replace(pointer=Item(report.run_dir, "Evidence and logs are in"))
+    return fit(report, outline, page.draw, limit)
 
 
 class _Page(NamedTuple):
@@ -41,8 +44,8 @@ class _Page(NamedTuple):
             lines[-1] += f" {one_line(outline.pointer.name)}"
         if outline.next_step:
             lines.append("")
-            for line in inert(outline.next_step).split("\n"):
-                lines += [line] if wording.holds_command(line) else self.wrap(line, 0, 0)
+            for line, is_command in wording.steps(inert(outline.next_step)):
+                lines += [f"  {line}"] if is_command else self.wrap(line, 0, 0)
         return "\n".join(lines) + "\n"
 
     def section(self, section: Section) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 from review_wave.records.evidence import Usage
@@ -117,7 +118,7 @@ def remarks(finding: Finding) -> list[Remark]:
 
 def assessment(reviewer: Reviewer, result: Result) -> str:
     if reviewer.state == "not-run":
-        return "did not run"
+        return "no answer yet" if result.status == "running" else "did not run"
     if reviewer.state == "failed":
         return f"failed ({reviewer.failure_code})" if reviewer.failure_code else "failed"
     rating = f"rating {reviewer.rating}" if reviewer.rating else "no rating"
@@ -159,6 +160,7 @@ def excerpt(finding: Finding) -> list[tuple[str, bool]]:
     return rows
 
 
-def holds_command(line: str) -> bool:
-    """Whether a line of the next step has a bare command, which must stay exactly as it is."""
-    return "`" not in line and ("review-wave" in line or "review_wave" in line or line[:1] == " ")
+def steps(next_step: str) -> list[tuple[str, bool]]:
+    """Each line, and whether it is a command to keep as it is: one that a colon introduces."""
+    lines = [line.strip() for line in next_step.split("\n") if line.strip()]
+    return [(line, before.endswith(":")) for before, line in pairwise(["", *lines])]

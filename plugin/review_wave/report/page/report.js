@@ -9,8 +9,8 @@ function filter() {
   const tiers = chosen.getAll("tier");
   const roles = chosen.getAll("role");
   cards.forEach((card, place) => {
-    const raisedBy = card.dataset.roles.split(" ");
-    const byRole = !card.dataset.roles || raisedBy.some((role) => roles.includes(role));
+    const raisedBy = JSON.parse(card.dataset.roles);
+    const byRole = !raisedBy.length || raisedBy.some((role) => roles.includes(role));
     card.hidden = links[place].hidden = !(byRole && tiers.includes(card.dataset.tier));
   });
   for (const file of new Set(cards.map((card) => card.closest("details")))) {

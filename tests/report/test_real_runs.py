@@ -1,0 +1,43 @@
+"""Each format of a run through the real Codex, with scripted answers."""
+
+import json
+
+import jsonschema
+from sarif_pydantic import Sarif
+
+from support.machine import ROOT
+from support.provider import finding, review
+
+SOURCE = "    return items[start:start + size - 1]"
+
+
+def scripted(line):
+    found = finding("drops-an-item", f"pager.py:{line}: {SOURCE.strip()}", "Fix: drop the `- 1`.")
+    return lambda request: review(request, 3, [found])
+
+
+def fingerprints(output):
+    (run,) = Sarif.model_validate_json(output).runs
+    return [result.partial_fingerprints for result in run.results]
+
+
+def test_every_format_shows_the_finding_at_its_line(cli, provider, tmp_path):
+    provider.script = scripted(3)
+    text = cli("review", "--yes", "--quick").out
+    assert text.startswith("Verdict: major-revision\n") and f"> 3 | {SOURCE}\n" in text
+    markdown, page, data = (cli("show", "--format", f).out for f in ("markdown", "html", "json"))
+    assert "**HIGH** `pager.py:3` drops-an-item" in markdown
+    assert f'data-n="3">{SOURCE}</div></div>\n<article class="finding high"' in page
+    assert str(tmp_path) not in markdown + page
+    schema = json.loads((ROOT / "shared/schemas/report.json").read_text())
+    jsonschema.validate(json.loads(data), schema)
+
+
+def test_a_fingerprint_outlasts_a_moved_line(cli, provider, project):
+    provider.script = scripted(3)
+    first = fingerprints(cli("review", "--yes", "--quick", "--format", "sarif").out)
+    project.write("pager.py", "import os\n" + (project.path / "pager.py").read_text())
+    provider.script = scripted(4)
+    second = cli("review", "--yes", "--quick", "--format", "sarif").out
+    assert len(first) == 1 and fingerprints(second) == first
+    assert '"startLine": 4' in second
