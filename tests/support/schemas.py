@@ -5,7 +5,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from review_wave.records import answer, evidence, plan, result, run, schema_name, settings
+from review_wave.records import answer, debate, evidence, plan, result, run, schema_name, settings
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared" / "schemas"
 STORED = (
@@ -13,6 +13,7 @@ STORED = (
     *(evidence.Evidence, evidence.ToolLog, evidence.SpecialistManifest),
     *(run.Run, run.Decisions, run.Citations, run.Gates, result.Result),
     *(settings.CardHeader, settings.ProjectConfig, settings.UserConfig),
+    debate.Debate,
 )
 # Other programs write these too, and the contract does not close their list of fields.
 OPEN = (plan.Plan, plan.Node, evidence.Evidence, evidence.EvidenceNode, evidence.Sandbox)

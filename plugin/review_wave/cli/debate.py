@@ -1,0 +1,188 @@
+"""`plan-review`, which is one round in three tokens, and `debate`, which keeps the rounds."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
+from review_wave.text import one_line
+
+if TYPE_CHECKING:
+    from review_wave.records.debate import Debate
+
+_FILE = click.Path(path_type=Path, readable=False)
+_plan = click.argument("plan", type=_FILE, callback=lambda _c, _p, v: Path(os.path.realpath(v)))
+_model = click.option("--codex-model", metavar="MODEL", help="Default: the current Sol model.")
+_timeout = click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=900,
+    metavar="SECONDS",
+    show_default=True,
+    help="The deadline of one round.",
+)
+
+
+class _InTokens(click.Command):
+    """The caller parses three tokens and nothing else, so a usage error is told that way too."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, list(args))
+        except click.UsageError as error:
+            ctx.resilient_parsing = ctx.ignore_unknown_options = ctx.allow_extra_args = True
+            given = self.make_parser(ctx).parse_args(args)[0]
+            session, log_id = (given.get(name) for name in ("session_id", "log_id"))
+            _tokens(_failure(BadInput("usage", error.format_message())), session, log_id)
+            ctx.exit(0)
+
+
+@click.command("plan-review", cls=_InTokens)
+@click.option("--plan-file", type=_FILE, required=True, help="The plan, as Markdown or JSON.")
+@click.option("--feedback-file", type=_FILE, required=True, help="Replaced with the review.")
+@click.option("--request-file", type=_FILE, help="What the user asked for.")
+@click.option("--revisions-file", type=_FILE, help="The answers to the last round's findings.")
+@click.option(
+    "--round",
+    "number",
+    type=click.IntRange(1),
+    default=1,
+    help="1 is an audit, 2 to 4 review the revision, and later rounds report only blockers.",
+)
+@_model
+@click.option("--session-id", metavar="ID", help="The CODEX_SESSION of the previous round.")
+@click.option("--log-id", metavar="ID", help="The LOG_ID of the previous round.")
+@_timeout
+def plan_review(
+    plan_file: Path,
+    feedback_file: Path,
+    request_file: Path | None,
+    revisions_file: Path | None,
+    number: int,
+    codex_model: str | None,
+    session_id: str | None,
+    log_id: str | None,
+    timeout: int,
+) -> None:
+    """Have Codex review a plan once (paid).
+
+    Prints VERDICT:APPROVED, VERDICT:NEEDS_CHANGES, CODEX_EMPTY or CODEX_FAILED:reason, then
+    CODEX_SESSION:id and LOG_ID:id, and exits 0.
+    """
+    from review_wave.debate.log import new_log_id
+    from review_wave.debate.review import Order, Review
+    from review_wave.processes import interruptible
+
+    log_id, review = log_id or new_log_id(), None
+    with interruptible() as interruption:
+        try:
+            order = Order(
+                Path.cwd(),
+                plan_file.absolute(),
+                feedback_file.absolute(),
+                _sidecar(request_file),
+                _sidecar(revisions_file),
+                number,
+                codex_model,
+                None if session_id == "none" else session_id,
+                log_id,
+                timeout,
+            )
+            review = Review(order, _say)
+            outcome = f"VERDICT:{review.run(interruption).verdict}"
+        except ReviewWaveError as error:
+            outcome = "CODEX_EMPTY" if error.code == "answer-empty" else _failure(error)
+        except OSError as error:
+            outcome = _failure(Stopped("file-error", f"{error}."))
+        _tokens(outcome, review.session if review else session_id, log_id)
+
+
+@click.group("debate")
+def debate() -> None:
+    """Revise a plan in rounds until Codex approves it.
+
+    `round` and `status` exit 0 only while the plan as it stands is approved, and 1 otherwise.
+    """
+
+
+@debate.command("start")
+@_plan
+@click.option(
+    "--max-rounds",
+    type=click.IntRange(1, 50),
+    default=5,
+    show_default=True,
+    help="How many paid rounds to allow from now.",
+)
+@click.option("--request", metavar="TEXT", help="What the plan is for; kept in PLAN.codex-request.")
+@click.option("--restart", is_flag=True, help="Forget this plan's earlier rounds.")
+@_model
+@_timeout
+def start(
+    plan: Path,
+    max_rounds: int,
+    request: str | None,
+    restart: bool,
+    codex_model: str | None,
+    timeout: int,
+) -> None:
+    """Allow paid rounds on a plan. No other command can."""
+    from review_wave.debate import rounds
+
+    _show(plan, rounds.start(plan, max_rounds, codex_model, timeout, request, restart))
+
+
+@debate.command("round")
+@_plan
+def next_round(plan: Path) -> None:
+    """Hold the next of the rounds that were allowed."""
+    from review_wave.debate import rounds
+
+    raise SystemExit(_show(plan, rounds.hold_round(plan, _say)))
+
+
+@debate.command("status")
+@_plan
+def status(plan: Path) -> None:
+    """Show the rounds so far, and whether an approval still holds (free)."""
+    from review_wave.debate import rounds
+
+    raise SystemExit(_show(plan, rounds.load(plan)))
+
+
+def _show(plan: Path, record: "Debate") -> int:
+    from review_wave.debate.rounds import standing_of
+    from review_wave.debate.summary import summary
+
+    standing = standing_of(plan, record)
+    click.echo(summary(plan, record, standing))
+    return 0 if standing == "approved" else 1
+
+
+def _sidecar(path: Path | None) -> Path | None:
+    """An empty argument, as an unset shell variable gives, names no file."""
+    return path.absolute() if path and path.name else None
+
+
+def _failure(error: ReviewWaveError) -> str:
+    from review_wave.debate.review import cause
+
+    return f"CODEX_FAILED:{cause(error)}"
+
+
+def _tokens(outcome: str, session: object, log_id: object) -> None:
+    session, log_id = (_identifier(value) for value in (session, log_id))
+    click.echo(f"{outcome}\nCODEX_SESSION:{session}\nLOG_ID:{log_id}")
+
+
+def _identifier(value: Any) -> str:
+    return one_line(value) if value and isinstance(value, str) else "none"
+
+
+def _say(notice: str) -> None:
+    click.echo(one_line(f"review-wave: {notice}"), err=True)
+
+
+COMMANDS = [plan_review, debate]

@@ -1,0 +1,145 @@
+"""The permission profile around a plan reviewer's shell, and the free proof that it works."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from review_wave.codex.binary import NEUTRAL_FOLDER
+from review_wave.codex.exec_process import Command, Patience
+from review_wave.errors import BadInput, Stopped
+
+_VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR")
+# Codex reads a path that has one of the first four as a glob, and takes only UTF-8.
+_UNSPELLABLE = "[*?\\[\\]\ud800-\udfff]"
+# Linux allows 128 KiB for one argument.
+_PROFILE_BYTES = 100_000
+_PROOF = """
+test -w . && echo the folder is writable && exit
+for path do head -c 1 "$path" >/dev/null 2>&1 && echo "$path is readable" && exit; done
+echo confined
+"""
+
+
+class Sandbox(NamedTuple):
+    codex: str
+    workspace: Path | None
+    hidden: tuple[str, ...]
+    programs: tuple[str, ...]  # Codex runs its own binary again inside the sandbox.
+    name: str
+
+    @classmethod
+    def around(cls, codex: str, workspace: Path | None, private: Iterable[str]) -> "Sandbox":
+        if workspace and re.search(_UNSPELLABLE, str(workspace)):
+            raise BadInput(
+                "workspace-unsupported",
+                f"Codex cannot confine reads to {workspace}: its path has one of * ? [ ] or is "
+                "not UTF-8.",
+                "Rename the folder, or work in a copy.",
+            )
+        paths = {Path(path) for path in private}
+        # Nothing can be masked beneath a folder that is masked already.
+        hidden = sorted(
+            str(path)
+            for path in paths
+            if workspace in path.parents and paths.isdisjoint(path.parents)
+        )
+        # Tables merge across configuration layers, so a name known in advance could be widened.
+        name = f"review-wave-{os.urandom(6).hex()}"
+        return cls(codex, workspace, tuple(hidden), (_installation(codex),), name)
+
+    @property
+    def folder(self) -> Path:
+        return self.workspace or Path(NEUTRAL_FOLDER)
+
+    def options(self) -> list[str]:
+        access: dict[str, Any] = dict.fromkeys((":minimal", *self.programs), "read")
+        if self.workspace:
+            hidden = {_pattern(os.path.relpath(path, self.workspace)) for path in self.hidden}
+            access[str(self.workspace)] = "read"
+            access |= {f"{self.workspace}/{path}": "none" for path in sorted(hidden)}
+            access["glob_scan_max_depth"] = 4096
+        if len(toml(access).encode()) > _PROFILE_BYTES:
+            raise BadInput(
+                "workspace-unsupported",
+                f"{self.workspace} has {len(self.hidden):,} sensitive files, too many to hide.",
+                "Work in a fresh clone, or move keys and dependencies out of it.",
+            )
+        folders = (self.folder, *self.folder.parents)
+        return overrides(
+            {
+                "default_permissions": self.name,
+                f"permissions.{self.name}": {"filesystem": access, "network": {"enabled": False}},
+                "approval_policy": "never",
+                "approvals_reviewer": "user",
+                # A trusted project's .codex folder could start servers and hooks of its own.
+                "projects": {str(path): {"trust_level": "untrusted"} for path in folders},
+                "allow_login_shell": False,
+                "shell_environment_policy.inherit": "core",
+                "shell_environment_policy.include_only": _VARIABLES,
+                "features.plugins": False,
+            }
+        )
+
+    def start_proof(self) -> Command:
+        settings = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
+        samples = [os.path.abspath(settings), *filter(os.path.isfile, self.hidden)][:4]
+        profile = ("--permission-profile", self.name, "--include-managed-config")
+        shell = ("/bin/sh", "-c", _PROOF, "proof", *samples)
+        return Command(
+            [self.codex, "sandbox", *self.options(), *profile, "--", *shell], self.folder
+        )
+
+    def proven(self, proof: Command, patience: Patience) -> "Sandbox":
+        """A sandbox that was seen to start and to hold. Without one, a model would read nothing."""
+        said = b"".join(proof.output(patience)).decode(errors="replace").strip()
+        if said == "confined" and proof.status == 0:
+            return self
+        if said:
+            message = f"Codex's sandbox does not hold: {said}."
+            raise Stopped("sandbox-open", message, "Check for managed Codex settings.")
+        # A version manager's shim hides where the binary is, until bubblewrap asks for it.
+        missing = re.match("bwrap: execvp (/.+): No such file", proof.complaint)
+        if missing and len(self.programs) == 1:
+            wider = self._replace(programs=(*self.programs, _installation(missing[1])))
+            with wider.start_proof() as again:
+                return wider.proven(again, patience)
+        raise Stopped(
+            "sandbox-unavailable",
+            f"Codex's sandbox did not start: {proof.complaint or f'exit status {proof.status}'}.",
+            "On Linux, install bubblewrap and allow unprivileged user namespaces; "
+            "inside a container or another sandbox, run this outside it.",
+        )
+
+
+def overrides(settings: dict[str, Any]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
+
+
+def toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(toml, value)) + "]"
+    # JSON's scalars are TOML's, except that TOML wants DEL escaped.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def _pattern(relative: str) -> str:
+    """The path itself, or a glob that covers it when Codex would not take it literally."""
+    if not re.search(_UNSPELLABLE, relative):
+        return relative
+    glob = "**/" + re.sub(rf"(?:{_UNSPELLABLE}|[{{}}\\])+", "*", relative)
+    return f"{glob}/**" if relative.endswith("/.git") else glob
+
+
+def _installation(program: str) -> str:
+    """The least that holds Codex's binary and its ripgrep: never all of ~/.local or ~."""
+    path = Path(program).resolve()
+    package = path.parent.parent
+    if (package / "codex-package.json").is_file():
+        return str(package)
+    # npm puts the binary's package beside the launcher's, or inside it.
+    return str(package.parent if package.parent.name == "@openai" else path)

@@ -1,0 +1,50 @@
+"""The folder that a plan reviewer may read, and the paths in it that it may not."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from review_wave.secrets import SENSITIVE_GLOBS, sensitive_name
+
+
+def workspace_of(folder: Path) -> Path | None:
+    """The work tree around a folder, or else the folder, unless that would expose a whole home."""
+    folder, home = folder.resolve(), Path.home().resolve()
+    below_home = [path for path in (folder, *folder.parents) if not home.is_relative_to(path)]
+    work_trees = (path for path in below_home if os.path.lexists(path / ".git"))
+    return next(work_trees, folder) if below_home else None
+
+
+def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
+    """Files with sensitive names, ignored ones included, and the folders that could reveal them.
+
+    Codex can expand globs itself, but they mind case, have no exceptions for templates, miss
+    symbolic links, and scan the whole tree again for every command.
+    """
+    names = [glob.rpartition("/")[2] for glob in SENSITIVE_GLOBS]
+    # A quick sieve: most trees are chiefly dependencies, with few candidates among them.
+    starts = tuple(name.partition("*")[0] for name in names if name.endswith("*"))
+    ends = tuple(name.rpartition("*")[2] for name in names if not name.endswith("*"))
+    codex_home = os.path.realpath(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    pending = [str(workspace)]
+    while pending:
+        check()
+        folder = pending.pop()
+        try:
+            entries = list(os.scandir(folder))
+        except OSError:
+            yield folder  # What cannot be listed may still be opened by name.
+            continue
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                # Git's folder holds every committed secret, and often a token in its remotes.
+                if entry.name == ".git" or entry.path == codex_home:
+                    yield entry.path
+                else:
+                    pending.append(entry.path)
+            elif (
+                ((name := entry.name.lower()).endswith(ends) or name.startswith(starts))
+                and sensitive_name(entry.path)
+                and os.path.isfile(entry.path)
+            ):
+                yield os.path.realpath(entry.path)

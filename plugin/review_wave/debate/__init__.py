@@ -1,0 +1,1 @@
+"""Having Codex review an implementation plan, once or round after round."""

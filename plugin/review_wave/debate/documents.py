@@ -1,0 +1,82 @@
+"""The files that go into a prompt: read once, digested, and screened for secrets."""
+
+import os
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files
+from review_wave.digest import sha256
+from review_wave.errors import BadInput
+from review_wave.secrets import Screened, Secret, screen, sensitive_name
+
+# A plan and three sidecars fit in one turn of Codex.
+PLAN_BYTES = 512 * 1024
+SIDECAR_BYTES = 128 * 1024
+
+
+class Document(NamedTuple):
+    path: Path
+    sha256: str  # of the file as it is, before any masking
+    text: str
+    masked: tuple[Secret, ...]
+
+
+def read_plan(path: Path, folder: Path) -> Document:
+    plan = _read(path, PLAN_BYTES, folder)
+    if not plan.text.strip():
+        raise BadInput("plan-empty", f"{path} is empty.", "Write the plan first.")
+    return plan
+
+
+def read_sidecar(path: Path | None, folder: Path) -> Document | None:
+    """None when there is no such file, or nothing in it."""
+    if path is None or not path.exists() or path.is_char_device():
+        return None
+    sidecar = _read(path, SIDECAR_BYTES, folder)
+    return sidecar if sidecar.text.strip() else None
+
+
+def current_digest(plan: Path) -> str | None:
+    try:
+        return sha256(files.read(plan, PLAN_BYTES))
+    except BadInput:
+        return None
+
+
+def _read(path: Path, limit: int, folder: Path) -> Document:
+    if why := sensitive_name(str(path)) or sensitive_name(os.path.realpath(path)):
+        raise BadInput("file-sensitive", f"{path} is never sent: its name marks it as a {why}.")
+    data = files.read(path, limit)
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _not_text(path, data, error.start) from None
+    if "\0" in text:
+        raise _not_text(path, data, data.index(0))
+    screened = _screened(text.replace("\r\n", "\n").replace("\r", "\n").encode(), folder)
+    return Document(path, sha256(data), screened.data.decode(errors="replace"), screened.secrets)
+
+
+def _not_text(path: Path, data: bytes, offset: int) -> BadInput:
+    line = data.count(b"\n", 0, offset) + 1
+    return BadInput(
+        "file-not-text", f"{path} is not UTF-8 text (line {line}).", "Save it as UTF-8."
+    )
+
+
+def _screened(data: bytes, folder: Path) -> Screened:
+    screened = screen(data)
+    return screen(data, _cleared(folder)) if screened.secrets else screened
+
+
+@cache
+def _cleared(folder: Path) -> frozenset[str]:
+    from review_wave.git.repository import Repository  # Only a secret is worth a git process.
+    from review_wave.store import cleared_secrets
+
+    try:
+        repository = Repository.discover(folder)
+    except BadInput:
+        return frozenset()
+    return frozenset(cleared_secrets(repository))

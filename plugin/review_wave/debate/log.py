@@ -1,0 +1,50 @@
+"""A debate's log: Codex's events and our own records, one JSON object to a line."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from review_wave import files
+from review_wave.codex.frames import Frame, encode
+from review_wave.errors import BadInput
+
+
+def log_folder() -> Path:
+    return Path.home() / ".closedloop-ai" / "plan-with-codex"
+
+
+def new_log_id() -> str:
+    """A random UUID; importing the uuid module would cost more than the rest of this file."""
+    x = os.urandom(16).hex()
+    return f"{x[:8]}-{x[8:12]}-4{x[13:16]}-{'89ab'[int(x[16], 16) % 4]}{x[17:20]}-{x[20:]}"
+
+
+def log_path(log_id: str) -> Path:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}", log_id):
+        raise BadInput(
+            "log-id-invalid",
+            "--log-id takes up to 128 letters, digits, dots, dashes and underscores.",
+            "Pass the LOG_ID of an earlier round, or leave it out.",
+        )
+    return log_folder() / f"{log_id}.jsonl"
+
+
+class Log:
+    def __init__(self, log_id: str) -> None:
+        self.path = log_path(log_id)
+
+    def note(self, kind: str, **fields: Any) -> None:
+        self.add({"type": f"review_wave.{kind}", **fields})
+
+    def add(self, event: Frame) -> None:
+        """Append one whole line, so that neither a crash nor a second writer can tear it."""
+        files.make_folder(self.path.parent)
+        with open(self.path, "ab", opener=_private) as file:
+            file.write(encode(event))
+
+
+def _private(path: str, flags: int) -> int:
+    descriptor = os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    os.fchmod(descriptor, 0o600)  # Another program may have begun this log.
+    return descriptor

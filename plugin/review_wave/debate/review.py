@@ -1,0 +1,186 @@
+"""One round: free checks, at most one paid turn, and the feedback file."""
+
+import os
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files
+from review_wave.codex.binary import find_codex
+from review_wave.codex.catalogue import in_family
+from review_wave.codex.exec import Reviewer, Survey, command_line, run_turn
+from review_wave.codex.exec_events import Transcript
+from review_wave.codex.exec_process import Patience
+from review_wave.codex.sandbox import Sandbox
+from review_wave.codex.workspace import private_paths, workspace_of
+from review_wave.config import user_config
+from review_wave.debate.documents import current_digest, read_plan, read_sidecar
+from review_wave.debate.log import Log
+from review_wave.debate.prompt import Papers, prompt
+from review_wave.debate.verdict import read_answer
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
+from review_wave.processes import Interruption
+from review_wave.records.debate import Round
+from review_wave.secrets import screen
+from review_wave.text import inert, one_line
+
+CONTRACT_MODEL = "gpt-5.3-codex"
+_UUID = r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+
+
+class Order(NamedTuple):
+    folder: Path  # where the user works
+    plan: Path
+    feedback: Path
+    request: Path | None
+    revisions: Path | None
+    number: int
+    model: str | None
+    session: str | None
+    log_id: str
+    timeout: int
+
+
+class Review:
+    """After `run` has returned or raised, `session` and `was_paid` say how far it got."""
+
+    def __init__(self, order: Order, say: Callable[[str], None]) -> None:
+        self._order, self._say = order, say
+        self._log = Log(order.log_id)
+        self._transcript = Transcript()
+
+    @property
+    def session(self) -> str | None:
+        return self._transcript.session or self._order.session
+
+    @property
+    def was_paid(self) -> bool:
+        return self._transcript.has_started
+
+    def run(self, interruption: Interruption) -> Round:
+        order = self._order
+        try:
+            held = self._hold(Patience(time.monotonic() + order.timeout, interruption))
+        except ReviewWaveError as error:
+            self._log.note("failure", round=order.number, code=error.code, cause=cause(error))
+            raise
+        self._log.note("verdict", round=order.number, **held._asdict())
+        return held
+
+    def _hold(self, patience: Patience) -> Round:
+        order = self._order
+        codex, workspace = find_codex(None), workspace_of(order.folder)
+        with Survey(codex, workspace) as survey:
+            papers = self._papers()
+            # The shell must not read what the prompt withholds.
+            private = [os.path.realpath(paper.path) for paper in papers if paper and paper.masked]
+            private += private_paths(workspace, patience.check) if workspace else ()
+            sandbox = Sandbox.around(codex, workspace, private)
+            with sandbox.start_proof() as proof:
+                survey.finish(patience)
+                reviewer = self._reviewer(survey.models)
+                sandbox = sandbox.proven(proof, patience)
+        if not workspace:
+            self._say("This folder holds your home folder, so Codex sees the plan and no code.")
+        self._log.note(
+            "round",
+            round=order.number,
+            started_at=int(time.time()),
+            plan_file=str(order.plan),
+            plan_sha256=papers.plan.sha256,
+            codex_version=survey.version,
+            workspace=workspace and str(workspace),
+            hidden=sandbox.hidden,
+            **reviewer._asdict(),
+        )
+        message = self._ask(sandbox, command_line(sandbox, survey, reviewer), papers, patience)
+        return self._conclude(message, papers.plan.sha256, reviewer.model)
+
+    def _papers(self) -> Papers:
+        order = self._order
+        is_later = order.number > 1
+        plan = read_plan(order.plan, order.folder)
+        _require_replaceable(order)
+        papers = Papers(
+            plan,
+            read_sidecar(order.request, order.folder),
+            read_sidecar(order.revisions if is_later else None, order.folder),
+            read_sidecar(order.feedback if is_later or order.session else None, order.folder),
+        )
+        for paper in filter(None, papers):
+            for rule, line, fingerprint in paper.masked:
+                self._say(f"Masked a secret at {paper.path}:{line} ({rule}, {fingerprint}).")
+        return papers
+
+    def _reviewer(self, listed: list[str]) -> Reviewer:
+        settings = user_config()
+        model = self._order.model or settings.sol.model
+        if not model and CONTRACT_MODEL in listed:
+            model = CONTRACT_MODEL
+        if not model:
+            model = next((slug for slug in listed if in_family(slug, "sol")), None)
+            if not model:
+                raise Stopped(
+                    "model-not-listed", "Codex lists no Sol model.", "Pass --codex-model."
+                )
+            self._say(f"Using {model}: this Codex does not list {CONTRACT_MODEL}.")
+        window = settings.sol.window if settings.sol.model in (None, model) else None
+        return Reviewer(model, settings.sol.effort or "high", window, settings.provider)
+
+    def _ask(self, sandbox: Sandbox, options: list[str], papers: Papers, patience: Patience) -> str:
+        def turn(resumed: str | None, given: Papers) -> str:
+            text = prompt(self._order.number, given, sandbox.workspace)
+            self._log.note("prompt", round=self._order.number, resumed=resumed, text=text)
+            self._transcript = transcript = Transcript()
+            return run_turn(sandbox, options, resumed, text, transcript, self._log.add, patience)
+
+        if session := self._order.session:
+            # Codex takes anything else for a name, and an unknown name for a new session.
+            if re.fullmatch(_UUID, session):
+                try:
+                    return turn(session, papers._replace(feedback=None))
+                except Stopped as error:
+                    if self.was_paid or error.code != "codex-failed":
+                        raise
+            self._say("That session cannot be resumed, so a fresh one is given the last feedback.")
+        return turn(None, papers)
+
+    def _conclude(self, message: str, digest: str, model: str) -> Round:
+        if not message.strip():
+            raise Stopped("answer-empty", "Codex ended its turn without an answer.")
+        feedback = _safe(message.replace("\r\n", "\n"))
+        verdict, findings = read_answer(feedback)
+        if verdict is None:
+            where = f"Its text is in {self._log.path}."
+            raise Stopped("verdict-missing", "Codex's answer has no verdict and no finding.", where)
+        if verdict == "APPROVED" and current_digest(self._order.plan) != digest:
+            message = "The plan was edited during its review, so the approval is void."
+            raise Stopped("plan-changed", message, "Review it again.")
+        files.write(self._order.feedback, inert(feedback).rstrip("\n").encode(), b"\n")
+        return Round(digest, verdict, findings, model, self.session, self._transcript.tokens or 0)
+
+
+def cause(error: ReviewWaveError) -> str:
+    """A failure on one short line. A provider's words can quote a key."""
+    return one_line(f"{error.code}: {_safe(error.message)[:600]} {error.next_step}".strip())
+
+
+def _safe(text: str) -> str:
+    return screen(text.encode(errors="replace")).data.decode(errors="replace")
+
+
+def _require_replaceable(order: Order) -> None:
+    """Learn before paying that the feedback can be saved, and that it will destroy no input."""
+    path, problem = order.feedback, None
+    inputs = filter(None, (order.plan, order.request, order.revisions))
+    folder = next(parent for parent in path.parents if os.path.lexists(parent))
+    if path.exists() and not path.is_file():
+        problem = "is not a regular file"
+    elif path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        problem = "is also an input, which the feedback would overwrite"
+    elif not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
+        problem = "is not in a folder that can be written"
+    if problem:
+        raise BadInput("feedback-unwritable", f"The feedback file {path} {problem}.")

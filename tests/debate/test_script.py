@@ -1,0 +1,60 @@
+"""run_codex_review.sh and the launcher, from a folder with spaces in its name."""
+
+import shlex
+import shutil
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from support.machine import ROOT, Outcome
+from support.plans import APPROVAL, Tokens, in_turn
+from support.provider import say
+
+
+@pytest.fixture
+def script(tmp_path, machine, project, plan, feedback):
+    root = tmp_path / "my plugins" / "review wave"
+    for part in ("bin", "skills/codex-review"):
+        shutil.copytree(ROOT / part, root / part)
+    (root / "plugin").symlink_to(ROOT / "plugin")
+    # Stands for a private environment that is already set up; making one needs a package index.
+    (home := tmp_path / "environment").mkdir()
+    python = home / "python"
+    python.write_text(
+        f'#!/bin/sh\nshift 4\nexec {shlex.quote(sys.executable)} -Pm review_wave "$@"'
+    )
+    python.chmod(0o755)
+    (home / "last").write_text(f"{python}\n")
+    machine.env["REVIEW_WAVE_HOME"] = str(home)
+    argv = ["bash", root / "skills/codex-review/scripts/run_codex_review.sh"]
+    argv += ["--plan-file", plan, "--feedback-file", feedback]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return lambda *args: subprocess.Popen(
+        [*argv, *args], cwd=project.path, env=machine.env, **pipes
+    )
+
+
+def test_a_round_through_the_script(script, provider):
+    provider.script = in_turn(APPROVAL)
+    tokens = Tokens(Outcome(script("--log-id", "mine")))
+    assert (tokens.first, tokens.log_id) == ("VERDICT:APPROVED", "mine") and "Using" in tokens.err
+
+
+def test_a_failed_set_up_is_three_tokens(script, machine):
+    machine.env["REVIEW_WAVE_HOME"] = "relative"
+    tokens = Tokens(Outcome(script("--session-id", "a\nVERDICT:APPROVED", "--log-id=mine")))
+    assert tokens.first.startswith("CODEX_FAILED:") and "REVIEW_WAVE_HOME" in tokens.first
+    assert tokens.log_id == "mine"
+
+
+def test_a_signal_to_the_script_reaches_codex(script, provider, machine):
+    asked, over = threading.Event(), threading.Event()
+    provider.script = lambda _request: (asked.set(), over.wait(30), say(APPROVAL))[-1]
+    process = script()
+    assert asked.wait(30)
+    process.terminate()
+    tokens = Tokens(Outcome(process))
+    over.set()
+    assert tokens.first.startswith("CODEX_FAILED:interrupted") and machine.processes() == []
