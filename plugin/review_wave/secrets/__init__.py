@@ -1,6 +1,14 @@
 """Finding and masking secrets before text leaves the machine."""
 
-from review_wave.secrets.masking import Screened, Secret, screen
+from review_wave.secrets.masking import Screened, Secret, screen, unmasked_parts
 from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
-__all__ = ["HARMLESS_GLOBS", "SENSITIVE_GLOBS", "Screened", "Secret", "screen", "sensitive_name"]
+__all__ = [
+    "HARMLESS_GLOBS",
+    "SENSITIVE_GLOBS",
+    "Screened",
+    "Secret",
+    "screen",
+    "sensitive_name",
+    "unmasked_parts",
+]

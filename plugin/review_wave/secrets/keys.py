@@ -7,10 +7,12 @@ from typing import NamedTuple
 from review_wave.secrets.tokens import Match
 
 _HEADER = rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
+_HUNK = rb"(?m)^@@ -.*(?:\n(?!-----[BE])[ +\\-].*)*+"
+# Another block, hunk or snapshot file ends a key, and so does a marker: that key is dealt with.
 # A leading `+` may be a diff's, so it is never part of a run. JSON may escape `/` and `+`.
 _PIECE = (
-    rb"(?P<line>\n)|(?P<armour>-----(?:END|BEGIN) )|(?P<mask>\[masked )|\\[nrt]"
-    rb"|(?P<run>[A-Za-z0-9/](?:[A-Za-z0-9+/=]++|\\+(?:/|u00))*+)(?![|(])|\w+"
+    rb"(?P<end>-----END )|(?P<other>-----BEGIN |\n@@ |\n=== |\[masked )|(?P<line>\n)"
+    rb"|\\(?:[nrt]|u00..)|(?P<run>[A-Za-z0-9/](?:[A-Za-z0-9+/=]++|\\++(?:/|u002[Bb]|u003[Dd]))*+)"
 )
 _LONG_RUN = 32
 _MAX_GAP = 400  # bytes of quotes, indentation and `Comment:` lines between runs
@@ -20,79 +22,57 @@ _SHORTEST_KEY = 56
 _IDENTIFYING = 256
 
 
-class _Run(NamedTuple):
-    sign: bytes  # the first byte of its line
-    start: int
-    end: int
-    masked: bool = False
+class _Body(NamedTuple):
+    runs: list[tuple[int, int]]
+    is_whole: bool
 
 
 def private_keys(data: bytes) -> Iterator[Match]:
     if b"PRIVATE KEY" not in data:
         return
-    line = searched = 0
+    hunks = (hunk.span() for hunk in re.finditer(_HUNK, data))
+    hunk_start = hunk_end = line = searched = 0
     for header in re.finditer(_HEADER, data):
-        line = data.rfind(b"\n", searched, header.start()) + 1 or line
-        searched = header.start()
-        sign = _sign(data, line)
-        runs, closed = _body(data, header.end(), sign)
-        for side in _sides(runs, sign):
-            if key := _key(data, side, closed):
-                yield key
+        start, end = header.span()
+        line, searched = data.rfind(b"\n", searched, start) + 1 or line, start
+        while hunk_end <= start:
+            hunk_start, hunk_end = next(hunks, (len(data), len(data)))
+        if hunk_start < line:  # one header in a diff can open both an old and a new key
+            others = [sign for sign in (b"+", b"-") if not data.startswith(sign, line)]
+            bodies = [_body(data, end, (other, b"\\"), hunk_end) for other in others]
+        else:
+            bodies = [_body(data, end, (), 0)]
+        yield from dict.fromkeys(key for body in bodies if (key := _key(data, body)))
 
 
-def _sign(data: bytes, line: int) -> bytes:
-    return b"" if data.startswith((b"-----B", b"-----E"), line) else data[line : line + 1]
-
-
-def _body(data: bytes, at: int, header_sign: bytes) -> tuple[list[_Run], bool]:
-    """The base64 runs after a header, and whether an END line closes them."""
-    runs: list[_Run] = []
-    sign, closed, started = header_sign, False, False
-    for piece in re.compile(_PIECE).finditer(data, at):
-        if piece.start() - at > _MAX_GAP or sign == b"@":
+def _body(data: bytes, at: int, ignored: tuple[bytes, ...], hunk_end: int) -> _Body:
+    """The base64 after a header. Within a hunk, lines that start with `ignored` do not count."""
+    runs: list[tuple[int, int]] = []
+    short_last = None
+    limit, is_whole = at + _MAX_GAP, False
+    while (piece := re.compile(_PIECE).search(data, at)) and piece.start() <= limit:
+        kind, at = piece.lastgroup, piece.end()
+        if kind in ("end", "other"):
+            is_whole = kind == "end"
             break
-        if piece.lastgroup == "line":
-            sign = _sign(data, piece.end())
-        elif piece.lastgroup == "armour":
-            closed = b"END" in piece[0]
-            if (header_sign, sign) != (b" ", b"-"):  # else the new side of a diff may go on
-                break
-        elif piece.lastgroup == "mask":
-            runs.append(_Run(sign, *piece.span(), masked=True))
-            at = piece.end()
-        elif piece.lastgroup == "run":
-            if len(piece[0]) >= _LONG_RUN:
-                at, started = piece.end(), True
-            if started:
-                runs.append(_Run(sign, *piece.span()))
-    return runs, closed
+        if kind == "line" and at < hunk_end and data.startswith(ignored, at):
+            at = stop if (stop := data.find(b"\n", at)) >= 0 else len(data)
+            limit += at - piece.start()
+        elif kind == "run" and len(piece[0]) >= _LONG_RUN:
+            runs.append(piece.span())
+            limit, short_last = at + _MAX_GAP, None
+        # What precedes a short last line may look like one: `b"`, `out.add(` or `120| `.
+        elif kind == "run" and len(piece[0]) > 2 and not data.startswith((b".", b"(", b"|"), at):
+            short_last = short_last or piece.span()
+    return _Body([*runs, short_last] if short_last else runs, is_whole)
 
 
-def _sides(runs: list[_Run], header_sign: bytes) -> list[list[_Run]]:
-    """A diff can put an old and a new key under one header. Base64 never starts with `-`."""
-    signs = [run.sign for run in runs]
-    if b"-" not in signs and (header_sign, signs[:1]) != (b"-", [b"+"]):
-        return [runs]
-    others = [sign for sign in (b"+", b"-") if sign != header_sign]
-    return [[run for run in runs if run.sign != other] for other in others]
-
-
-def _key(data: bytes, runs: list[_Run], closed: bool) -> Match | None:
-    long = [run for run in runs if run.end - run.start >= _LONG_RUN]
-    text = b"".join(data[run.start : run.end] for run in long)
+def _key(data: bytes, body: _Body) -> Match | None:
+    text = b"".join(data[start:end] for start, end in body.runs if end - start >= _LONG_RUN)
     identity = re.sub(rb"\\u00..|[^A-Za-z0-9]", b"", text)[:_IDENTIFYING]
-    if len(identity) < (_SHORTEST_KEY if closed else _IDENTIFYING):
+    if len(identity) < (_SHORTEST_KEY if body.is_whole else _IDENTIFYING):
         return None
     capitals, small = (len(re.findall(letters, identity)) for letters in (b"[A-Z]", b"[a-z]"))
     if min(capitals * 5, small * 10) < len(identity) or len(set(identity)) < 16:
         return None  # a digest, a path or a row of dummy letters
-    if any(run.masked for run in runs if run.start < long[-1].start):
-        return None
-    last = [run for run in runs if run.start > long[-1].start and _is_last_line(data, run)]
-    return Match("private-key", tuple((run.start, run.end) for run in long + last[:1]), identity)
-
-
-def _is_last_line(data: bytes, run: _Run) -> bool:
-    """Tell the short last line of a key from the code around it, such as `b"` or `out.add(`."""
-    return not run.masked and run.end - run.start > 2 and not data.startswith(b".", run.end)
+    return Match("private-key", tuple(body.runs), identity)

@@ -1,5 +1,6 @@
 """Replacing each secret with a marker, line numbers intact."""
 
+import re
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -41,3 +42,8 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
             parts += [data[copied:start], f"[masked {rule}]".encode()]
             copied = end
     return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
+
+
+def unmasked_parts(line: bytes) -> list[bytes]:
+    """What lies around the markers of a masked line. Each part was in the original."""
+    return re.split(rb"\[masked [a-z0-9-]+\]", line)

@@ -8,10 +8,16 @@ from typing import NamedTuple
 from review_wave.secrets.formats import FORMATS, MADE_UP, PASSWORD_WORDS, PUBLISHED, Format
 
 _STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
-_SHAPE = bytes(b"aa "[0 if bytes([n]).isalnum() or n in b"_-+/" else 2] for n in range(256))
+_SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n in range(256))
 _LONG_WORD = b"a" * 20  # every token holds a word this long,
 _LEAD = 56  # and its literal begins at most this far before that word
-_USER_INFO = rb"""://([^\s:/?#"'`<>\\]{0,128}+):([^\s/"`<>\\]{1,256})@"""
+# The password ends at the last `@` that could still come before a host.
+_USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?:@[^\s/"`<>\\@',]*+(?=@))*+)@"""
+# A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
+_NO_PASSWORD = (
+    rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%s$|^[%\[].*[%\]]$|^&lt;"
+    rb"|^[^A-Za-z\d\x80-\xff]+$|^\d{2,5}[?#,']"
+)
 
 
 class Match(NamedTuple):
@@ -26,7 +32,7 @@ def fingerprint(identity: bytes) -> str:
     return sha256(identity)[:12]
 
 
-def occurrences(data: bytes, literal: bytes) -> Iterator[int]:
+def _occurrences(data: bytes, literal: bytes) -> Iterator[int]:
     at = data.find(literal)
     while at >= 0:
         yield at
@@ -52,7 +58,7 @@ def _long_words(data: bytes) -> bytes:
 
 def _tokens_of(data: bytes, start: bytes, form: Format) -> Iterator[Match]:
     end = 0
-    for at in occurrences(data, start):
+    for at in _occurrences(data, start):
         if at < end or not (start.startswith(b"/") or _starts_word(data, at)):
             continue
         if found := _compiled(form.body).match(data, at + len(start)):
@@ -78,7 +84,7 @@ def _starts_word(data: bytes, at: int) -> bool:
 def _made_up(value: bytes, body: bytes) -> bool:
     lower = value.lower()
     return (
-        len(set(body)) < 6
+        len(set(body)) < 4
         or any(word in lower for word in MADE_UP)
         or value.endswith(PUBLISHED)
         # Words joined by hyphens, as in a CSS class or a package name.
@@ -87,24 +93,20 @@ def _made_up(value: bytes, body: bytes) -> bool:
 
 
 def url_passwords(data: bytes) -> Iterator[Match]:
-    if b"@" not in data or b"://" not in data:
-        return
-    for found in re.finditer(_USER_INFO, data):
-        user, password = found.groups()
-        if not _stands_for_password(user, password):
-            # People choose passwords, so a full digest would confirm a guess. With 12 bits, one
-            # guess in 4,096 fits.
-            yield Match("url-password", (found.span(2),), user + fingerprint(password)[:3].encode())
+    for start in (b"://", rb":\/\/") if b"@" in data else ():
+        for at in _occurrences(data, start):
+            found = re.compile(_USER_INFO).match(data, at + len(start))
+            if found and not _stands_for_password(found[1], found[2]):
+                # People choose passwords, so a full digest would confirm a guess. With 12 bits,
+                # one guess in 4,096 fits.
+                identity = b"%b:%b" % (found[1], fingerprint(found[2])[:3].encode())
+                yield Match("url-password", (found.span(2),), identity)
 
 
 def _stands_for_password(user: bytes, password: bytes) -> bool:
-    return (
+    words = b"|".join(sorted(PASSWORD_WORDS, key=len, reverse=True))
+    return bool(
         password == user
-        or len(set(password)) < 3
-        # A variable, a format field, or a port followed by something else.
-        or bool(
-            re.search(rb"\{.*\}|^\$[A-Za-z_(]\D*\d?$|^%[(s]|^[%\[].*[%\]]$|^\d+[?#,']", password)
-        )
-        or all(word in PASSWORD_WORDS for word in re.split(rb"[-_.]", password.lower()))
-        or password.lower().removeprefix(b"my").removeprefix(b"your") in PASSWORD_WORDS
+        or re.search(_NO_PASSWORD, password)
+        or re.fullmatch(rb"(?:%b|[-_.])++" % words, password.lower())
     )

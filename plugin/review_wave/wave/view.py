@@ -11,7 +11,7 @@ from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.repository import within
-from review_wave.git.search import Hit, Search, plain_words
+from review_wave.git.search import Hit, Search, globs, plain_words
 from review_wave.git.trees import Trees
 from review_wave.secrets import screen, sensitive_name, unmasked_parts
 from review_wave.text import size
@@ -52,16 +52,17 @@ class View:
             self._running.close()
 
     def search(
-        self, tree: str, pattern: str, folder: str, ignore_case: bool
+        self, tree: str, pattern: str, scope: str, ignore_case: bool
     ) -> Generator[tuple[Hit, bytes], None, None]:
         """Each hit with its masked line. Which hits appear never depends on a hidden value."""
-        _refuse_sensitive(folder)
-        if folder and not self._fetch(tree, folder):
-            raise self.absent(tree, folder)
+        if scope and not globs(scope):
+            _refuse_sensitive(scope)
+            if not self._fetch(tree, scope):
+                raise self.absent(tree, scope)
         words = [word.encode() for word in plain_words(pattern)]
         fold = bytes.lower if ignore_case else bytes
         path = None
-        with Search(self._git, tree, pattern, folder, ignore_case) as search:
+        with Search(self._git, tree, pattern, scope, ignore_case) as search:
             self._searches.add(search)
             try:
                 self._require_open()
