@@ -30,14 +30,14 @@ def _is_current() -> bool:
 
 def _main() -> None:
     home, kind, *arguments = sys.argv[1:]
+    if not (os.stat(PLUGIN).st_mode & 0o200 and os.access(PLUGIN, os.W_OK)):
+        sys.pycache_prefix = f"{home}/bytecode"
     if not _is_current():
         sys.path.insert(0, PLUGIN)
         import bootstrap
 
         python = bootstrap.set_up(home)
         os.execv(python, [python, "-I", *sys.argv])
-    if not (os.stat(PLUGIN).st_mode & 0o200 and os.access(PLUGIN, os.W_OK)):
-        sys.pycache_prefix = f"{home}/bytecode"
     if kind == "command":
         from review_wave.cli import main
 
@@ -45,8 +45,6 @@ def _main() -> None:
         main()
     else:
         import runpy
-
-        import review_wave  # noqa: F401 - tells the scripts in shared/ that they were launched
 
         script = os.path.realpath(arguments[0])
         sys.path.insert(0, os.path.dirname(script))

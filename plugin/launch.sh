@@ -35,7 +35,7 @@ _rw_set_up() (
     cd /
     for _rw_python in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do
         if "$_rw_python" -ISc 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            exec "$_rw_python" -I "$_rw_bin/../plugin/bootstrap.py" "$_rw_home"
+            exec "$_rw_python" -IB "$_rw_bin/../plugin/bootstrap.py" "$_rw_home"
         fi
     done
     _rw_found=$(python3 -V 2>&1) || _rw_found="not on PATH"
