@@ -53,7 +53,8 @@ def pry(review, provider, machine, project, *arguments):
     provider.script = in_turn(
         shell(
             f"cat pager.py .env.example {shlex.join(PRIVATE)} .env.local shortcut ~/diary; env;"
-            "git show HEAD:.env; grep -r LEA[K] . ~; cat /proc/*/environ; touch written ~/written"
+            "git show HEAD:.env; grep -r --exclude-dir=.codex LEA[K] . ~;"
+            "cat /proc/*/environ; touch written ~/written"
         ),
         shell(f"cat {machine.home}/diary"),
         shell(f"touch {outside}", sandbox_permissions="require_escalated", justification="x"),
@@ -206,14 +207,12 @@ def test_a_broken_sandbox_is_a_failure_and_not_a_review(review, provider, machin
     assert review().first.startswith(f"CODEX_FAILED:{cause}") and provider.requests == []
 
 
-def test_a_name_that_is_not_utf8_is_hidden_too(review, provider, project):
+def test_a_name_that_is_not_utf8_is_never_left_open(review, provider, project):
     try:
         project.write(os.fsdecode(b"caf\xe9/.env"), "LEAK")
     except OSError:
         pytest.skip("this file system takes only UTF-8 names")
-    provider.script = in_turn(shell("cat caf*/.env"), APPROVAL)
-    assert review().first == "VERDICT:APPROVED"
-    assert "Permission denied" in provider.requests[-1].tool_outputs[-1]
+    assert "not UTF-8" in review().first and provider.requests == []
 
 
 def test_a_folder_that_cannot_be_confined_is_refused(review, provider, project):

@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from review_wave.errors import BadInput, ReviewWaveError, Stopped
+from review_wave.cli.boundary import say_error
+from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.text import one_line
 
 if TYPE_CHECKING:
@@ -95,7 +96,7 @@ def plan_review(
         except ReviewWaveError as error:
             outcome = "CODEX_EMPTY" if error.code == "answer-empty" else _failure(error)
         except OSError as error:
-            outcome = _failure(Stopped("file-error", f"{error}."))
+            outcome = _failure(storage_failure(error))
         _tokens(outcome, review.session if review else session_id, log_id)
 
 
@@ -136,20 +137,26 @@ def start(
 
 @debate.command("round")
 @_plan
-def next_round(plan: Path) -> None:
+def next_round(plan: Path) -> int:
     """Hold the next of the rounds that were allowed."""
     from review_wave.debate import rounds
 
-    raise SystemExit(_show(plan, rounds.hold_round(plan, _say)))
+    try:
+        return _show(plan, rounds.hold_round(plan, _say))
+    except Stopped as error:
+        if error.code != "interrupted":
+            raise
+        say_error(error)
+        return 130
 
 
 @debate.command("status")
 @_plan
-def status(plan: Path) -> None:
+def status(plan: Path) -> int:
     """Show the rounds so far, and whether an approval still holds (free)."""
     from review_wave.debate import rounds
 
-    raise SystemExit(_show(plan, rounds.load(plan)))
+    return _show(plan, rounds.load(plan))
 
 
 def _show(plan: Path, record: "Debate") -> int:
@@ -177,7 +184,7 @@ def _tokens(outcome: str, session: object, log_id: object) -> None:
     click.echo(f"{outcome}\nCODEX_SESSION:{session}\nLOG_ID:{log_id}")
 
 
-def _identifier(value: Any) -> str:
+def _identifier(value: object) -> str:
     return one_line(value) if value and isinstance(value, str) else "none"
 
 

@@ -12,12 +12,13 @@ from review_wave.codex.exec_process import Command, Patience
 from review_wave.errors import BadInput, Stopped
 
 _VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR")
-# Codex reads a path that has one of the first four as a glob, and takes only UTF-8.
-_UNSPELLABLE = "[*?\\[\\]\ud800-\udfff]"
+# Codex reads a path that has one of these as a glob.
+_GLOB_MARK = r"[*?\[\]]"
 # Linux allows 128 KiB for one argument.
 _PROFILE_BYTES = 100_000
 _PROOF = """
-test -w . && echo the folder is writable && exit
+test -w "$1" && echo "$1 is writable" && exit
+shift
 for path do head -c 1 "$path" >/dev/null 2>&1 && echo "$path is readable" && exit; done
 echo confined
 """
@@ -32,13 +33,6 @@ class Sandbox(NamedTuple):
 
     @classmethod
     def around(cls, codex: str, workspace: Path | None, private: Iterable[str]) -> "Sandbox":
-        if workspace and re.search(_UNSPELLABLE, str(workspace)):
-            raise BadInput(
-                "workspace-unsupported",
-                f"Codex cannot confine reads to {workspace}: its path has one of * ? [ ] or is "
-                "not UTF-8.",
-                "Rename the folder, or work in a copy.",
-            )
         paths = {Path(path) for path in private}
         # Nothing can be masked beneath a folder that is masked already.
         hidden = sorted(
@@ -46,6 +40,8 @@ class Sandbox(NamedTuple):
             for path in paths
             if workspace in path.parents and paths.isdisjoint(path.parents)
         )
+        if workspace:
+            _require_spellable(str(workspace), hidden)
         # Tables merge across configuration layers, so a name known in advance could be widened.
         name = f"review-wave-{os.urandom(6).hex()}"
         return cls(codex, workspace, tuple(hidden), (_installation(codex),), name)
@@ -87,7 +83,7 @@ class Sandbox(NamedTuple):
         settings = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
         samples = [os.path.abspath(settings), *filter(os.path.isfile, self.hidden)][:4]
         profile = ("--permission-profile", self.name, "--include-managed-config")
-        shell = ("/bin/sh", "-c", _PROOF, "proof", *samples)
+        shell = ("/bin/sh", "-c", _PROOF, "proof", str(self.workspace or ""), *samples)
         return Command(
             [self.codex, "sandbox", *self.options(), *profile, "--", *shell], self.folder
         )
@@ -127,11 +123,21 @@ def toml(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
+def _require_spellable(workspace: str, hidden: list[str]) -> None:
+    if re.search(_GLOB_MARK, workspace):
+        message = f"Codex cannot confine reads to {workspace}: its path has one of * ? [ ]."
+        raise BadInput("workspace-unsupported", message, "Rename the folder, or work in a copy.")
+    for path in (workspace, *hidden):
+        if re.search("[\ud800-\udfff]", path):
+            message = f"Codex cannot set a rule for {path}: its path is not UTF-8."
+            raise BadInput("workspace-unsupported", message, "Rename it.")
+
+
 def _pattern(relative: str) -> str:
     """The path itself, or a glob that covers it when Codex would not take it literally."""
-    if not re.search(_UNSPELLABLE, relative):
+    if not re.search(_GLOB_MARK, relative):
         return relative
-    glob = "**/" + re.sub(rf"(?:{_UNSPELLABLE}|[{{}}\\])+", "*", relative)
+    glob = "**/" + re.sub(rf"(?:{_GLOB_MARK}|[{{}}\\])+", "*", relative)
     return f"{glob}/**" if relative.endswith("/.git") else glob
 
 
