@@ -9,6 +9,7 @@ from typing import NamedTuple
 from review_wave.digest import sha256
 from review_wave.plan.cards import Card
 from review_wave.records.review import Finding
+from review_wave.secrets import screen
 
 NAMES_BYTES = 2_000
 _EVIDENCE_CHARACTERS = 500
@@ -50,7 +51,8 @@ def names(title: str, paths: Sequence[str]) -> list[bytes]:
 def earlier_findings(assigned: Sequence[Finding], rejected: Sequence[Finding]) -> list[bytes]:
     def listed(title: str, findings: Sequence[Finding]) -> list[bytes]:
         rows = "\n".join(json.dumps(_summary(finding)) for finding in findings)
-        return block(title, part(rows.encode())) if findings else []
+        # A reviewer's example may look like a secret, and a context that holds one is refused.
+        return block(title, part(screen(rows.encode()).data)) if findings else []
 
     return [
         *listed(

@@ -29,12 +29,15 @@ _INSTRUCTIONS = (
     r"(^|/)((skill|claude|agents|role|review)\.md$|(prompts?|skills|agents|\.claude|\.codex)/)"
 )
 _PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi|include/)"
-_DATA = r"(^|[/_.-])(migrat(e|ions?)|alembic|schemas?)([/_.-]|$)|\.(sql|prisma|avsc)$"
-_HOT = r"(^|[/_.-])(perf|bench(marks?)?|cach(e|ing)|quer(y|ies)|pool|scheduler)([/_.-]|$)"
-_SENSITIVE = (
-    r"(^|[/_.-])(o?auth([nz]|entication|ori[sz]ation)?|login|passwords?|crypto|security|secrets?"
-    r"|permissions?|acl|sandbox|payments?|billing|migrations?)([/_.-]|$)"
-)
+_DATA_FORMATS = r"\.(sql|prisma|avsc)$"
+# Words in a path, however it is cased or punctuated.
+_DATA = "migrate migration migrations alembic schema schemas"
+_HOT = "perf bench benchmark benchmarks cache caching query queries pool scheduler"
+_SENSITIVE = """
+    auth authn authz oauth authentication authorization authorisation login password passwords
+    crypto security secret secrets permission permissions acl sandbox payment payments billing
+    migrate migration migrations
+"""
 # Words in added or removed lines.
 _RISKY_WORDS = (b"drop table", b"drop column", b"shell=true", b"verify=false", b"pickle.load")
 _DATA_WORDS = (b"create table", b"alter table", b"drop table", b"create index")
@@ -72,19 +75,20 @@ def route(
     if risk in ("broad", "high"):
         called.setdefault("qa-specialist", f"{risk} risk")
         called.setdefault("challenger", f"{risk} risk")
+    data = _about(source, _DATA) or _named(source, _DATA_FORMATS) or _saying(source, _DATA_WORDS)
     specialities = [
         *(
             (role, "its paths", [f for f in changed if f.path in own])
             for role, own in claims.items()
         ),
-        ("data-steward", "stored data", _named(source, _DATA) or _saying(source, _DATA_WORDS)),
+        ("data-steward", "stored data", data),
         ("qa-specialist", "behaviour", source),
         ("cicd-steward", "CI or build", build),
         ("oss-shepherd", "packaging or public API", packaging or _named(source, _PUBLIC_API)),
         (
             "performance-engineer",
             "a hot path or query",
-            _named(source, _HOT) or _saying(source, _QUERY_WORDS),
+            _about(source, _HOT) or _saying(source, _QUERY_WORDS),
         ),
         ("doc-scribe", "documentation", docs),
     ]
@@ -105,7 +109,7 @@ def _risk(
 ) -> tuple[Risk, str]:
     lines = sum(file.added + file.removed for file in changed)
     extent = f"{count(lines, 'changed line')} in {count(len(changed), 'file')}"
-    if sensitive := _named(source, _SENSITIVE):
+    if sensitive := _about(source, _SENSITIVE):
         return "high", _because("security, money or a migration", sensitive)
     if risky := _saying(source, _RISKY_WORDS):
         return "high", _because("a destructive or unsafe call", risky)
@@ -119,6 +123,11 @@ def _risk(
 def _named(changed: Sequence[ChangedFile], pattern: str) -> list[ChangedFile]:
     search = re.compile(pattern).search
     return [file for file in changed if search(file.path.lower())]
+
+
+def _about(changed: Sequence[ChangedFile], topic: str) -> list[ChangedFile]:
+    words, split = set(topic.split()), re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
+    return [file for file in changed if not words.isdisjoint(map(str.lower, split(file.path)))]
 
 
 def _saying(changed: Sequence[ChangedFile], words: tuple[bytes, ...]) -> list[ChangedFile]:

@@ -9,6 +9,7 @@ from review_wave.records.run import Gate
 
 BLOCKING: Tier = "high"
 _MAJOR = 3
+PASSING = VERDICTS[: _MAJOR - 1]
 
 
 def reaches(tier: Tier, threshold: Tier) -> bool:
@@ -39,8 +40,8 @@ def verdict_of(
     levels: list[int] = [r.rating for r in reviewers if r.rating and not r.lapsed]
     levels += [_floor(finding.tier) for finding in findings if finding.is_open]
     levels += [_MAJOR for gate in gates if gate.state == "failed"]
-    worst = max(levels, default=1)
-    return VERDICTS[worst - 1] if is_complete or worst >= _MAJOR else None
+    worst = VERDICTS[max(levels, default=1) - 1]
+    return None if worst in PASSING and not is_complete else worst
 
 
 def readiness_of(reviewers: Sequence[Reviewer], is_complete: bool) -> Readiness | None:

@@ -11,7 +11,7 @@ from review_wave.records.result import Report, Result, Status
 from review_wave.result.assemble import assemble
 from review_wave.result.chain import verify
 from review_wave.result.papers import Papers, gather
-from review_wave.result.verdict import exit_code
+from review_wave.result.verdict import PASSING, exit_code
 from review_wave.workflow.conclude import with_citations
 from review_wave.workflow.frozen_code import has_moved_on
 
@@ -65,8 +65,9 @@ def present(papers: Papers, result: Result, moved_on: bool, options: Sequence[st
 def _unfinished(result: Result, why: str) -> Result:
     status: Status = "failed" if result.status == "failed" else "incomplete"
     readiness = "incomplete" if result.readiness == "complete" else result.readiness
+    verdict = None if result.verdict in PASSING else result.verdict
     return result._replace(
-        status=status, verdict=None, readiness=readiness, gaps=(why, *result.gaps)
+        status=status, verdict=verdict, readiness=readiness, gaps=(why, *result.gaps)
     )
 
 

@@ -1,0 +1,48 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from review_wave.records.fields import DISPOSITIONS, TIERS, VERDICTS
+from review_wave.records.review import Decision, Finding, Reviewer
+from review_wave.result.verdict import PASSING, lapse, readiness_of, verdict_of
+
+
+def reviewer(rating, readiness="complete", findings=(), **fields):
+    seat = "role", 1, "app-server", "accepted", "0" * 64, "model", "low"
+    return Reviewer(*seat, rating, readiness, "Scripted.", findings, **fields)
+
+
+def finding(tier="high", disposition="open", **fields):
+    place = None, None, "unverified", "new", ()
+    return Finding("id", "name", tier, False, disposition, *place, ("role",), ("text",), **fields)
+
+
+@given(
+    st.lists(st.integers(1, 5), min_size=1, max_size=4),
+    st.lists(st.builds(finding, st.sampled_from(TIERS), st.sampled_from(DISPOSITIONS))),
+)
+def test_the_verdict_is_never_better_than_a_rating_or_an_open_finding(ratings, findings):
+    reviewers = list(map(reviewer, ratings))
+    verdict = verdict_of(reviewers, findings, (), is_complete=True)
+    assert VERDICTS.index(verdict) + 1 >= max(ratings)
+    if any(found.is_open and found.tier in TIERS[:3] for found in findings):
+        assert verdict not in PASSING
+    assert verdict_of(reviewers, findings, (), is_complete=False) not in PASSING
+
+
+def test_no_reviewer_means_no_verdict():
+    assert verdict_of([], [], [], is_complete=True) is None
+
+
+def test_readiness_is_the_worst():
+    assert readiness_of([reviewer(1), reviewer(1, "blocked")], is_complete=False) == "blocked"
+    assert readiness_of([reviewer(1)], is_complete=False) == "incomplete"
+
+
+def test_only_a_three_lapses_and_only_when_someone_else_closed_its_findings():
+    rejected = {
+        "id": finding(disposition="rejected", decision=Decision("id", "reject", "no", "me"))
+    }
+    assert lapse(reviewer(3, findings=("id",)), rejected) == "its findings were rejected by me"
+    assert not any(lapse(reviewer(rating, findings=("id",)), rejected) for rating in (2, 4, 5))
+    assert not lapse(reviewer(3), rejected)
+    assert not lapse(reviewer(3, findings=("id",)), {"id": finding(disposition="verified-fixed")})

@@ -1,0 +1,77 @@
+"""Small steps that the stories about whole reviews share."""
+
+import json
+import time
+from pathlib import Path
+
+from support.provider import finding, review
+
+BUG = "pager.py:3: return items[start:start + size - 1]"
+OFF_BY_ONE = finding("page-drops-last-item", BUG, "Why: a page is one short.", "Fix: drop the -1.")
+
+
+def finds(*findings, rating=3):
+    """A script in which every reviewer reports these findings."""
+    return lambda request: review(request, rating, findings)
+
+
+def earlier_findings(request):
+    """The findings that a context hands back to its reviewer."""
+    _, found, rest = request.context.partition("\nEarlier findings.")
+    rows = rest.partition("\nEND ")[0].splitlines()[2:] if found else []
+    return [json.loads(row) for row in rows]
+
+
+def returns_earlier(disposition, rating=1):
+    def script(request):
+        rows = earlier_findings(request)
+        returned = [finding(r["signature"], *r["evidence"], disposition=disposition) for r in rows]
+        return review(request, rating, returned)
+
+    return script
+
+
+def paid(cli, *args):
+    return cli("review", "--yes", "--format", "json", *args)
+
+
+def prepared(cli, *args):
+    outcome = cli("prepare", "--format", "json", *args)
+    assert outcome.code == 0, outcome
+    return outcome.json
+
+
+def approving(preview):
+    return "run", preview["run_dir"], "--approve", preview["approval_digest"], "--format", "json"
+
+
+def configure(project, text):
+    """Commit a configuration, and leave the other edits uncommitted."""
+    project.write(".review-wave.toml", text)
+    commit_only(project, ".review-wave.toml")
+
+
+def commit_only(project, *paths):
+    project.git("add", "--", *paths)
+    project.git("commit", "--quiet", "--message", "Set the rules", "--", *paths)
+
+
+def user_config(machine, text):
+    path = Path(machine.home, ".config/review-wave/config.toml")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def module(name, functions):
+    """Plain source of about 75 bytes a function."""
+    return "".join(
+        f"def {name}_{n}(items):\n    return [item * {n} for item in items if item]\n\n\n"
+        for n in range(functions)
+    )
+
+
+def eventually(holds, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
