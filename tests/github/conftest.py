@@ -12,6 +12,7 @@ from socketserver import ThreadingUnixStreamServer
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+
 from support.repos import Repo
 
 HOST = "github.invalid"
@@ -144,7 +145,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, url = self.server, urlsplit(self.path)
         path = re.sub("^/api(/v3)?", "", url.path)
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        body = json.loads(b"".join(self.chunks()) or "null")
         name = f"{self.command} {path.removeprefix('/repos/acme/shop')}"
         hub.requests.append(name)
         fault = hub.faults[name].pop(0) if hub.faults.get(name) else None
@@ -160,6 +161,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.do_GET()
+
+    def chunks(self):
+        yield self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        more = self.headers["Transfer-Encoding"] == "chunked"
+        while more:
+            more = int(self.rfile.readline(), 16)
+            yield self.rfile.read(more + 2)[:-2]
 
     def log_message(self, *_):
         pass

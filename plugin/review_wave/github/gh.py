@@ -92,7 +92,7 @@ def _failure(done: "subprocess.CompletedProcess[bytes]", doing: str) -> BadInput
         check = "Check the number or URL, and that `gh auth status` shows an account with access."
         return BadInput("no-such-pull-request", cause, check)
     if "HTTP 422" in said:
-        return Stopped("github-refused", cause, "Nothing was posted.")
+        return Stopped("github-refused", cause, "Nothing was changed on GitHub.")
     if "git remotes" in said:
         return BadInput("no-github-remote", cause, "Give the pull request's URL.")
     return Stopped("github-failed", cause, "Try again.")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from review_wave.errors import Stopped
 from review_wave.github import gh
 from review_wave.github.address import Address
 from review_wave.records.review import Side
+
+SIDES = {"old": "LEFT", "new": "RIGHT"}
 
 
 class Place(NamedTuple):
@@ -20,7 +22,7 @@ class Place(NamedTuple):
 
 class Comment(NamedTuple):
     path: str
-    side: Literal["LEFT", "RIGHT"]
+    side: str
     line: int
     body: str
 
@@ -37,7 +39,6 @@ class Review(NamedTuple):
 
 
 class OwnReview(NamedTuple):
-    url: str
     body: str
     pending: bool
 
@@ -50,7 +51,7 @@ def own_reviews(address: Address) -> list[OwnReview]:
     with gh.expected_shape():
         login = viewer["data"]["viewer"]["login"]
         return [
-            OwnReview(review["html_url"], review["body"] or "", review["state"] == "PENDING")
+            OwnReview(review["body"] or "", review["state"] == "PENDING")
             for review in gh.pages(address.host, f"{address.endpoint}/reviews", "list the reviews")
             if review["user"] and review["user"]["login"] == login  # null for a deleted account
         ]
