@@ -3,11 +3,11 @@ import re
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.changes import frozen, started
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.git import search
 from review_wave.git.search import Search, plain_words
+from support.changes import frozen, started
 
 LINES = ["def page(items):", "\tsize = 25", "pager[0] = a-b", "paged d w", "x\\y", "Größe", "]"]
 
@@ -28,8 +28,24 @@ def hits(trees, pattern, folder="a.txt"):
 
 @pytest.mark.parametrize(
     "pattern",
-    r"\bpage\b \d+$ ^\s+\w+ ^\S+$ (?:def|size)\s page.*?: [\w\-]{3}$ [\]\d] [^\w\s] ^\t x\\y"
-    r" page\( ö -b \d{2} pager?\[".split(),
+    [
+        r"\bpage\b",
+        r"\d+$",
+        r"^\s+\w+",
+        r"^\S+$",
+        r"(?:def|size)\s",
+        r"page.*?:",
+        r"[\w\-]{3}$",
+        r"[\]\d]",
+        r"[^\w\s]",
+        r"^\t",
+        r"x\\y",
+        r"page\(",
+        r"ö",
+        r"-b",
+        r"\d{2}",
+        r"pager?\[",
+    ],
 )
 def test_a_pattern_means_what_it_does_in_python(trees, pattern):
     expected = [n for n, line in enumerate(LINES, 1) if re.search(pattern, line, re.ASCII)]

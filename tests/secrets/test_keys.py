@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from support.credentials import key_lines, noise
 
 from review_wave.secrets import screen
+from support.credentials import key_lines, noise
 
 FORMS = {
     "plain": "\n".join,

@@ -2,17 +2,17 @@ import difflib
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.credentials import github_token, key_lines, noise
 
 from review_wave.change import numbered, split_lines
-from review_wave.secrets import screen
+from review_wave.secrets import may_span_lines, screen
+from support.credentials import github_token, key_lines, noise
 
 KEYS = [key_lines(seed, size) for seed, size in enumerate([48, 48, 121, 121, 400, 400])]
 BLOCKS = [
     *("\n".join(lines) for lines in KEYS),
     *("\\n".join(lines) for lines in KEYS[1::2]),
     *(f"token = '{github_token(seed)}'" for seed in (1, 2)),
-    "url = 'redis://app:%s@db'" % noise(9),
+    f"url = 'redis://app:{noise(9)}@db'",
     f"HEADER = '{KEYS[0][0]}'",
     "\n".join(key_lines(9, 300, "CERTIFICATE")),
     "x = 1",
@@ -40,6 +40,8 @@ def test_screening_keeps_lines_and_is_idempotent(parts):
     data, secrets = screen(text)
     assert data.count(b"\n") == text.count(b"\n")
     assert screen(data) == (data, ())
+    if not may_span_lines(text):
+        assert [screen(line).data for line in text.split(b"\n")] == data.split(b"\n")
     assert screen(text, {secret.fingerprint for secret in secrets}) == (text, ())
 
 

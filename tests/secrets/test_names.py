@@ -3,14 +3,37 @@ from pathspec import GitIgnoreSpec
 
 from review_wave.secrets import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
-SENSITIVE = (
-    ".env api/.env.production .ENV prod.env .env-local certs/tls.key a/B.PEM id_ed25519 .npmrc"
-    " home/.ssh/id_work .aws/credentials infra/terraform.tfstate client_secret_12.json"
-).split()
-HARMLESS = (
-    ".env.example api/.env.local.sample example.env .env.d.ts secrets.py src/env.py keys.go"
-    " .env/lib/site.py id_rsa.pub .ssh/id_work.pub credentials docker/config.json monkey .environs"
-).split()
+SENSITIVE = [
+    ".env",
+    "api/.env.production",
+    ".ENV",
+    "prod.env",
+    ".env-local",
+    "certs/tls.key",
+    "a/B.PEM",
+    "id_ed25519",
+    ".npmrc",
+    "home/.ssh/id_work",
+    ".aws/credentials",
+    "infra/terraform.tfstate",
+    "client_secret_12.json",
+]
+HARMLESS = [
+    ".env.example",
+    "api/.env.local.sample",
+    "example.env",
+    ".env.d.ts",
+    "secrets.py",
+    "src/env.py",
+    "keys.go",
+    ".env/lib/site.py",
+    "id_rsa.pub",
+    ".ssh/id_work.pub",
+    "credentials",
+    "docker/config.json",
+    "monkey",
+    ".environs",
+]
 
 
 @pytest.mark.parametrize("path", [*SENSITIVE, "new\nline/.env", "my keys/ключ.pem"])

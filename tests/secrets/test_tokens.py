@@ -1,10 +1,10 @@
 import base64
 
 import pytest
-from support.credentials import github_token, key_lines, noise
 
 from review_wave.secrets import screen
 from review_wave.secrets.formats import FORMATS, PUBLISHED
+from support.credentials import github_token, key_lines, noise
 
 
 def hexes(length):
@@ -133,8 +133,27 @@ def test_a_password_in_a_url_is_masked(start, password):
 
 @pytest.mark.parametrize(
     "password",
-    "password my_secret mysecretpassword PASS app ${DB_PASS} $DB_PASS2 {quote(pw)} %s %(pw)s %PW%"
-    " #{pw} <password> &lt;pw&gt;] [pw] *** xxxx (.+) 8080?to=me".split(),
+    [
+        "password",
+        "my_secret",
+        "mysecretpassword",
+        "PASS",
+        "app",
+        "${DB_PASS}",
+        "$DB_PASS2",
+        "{quote(pw)}",
+        "%s",
+        "%(pw)s",
+        "%PW%",
+        "#{pw}",
+        "<password>",
+        "&lt;pw&gt;]",
+        "[pw]",
+        "***",
+        "xxxx",
+        "(.+)",
+        "8080?to=me",
+    ],
 )
 def test_what_stands_for_a_password_passes(password):
     assert not screen(f"postgres://app:{password}@db/main".encode()).secrets

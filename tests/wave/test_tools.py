@@ -7,12 +7,12 @@ from contextlib import ExitStack, closing
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support.changes import frozen, started
-from support.credentials import github_token, key_lines
 
 from review_wave.secrets import screen
 from review_wave.wave.pages import PAGE_BYTES
 from review_wave.wave.tools import DEFINITIONS, Tools
+from support.changes import frozen, started
+from support.credentials import github_token, key_lines
 
 TOKEN, KEY = github_token(), key_lines()
 LONG = [f"строка {n} of the long file" for n in range(1, 2001)]
@@ -23,6 +23,7 @@ FILES = {
     "src/my file.py": "one\r\n\x0ctwo\u2028\nthree",
     "src/[id]/page.ts": "export default page\n",
     "conf.py": f"API_TOKEN = '{TOKEN}'\n" + "\n".join(KEY) + "\nlast = 1\n",
+    "deploy.sh": f"login {TOKEN}\n",
     "long.txt": "\n".join(LONG) + "\n",
     "wide.txt": f"{WIDE}\nend\n",
     "latin.txt": b"caf\xe9\n",
@@ -170,7 +171,9 @@ def test_a_cleared_value_is_served_and_found(make):
     assert TOKEN in tools.answer("a", "search", {"pattern": TOKEN[:9] + ".*"}).text
 
 
-@pytest.mark.parametrize("shape", ["{}", "masked|{}", "last|{}", "API_TOKEN.*{}", "^.*({}|\\[m)"])
+@pytest.mark.parametrize(
+    "shape", ["{}", "masked|{}", "last|{}", "(API_TOKEN|login).*{}", "^.*({}|\\[m)"]
+)
 @pytest.mark.parametrize("hidden", [TOKEN[:10], TOKEN[-8:], KEY[5][1:7], "PASSWORD=can"])
 def test_search_answers_a_right_guess_as_it_does_a_wrong_one(ask, shape, hidden):
     right, wrong = (ask("search", pattern=shape.format(re.escape(g))) for g in (hidden, "q0q0q0"))

@@ -1,5 +1,6 @@
 """Finding and masking secrets before text leaves the machine."""
 
+from review_wave.secrets.keys import may_span_lines
 from review_wave.secrets.masking import Screened, Secret, screen, unmasked_parts
 from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
@@ -8,6 +9,7 @@ __all__ = [
     "SENSITIVE_GLOBS",
     "Screened",
     "Secret",
+    "may_span_lines",
     "screen",
     "sensitive_name",
     "unmasked_parts",

@@ -27,8 +27,13 @@ class _Body(NamedTuple):
     is_whole: bool
 
 
+def may_span_lines(data: bytes) -> bool:
+    """If not, screening one line alone masks it just as screening the whole text does."""
+    return b"PRIVATE KEY" in data
+
+
 def private_keys(data: bytes) -> Iterator[Match]:
-    if b"PRIVATE KEY" not in data:
+    if not may_span_lines(data):
         return
     hunks = (hunk.span() for hunk in re.finditer(_HUNK, data))
     hunk_start = hunk_end = line = searched = 0

@@ -15,9 +15,11 @@ _LEAD = 56  # and its literal begins at most this far before that word
 _USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?:@[^\s/"`<>\\@',]*+(?=@))*+)@"""
 # A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
 _NO_PASSWORD = (
-    rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%s$|^[%\[].*[%\]]$|^&lt;"
+    rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$|^&lt;"
     rb"|^[^A-Za-z\d\x80-\xff]+$|^\d{2,5}[?#,']"
 )
+# In reverse order a word comes before its own beginning, so the longest is taken.
+_ONLY_WORDS = rb"(?:%b|[-_.])++" % b"|".join(sorted(PASSWORD_WORDS, reverse=True))
 
 
 class Match(NamedTuple):
@@ -78,7 +80,8 @@ def _compiled(pattern: str) -> re.Pattern[bytes]:
 def _starts_word(data: bytes, at: int) -> bool:
     """The letters of an escape, such as `\\n` or `%3D`, are not part of the word that follows."""
     before = data[max(at - 3, 0) : at]
-    return not before[-1:].isalnum() or before[-2:-1] == b"\\" or before[-3:-2] == b"%"
+    is_escape = before[-2:-1] == b"\\" or (before[-3:-2] == b"%" and before[-2:].isalnum())
+    return is_escape or not before[-1:].isalnum()
 
 
 def _made_up(value: bytes, body: bytes) -> bool:
@@ -104,9 +107,8 @@ def url_passwords(data: bytes) -> Iterator[Match]:
 
 
 def _stands_for_password(user: bytes, password: bytes) -> bool:
-    words = b"|".join(sorted(PASSWORD_WORDS, key=len, reverse=True))
     return bool(
         password == user
         or re.search(_NO_PASSWORD, password)
-        or re.fullmatch(rb"(?:%b|[-_.])++" % words, password.lower())
+        or re.fullmatch(_ONLY_WORDS, password.lower())
     )

@@ -13,7 +13,7 @@ from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.repository import within
 from review_wave.git.search import Hit, Search, globs, plain_words
 from review_wave.git.trees import Trees
-from review_wave.secrets import screen, sensitive_name, unmasked_parts
+from review_wave.secrets import may_span_lines, screen, sensitive_name, unmasked_parts
 from review_wave.text import size
 
 _KEPT_FILES = 16
@@ -72,7 +72,7 @@ class View:
                         raw, masked = self._lines(tree, path)
                     if not raw:
                         continue
-                    line = masked[hit.line - 1]
+                    line = screen((masked or raw)[hit.line - 1], self._cleared).data
                     if line == raw[hit.line - 1]:
                         yield hit, line
                     # Git matched the raw line. That may show only if the visible text alone
@@ -117,12 +117,14 @@ class View:
         return File(screen(found.content, self._cleared).data, is_symlink)
 
     def _lines(self, tree: str, path: str) -> tuple[list[bytes], list[bytes]]:
-        """A file's raw and masked lines, or none if it is not served."""
+        """A file's lines, if it is served; and the same masked, if that needs the whole file."""
         found = None if sensitive_name(path) else self._fetch(tree, path)
         if not found or not found.content or has_nul(found.content):
             return [], []
-        raw, masked = found.content.split(b"\n"), screen(found.content, self._cleared)
-        return raw, masked.data.split(b"\n") if masked.secrets else raw
+        raw = found.content.split(b"\n")
+        if not may_span_lines(found.content):
+            return raw, []
+        return raw, screen(found.content, self._cleared).data.split(b"\n")
 
     def _fetch(self, tree: str, path: str) -> Stored | None:
         with self._lock:
