@@ -39,6 +39,10 @@ def stamp(seconds: float) -> str:
     return time.strftime("%Y%m%d-%H%M%S", time.gmtime(seconds)) + f"-{int(seconds % 1 * 1000):03}"
 
 
+def is_run_id(text: str) -> bool:
+    return bool(re.fullmatch(_ID, text))
+
+
 def new_run(runs: Path) -> Path:
     files.make_folder(runs)
     folder = runs / (stamp(time.time()) + os.urandom(2).hex()[:3])
@@ -51,7 +55,7 @@ def new_run(runs: Path) -> Path:
 def all_folders(runs: Path) -> list[Path]:
     """Newest first, with those whose `prepare` never finished."""
     names = os.listdir(runs) if runs.is_dir() else []
-    return [runs / name for name in sorted(names, reverse=True) if re.fullmatch(_ID, name)]
+    return [runs / name for name in sorted(names, reverse=True) if is_run_id(name)]
 
 
 def all_runs(runs: Path) -> Iterator[Path]:
@@ -61,7 +65,7 @@ def all_runs(runs: Path) -> Iterator[Path]:
 def find_run(reference: str | None, runs_dir: Path | None) -> Path:
     """A run by its id or its folder, or the newest. One of its waves stands for the run."""
     # An id never means a folder of that name in the work tree, where a change could plant one.
-    if reference and not re.fullmatch(_ID, reference) and os.path.isdir(reference):
+    if reference and not is_run_id(reference) and os.path.isdir(reference):
         folder = Path(reference).resolve()
         is_wave = folder.parent.name == "waves" and (folder.parents[1] / RUN).exists()
         return folder.parents[1] if is_wave else folder

@@ -5,7 +5,17 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
-from review_wave.records import answer, debate, evidence, plan, result, run, schema_name, settings
+from review_wave.records import (
+    answer,
+    debate,
+    evidence,
+    notes,
+    plan,
+    result,
+    run,
+    schema_name,
+    settings,
+)
 
 FOLDER = Path(__file__).resolve().parents[2] / "shared" / "schemas"
 STORED = (
@@ -13,10 +23,15 @@ STORED = (
     *(evidence.Evidence, evidence.ToolLog, evidence.SpecialistManifest),
     *(run.Run, run.Decisions, run.Citations, run.Gates, result.Result),
     *(settings.CardHeader, settings.ProjectConfig, settings.UserConfig),
-    debate.Debate,
+    *(debate.Debate, notes.Notes),
 )
 # Other programs write these too, and the contract does not close their list of fields.
-OPEN = (plan.Plan, plan.Node, evidence.Evidence, evidence.EvidenceNode, evidence.Sandbox)
+OPEN = (
+    *(plan.Plan, plan.Node, evidence.SpecialistManifest, evidence.Pass, evidence.Evidence),
+    *(evidence.EvidenceNode, evidence.Controls, evidence.Sandbox, evidence.Dispatch),
+)
+# They would claim the lineage of a native subagent, which a Codex reviewer does not have.
+NEVER_POPULATED = ("attempts", "selected_attempt", "runtime_execution")
 SCALARS = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
 
@@ -42,10 +57,12 @@ def shape(kind):
         return {"type": SCALARS[kind]}
     fields = {}
     for name, field in kind.__annotations__.items():
-        # A field that defaults to None is left out, never null.
-        omitted = kind._field_defaults.get(name, ...) is None
+        # A field that defaults to None is left out. Only other programs write it as null.
+        omitted = kind._field_defaults.get(name, ...) is None and kind not in OPEN
         fields[name] = shape(get_args(field)[0] if omitted else field)
     required = [name for name in fields if name not in kind._field_defaults]
+    if kind in (evidence.SpecialistManifest, evidence.Pass):
+        fields |= {name: {"enum": [None, [], {}]} for name in NEVER_POPULATED}
     closed = {} if kind in OPEN else {"additionalProperties": False}
     return {"type": "object", "properties": fields, "required": required, **closed}
 

@@ -1,6 +1,5 @@
 """The commands by which the parent, a person or an agent, adds to a run. All are free."""
 
-import re
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -8,12 +7,13 @@ import click
 
 from review_wave import limits
 from review_wave.cli import options
-from review_wave.records.fields import TIERS, Tier
-from review_wave.text import one_line
+from review_wave.records.fields import TIERS
+from review_wave.text import count, one_line
 
 if TYPE_CHECKING:
+    from review_wave.records.notes import Notes
     from review_wave.records.result import Result
-    from review_wave.records.review import Route
+    from review_wave.records.review import Finding, Route
 
 
 def _words(text: str) -> str:
@@ -50,13 +50,10 @@ def resolve(
     """Confirm or reject a finding. The reviewer's own output never changes."""
     if confirm == reject:
         raise click.UsageError("Give one of --confirm and --reject.")
-    from review_wave.records.review import Decision
-    from review_wave.store import find_run
-    from review_wave.workflow import parent
+    from review_wave.records.notes import Notes, Ruling
 
-    decision = Decision(finding, "confirm" if confirm else "reject", why, by)
-    _, result = parent.resolve(find_run(reference, runs_dir), decision)
-    _acknowledge(f"Finding {finding} is {'confirmed' if confirm else 'rejected'}", result)
+    ruling = Ruling(finding, "confirm" if confirm else "reject", why)
+    _record(reference, runs_dir, Notes(decisions=(ruling,)), by)
 
 
 @click.command()
@@ -69,27 +66,11 @@ def resolve(
 @click.option("--fix", type=_words, metavar="TEXT", help="What to do about it.")
 @click.option("--structural", is_flag=True, help="The design must change.")
 @_by_option
-def add(
-    reference: str,
-    runs_dir: Path | None,
-    role: str,
-    tier: Tier,
-    title: str,
-    cite: str,
-    why: str,
-    fix: str | None,
-    structural: bool,
-    by: str,
-) -> None:
+def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
     """Add a finding of your own. Its citation is checked like any other."""
-    from review_wave.records.answer import RawFinding
-    from review_wave.store import find_run
-    from review_wave.workflow import parent
+    from review_wave.records.notes import Notes, OwnFinding
 
-    evidence = (cite, f"Why: {why}", *([f"Fix: {fix}"] if fix else []))
-    raw = RawFinding(re.sub(r"\s+", "-", title.strip()), tier, structural, "open", evidence)
-    finding, result = parent.add(find_run(reference, runs_dir), role, by, raw)
-    _acknowledge(f"Finding {finding.id} is recorded, citation {finding.citation}", result)
+    _record(reference, runs_dir, Notes(findings=(OwnFinding(**finding),)), by)
 
 
 @click.command()
@@ -97,11 +78,9 @@ def add(
 @click.option("--summary", required=True, type=_words, metavar="TEXT", help="What you checked.")
 def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
     """Record that you reviewed the change yourself."""
-    from review_wave.store import find_run
-    from review_wave.workflow import parent
+    from review_wave.records.notes import Notes
 
-    result = parent.note_primary(find_run(reference, runs_dir), summary)
-    _acknowledge("The primary review is recorded", result)
+    _record(reference, runs_dir, Notes(primary=summary), "parent")
 
 
 @click.command()
@@ -130,7 +109,7 @@ def submit(
 
     folder = find_run(reference, runs_dir)
     result = parent.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
-    _acknowledge(f"The answer of {role} is recorded", result)
+    acknowledge(f"The answer of {role} is recorded", result)
 
 
 @click.command()
@@ -148,5 +127,21 @@ def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
 COMMANDS = [resolve, add, primary, submit, conclude]
 
 
-def _acknowledge(what: str, result: "Result") -> None:
+def _record(reference: str, runs_dir: Path | None, notes: "Notes", by: str) -> None:
+    from review_wave.store import find_run
+    from review_wave.workflow import parent
+
+    acknowledge_notes(notes, *parent.record(find_run(reference, runs_dir), notes, by))
+
+
+def acknowledge_notes(notes: "Notes", added: list["Finding"], result: "Result") -> None:
+    for finding in added:
+        click.echo(one_line(f"Finding {finding.id} is recorded, citation {finding.citation}."))
+    parts = ["the primary review"] if notes.primary else []
+    parts += [count(len(notes.findings), "finding")] if notes.findings else []
+    parts += [count(len(notes.decisions), "decision")] if notes.decisions else []
+    acknowledge(f"Recorded {', '.join(parts) or 'nothing'}", result)
+
+
+def acknowledge(what: str, result: "Result") -> None:
     click.echo(one_line(f"{what}. The run is {result.status}, verdict {result.verdict or 'none'}."))

@@ -60,9 +60,9 @@ def _print(outcome: dict[str, Any]) -> int:
 
 
 def _wave_failed(error: ReviewWaveError) -> int:
-    outcome = {"status": "failed", "code": error.code, "message": error.message}
-    diagnostic = getattr(error, "diagnostic", None)
-    return _print(outcome | {"next_step": error.next_step, "failure_diagnostic": diagnostic})
+    from review_wave.workflow import adapter
+
+    return _print(adapter.failed(error))
 
 
 @click.command()
@@ -70,7 +70,7 @@ def _wave_failed(error: ReviewWaveError) -> int:
 @click.option("--target", metavar="N|URL", help="Print the newest completed result of this PR.")
 @click.option("--result", type=_path, help="Verify this result.json, and print its path.")
 @options.runs_dir_option
-def _find(run: str | None, target: str | None, result: Path | None, runs_dir: Path | None) -> int:
+def find(run: str | None, target: str | None, result: Path | None, runs_dir: Path | None) -> int:
     """Find a completed review. DIR is a run, its id, or one wave's folder.
 
     Exits 0 if the review is complete, whatever its verdict; 1 if it is not, or there is none;
@@ -86,13 +86,15 @@ def _find(run: str | None, target: str | None, result: Path | None, runs_dir: Pa
         report = report_of(store.find_run(run, runs_dir))
         options.print_report(report, "markdown", brief=True)
         return int(report.result.status != "complete")
+    from review_wave.github.address import parse
     from review_wave.workflow import lookup
 
     if result:
-        lookup.completed_result(result)
+        click.echo(lookup.completed(result))
+    elif target and parse(target):
+        click.echo(lookup.newest_for(target, store.runs_folder(runs_dir)))
     else:
-        result = lookup.newest_for(target or "", store.runs_folder(runs_dir))
-    click.echo(result.resolve())
+        raise click.UsageError("--target takes a pull request's number or URL.")
     return 0
 
 
@@ -101,7 +103,7 @@ def local_reviewer_wave() -> None:
 
 
 def find_review_report() -> None:
-    run_guarded(_find, "find-review-report.py", lambda error: say_error(error) and 1)
+    run_guarded(find, "find-review-report.py", lambda error: say_error(error) and 1)
 
 
 def collect_diff() -> None:

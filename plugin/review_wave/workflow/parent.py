@@ -1,6 +1,7 @@
 """Recording the parent's part: its own findings, its decisions, and answers by the native route."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,42 +9,44 @@ from review_wave import files, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import RawFinding
+from review_wave.records.notes import Notes, OwnFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
-from review_wave.records.run import Addition, Decisions
+from review_wave.records.run import Addition, Decisions, Seat
 from review_wave.result.assemble import assemble
 from review_wave.result.chain import verify
-from review_wave.result.papers import Papers, native_path
+from review_wave.result.papers import Papers, WavePapers, native_path
 from review_wave.secrets import screen
 from review_wave.wave.answers import parse_answer
 from review_wave.workflow.conclude import conclude, with_citations, withdraw
 
 
-def resolve(folder: Path, decision: Decision) -> tuple[Finding, Result]:
+def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
+    """Store all of the notes or none. Returns the findings that they added, as checked."""
     with _editing(folder) as papers:
-        known = [finding.id for finding in assemble(with_citations(papers)).findings]
-        if decision.finding not in known:
-            listed = ", ".join(known[:20]) or "none"
-            message = f"There is no finding {decision.finding!r} (findings: {listed})."
-            raise BadInput("no-such-finding", message)
-        decision = decision._replace(why=_masked(papers, decision.why))
-        result = _amend(papers, lambda d: d._replace(decisions=(*d.decisions, decision)))
-    return next(finding for finding in result.findings if finding.id == decision.finding), result
+        if notes.decisions:
+            _require_findings(papers, [ruling.finding for ruling in notes.decisions])
+        decisions = [
+            Decision(id_, act, _masked(papers, why), by) for id_, act, why in notes.decisions
+        ]
+        additions = [Addition(own.role, by, _raw(papers, own)) for own in notes.findings]
+        had = papers.decisions
+        primary = _masked(papers, notes.primary) if notes.primary else had.primary_review
+        data = records.dump(
+            Decisions(primary, (*had.additions, *additions), (*had.decisions, *decisions))
+        )
+        records.load(Decisions, data, "What was given")
+        withdraw(folder)
+        files.write(folder / store.DECISIONS, data)
+        result = conclude(folder, papers.run)[1]
+    added = [set(addition.finding.evidence) for addition in additions]
+    return [f for f in result.findings if any(own.issubset(f.evidence) for own in added)], result
 
 
-def add(folder: Path, role: str, by: str, raw: RawFinding) -> tuple[Finding, Result]:
-    with _editing(folder) as papers:
-        if all(seat.role != role for wave in papers.run.waves for seat in wave.seats):
-            installed_card(role)
-        raw = raw._replace(evidence=tuple(_masked(papers, text) for text in raw.evidence))
-        addition = Addition(role, by, raw)
-        result = _amend(papers, lambda d: d._replace(additions=(*d.additions, addition)))
-    return next(f for f in result.findings if set(raw.evidence) <= set(f.evidence)), result
-
-
-def note_primary(folder: Path, summary: str) -> Result:
-    with _editing(folder) as papers:
-        return _amend(papers, lambda d: d._replace(primary_review=_masked(papers, summary)))
+def is_open(wave: WavePapers, seat: Seat, route: Route) -> bool:
+    """An independent answer may follow the parent's own; none may replace another."""
+    had = {had_route for had_route, _ in wave.native.get(seat.role, ())}
+    return not ((wave.accepted and seat.model) or had & {route, "subagent"})
 
 
 def submit(folder: Path, number: int | None, role: str, route: Route, raw: bytes) -> Result:
@@ -54,9 +57,7 @@ def submit(folder: Path, number: int | None, role: str, route: Route, raw: bytes
             listed = ", ".join(f"--wave {w.wave.number} --role {s.role}" for w, s in seats[:20])
             raise BadInput("no-such-seat", f"Name one of this run's seats: {listed or 'none'}.")
         wave, seat = chosen[0]
-        # An independent answer may follow the parent's own; none may replace another.
-        had = {had_route for had_route, _ in wave.native.get(role, ())}
-        if (wave.accepted and seat.model) or had & {route, "subagent"}:
+        if not is_open(wave, seat, route):
             raise BadInput("seat-filled", f"{role} has already answered, and answers never change.")
         try:
             parse_answer(raw, wave.wave.source_sha256, wave.wave.diff_sha256)
@@ -80,12 +81,21 @@ def _editing(folder: Path) -> Iterator[Papers]:
         yield verify(folder)[0]
 
 
-def _amend(papers: Papers, edit: Callable[[Decisions], Decisions]) -> Result:
-    data = records.dump(edit(papers.decisions))
-    records.load(Decisions, data, "What was given")
-    withdraw(papers.folder)
-    files.write(papers.folder / store.DECISIONS, data)
-    return conclude(papers.folder, papers.run)[1]
+def _require_findings(papers: Papers, ids: list[str]) -> None:
+    known = [finding.id for finding in assemble(with_citations(papers)).findings]
+    if unknown := sorted(set(ids).difference(known)):
+        listed = ", ".join(known[:20]) or "none"
+        message = f"There is no finding {unknown[0]!r} (findings: {listed})."
+        raise BadInput("no-such-finding", message)
+
+
+def _raw(papers: Papers, own: OwnFinding) -> RawFinding:
+    if all(seat.role != own.role for wave in papers.run.waves for seat in wave.seats):
+        installed_card(own.role)
+    texts = (own.cite, f"Why: {own.why}", *([f"Fix: {own.fix}"] if own.fix else []))
+    evidence = tuple(_masked(papers, text) for text in texts)
+    signature = re.sub(r"\s+", "-", _masked(papers, own.title).strip())
+    return RawFinding(signature, own.tier, own.structural, "open", evidence)
 
 
 def _masked(papers: Papers, text: str) -> str:

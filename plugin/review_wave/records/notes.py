@@ -1,0 +1,31 @@
+"""What the parent says in its own words, before it is screened and stored."""
+
+from typing import Annotated, Literal, NamedTuple
+
+from review_wave.records.fields import Text, Tier
+
+Words = Annotated[Text, ("maxLength", 10_000)]
+
+
+class OwnFinding(NamedTuple):
+    role: Words
+    tier: Tier
+    title: Words
+    cite: Words
+    why: Words
+    fix: Words | None = None
+    structural: bool = False
+
+
+class Ruling(NamedTuple):
+    finding: Words
+    action: Literal["confirm", "reject"]
+    why: Words
+
+
+class Notes(NamedTuple):
+    """The parent's primary review, its own findings, and its decisions on any finding."""
+
+    primary: Words | None = None
+    findings: tuple[OwnFinding, ...] = ()
+    decisions: tuple[Ruling, ...] = ()
