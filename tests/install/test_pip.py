@@ -63,9 +63,12 @@ def test_git_url(unused, pip_install, tmp_path):
     unused.check_command(pip_install(f"git+{bare.as_uri()}"), "native")
 
 
-def test_the_pins_satisfy_every_direct_and_indirect_dependency(unused):
-    lines = (unused.root / "requirements/run.txt").read_text().splitlines()
-    pins = dict(line.split("==") for line in lines if not line.startswith("#"))
+@pytest.mark.parametrize("files", ["run.txt", "*.txt"])
+def test_the_pins_satisfy_every_direct_and_indirect_dependency(unused, files):
+    text = "\n".join(file.read_text() for file in (unused.root / "requirements").glob(files))
+    lines = [line.partition("#")[0].strip() for line in text.splitlines()]
+    pairs = (line.split("==") for line in lines if line)
+    pins = {canonicalize_name(name): version for name, version in pairs}
     project = tomllib.loads((unused.root / "pyproject.toml").read_text())["project"]
     indirect = [line for name in pins for line in requires(name) or []]
     for needed in map(Requirement, [*project["dependencies"], *indirect]):
