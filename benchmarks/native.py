@@ -1,26 +1,19 @@
-"""Times the native module and the launcher beside their baselines.
-
-bin/python benchmarks/native.py [--large-file]
-"""
+"""The native module and the launcher, beside their baselines."""
 
 import hashlib
-import os
 import random
-import resource
-import subprocess
 import sys
 import sysconfig
-import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 from review_wave import digest
+from timing import race, row
+from workbench import LAUNCHER, Workbench
 
 SIZE = 2 << 20
-LAUNCHER = Path(__file__).resolve().parents[1] / "bin/review-wave"
 
 
 def texts() -> dict[str, bytes]:
@@ -49,78 +42,39 @@ def hash_and_decode(*inputs: bytes) -> None:
         data.decode()
 
 
-def fastest(*rivals: Callable[[], object], rounds: int = 200) -> list[float]:
-    """Milliseconds for each, taking turns so that a busy machine treats them alike."""
-    best = [float("inf")] * len(rivals)
-    for _ in range(rounds):
-        for index, rival in enumerate(rivals):
-            start = time.perf_counter()
-            rival()
-            best[index] = min(best[index], (time.perf_counter() - start) * 1e3)
-    return best
-
-
-def row(work: str, baseline: str, ours: float, theirs: float, limit: float | None) -> str:
-    """`limit` is the largest share of the baseline's time that meets the target."""
-    ratio = ours / theirs
-    target = f"{limit:.2f}x, {'met' if ratio <= limit else 'MISSED'}" if limit else "none"
-    return f"| {work} | {ours:.2f} ms | {baseline} | {theirs:.2f} ms | {ratio:.2f}x | {target} |"
-
-
-def native_rows() -> Iterator[str]:
+def digests(bench: Workbench) -> Iterator[str]:
     inputs = texts()
     for name, data in inputs.items():
         rivals = (digest.measure, hashlib.sha256, hash_and_decode)
-        ours, bare, both = fastest(*(partial(rival, data) for rival in rivals))
-        yield row(f"2 MiB {name}", "sha256", ours, bare, 1.15)
-        yield row(f"2 MiB {name}", "sha256, decode", ours, both, 1 / 1.8 if name == "CJK" else None)
+        ours, bare, both = race(*(partial(rival, data) for rival in rivals), rounds=200)
+        yield row(f"Measuring 2 MiB, {name}", ours, "`sha256`", bare, 1.15)
+        if name == "CJK":
+            yield row(f"Measuring 2 MiB, {name}", ours, "`sha256`, `decode`", both, 1 / 1.8)
     four = [inputs["mixed"] + bytes([number]) for number in range(4)]
     with ThreadPoolExecutor(4) as pool:
-        ours, both = fastest(
-            lambda: list(pool.map(digest.measure, four)), lambda: hash_and_decode(*four)
+        ours, both = race(
+            lambda: list(pool.map(digest.measure, four)), lambda: hash_and_decode(*four), rounds=200
         )
-    yield row("4 x 2 MiB mixed, threads", "sha256, decode", ours, both, 1 / 2)
-    lines = inputs["mixed"].splitlines()[:10_000]
-    ours, both = fastest(
-        lambda: list(map(digest.measure, lines)), lambda: hash_and_decode(*lines), rounds=20
-    )
-    yield row("10,000 lines, one by one", "sha256, decode", ours, both, None)
+    yield row("Measuring 4 x 2 MiB, mixed, on threads", ours, "`sha256`, `decode`", both, 1 / 2)
+
+    path, peaks = bench.folder / "large.txt", []
+    code = f"from review_wave.digest import measure_file; measure_file({str(path)!r})"
+    for copies in (32, 512):
+        with path.open("wb") as file:
+            file.writelines([inputs["mixed"]] * copies)
+        peaks.append(bench.peak_mb(sys.executable, "-c", code, cwd=bench.folder))
+    path.unlink()
+    yield row("Memory to measure a 1 GiB file", peaks[1], "a 64 MiB file", peaks[0], 1.05, "MB")
 
 
-def launcher_rows() -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        run = partial(subprocess.run, cwd=folder, stdout=subprocess.DEVNULL, check=True)
-        run(["git", "init", "--quiet"])
-        baseline = partial(run, [sys.executable, "-c", "import click"])
-        for argument in ("--help", "list"):
-            ours, bare = fastest(partial(run, [LAUNCHER, argument]), baseline, rounds=40)
-            yield row(f"`review-wave {argument}`", "import click", ours, bare, 1.5)
-
-
-def large_file() -> str:
-    def peak_mib() -> float:
-        unit = 1 if sys.platform == "darwin" else 1024
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 2**20
-
-    with tempfile.NamedTemporaryFile() as file:
-        block = "größer 検証 plain.\n".encode() * 4096
-        while file.tell() < 1 << 30:
-            file.write(block)
-        file.flush()
-        before = peak_mib()
-        (took,) = fastest(partial(digest.measure_file, Path(file.name)), rounds=2)
-        return f"1 GiB file: {took:.0f} ms; peak memory grew by {peak_mib() - before:.1f} MiB"
-
-
-def main() -> None:
-    print(f"{digest.backend()}, Python {sys.version.split()[0]}, {os.cpu_count()} cores")
-    if "--large-file" in sys.argv:  # first, before anything else has raised the peak
-        print(large_file())
-    print("\n| Work | Time | Baseline | Its time | Ratio | Target |\n|---|---|---|---|---|---|")
-    for rows in (native_rows, launcher_rows):
-        for line in rows():
-            print(line, flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def launcher(bench: Workbench) -> Iterator[str]:
+    run = partial(bench.run, cwd=bench.repository("listed", 20, 1).path)
+    for _ in range(20):
+        run(LAUNCHER, "prepare")
+    for argument in ("--help", "list"):
+        rivals = (
+            partial(run, LAUNCHER, argument),
+            partial(run, sys.executable, "-c", "import click"),
+        )
+        ours, bare = race(*rivals, rounds=40)
+        yield row(f"`review-wave {argument}`", ours, "`import click`", bare, 1.5)

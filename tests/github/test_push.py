@@ -9,7 +9,7 @@ from support.provider import finding, review
 def push(machine, cli):
     def hook(before, after, *args):
         machine.env |= {"PRE_COMMIT_FROM_REF": before, "PRE_COMMIT_TO_REF": after}
-        return cli("pre-push", "--quick", "--format", "json", *args)
+        return cli("review", "--pushed", "--yes", "--quick", "--format", "json", *args)
 
     return hook
 

@@ -49,7 +49,7 @@ class Copy(NamedTuple):
 
     @property
     def probe_command(self):
-        return self.root / "bin/python", self.root / "examples/probe.py"
+        return self.root / "bin/python", self.root / "shared/probe.py"
 
     def probe(self, *arguments, **options):
         done = self.run(*self.probe_command, *arguments, **options)
@@ -76,8 +76,7 @@ def copy_project(folder, home):
     for name in BUILD_FILES:
         if (ROOT / name).exists():
             shutil.copy(ROOT / name, root)
-    (root / "examples").mkdir()
-    (root / "examples/probe.py").write_text(PROBE, "utf-8")
+    (root / "shared/probe.py").write_text(PROBE, "utf-8")
     return Copy(root, home)
 
 

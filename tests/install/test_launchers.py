@@ -33,10 +33,10 @@ def test_arguments_and_folder_are_passed_on(installed, tmp_path):
 
 
 def test_relative_paths_and_links(installed, tmp_path):
-    for name in ("bin/python", "bin/review-wave", "examples/probe.py"):
+    for name in ("bin/python", "bin/review-wave", "shared/probe.py"):
         (tmp_path / Path(name).name).symlink_to(os.path.relpath(installed.root / name, tmp_path))
     linked = installed.run("./python", "probe.py", cwd=tmp_path)
-    relative = installed.run("../bin/python", "probe.py", cwd=installed.root / "examples")
+    relative = installed.run("../bin/python", "probe.py", cwd=installed.root / "shared")
     for done in (linked, relative):
         command = json.loads(done.stdout)["environ"]["REVIEW_WAVE_COMMAND"]
         assert command == str(installed.root / "bin/review-wave")

@@ -37,7 +37,7 @@ def test_wait_is_bounded_and_repeatable(cli, provider, machine, release):
     waiting = cli("wait", "--timeout", "0.1", "--format", "json")
     assert (waiting.code, waiting.json["status"], waiting.json["verdict"]) == (3, "running", None)
     assert status(cli) == "running" and cli("prune", "--keep", "0").out == "Removed 0 runs.\n"
-    assert cli(script="find-review-report.py", *("--complete-run", preview["run_dir"])).code == 1
+    assert cli("--complete-run", preview["run_dir"], script="find-review-report.py").code == 1
     release.set()
     assert cli("wait").code == cli("wait").code == 0
     eventually(lambda: not machine.processes())

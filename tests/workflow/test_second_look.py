@@ -49,6 +49,8 @@ def test_a_fix_is_verified_and_the_rest_is_carried(cli, branch, provider):
     (fixed,) = report["findings"]
     assert (fixed["id"], fixed["since"]) == (first["findings"][0]["id"], first["run_id"])
     assert fixed["disposition"] == "verified-fixed"
+    assert fixed["closed_by"] == [seat["role"] for seat in report["waves"][0]["seats"]]
+    assert fixed["excerpt"] == first["findings"][0]["excerpt"]
     carried = [reviewer for reviewer in report["reviewers"] if reviewer.get("carried_from")]
     assert carried and all(r["rating"] == 3 and "verified fixed" in r["lapsed"] for r in carried)
 

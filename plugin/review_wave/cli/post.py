@@ -1,12 +1,10 @@
-"""The commands for teams: posting to a pull request, and the pre-push hook."""
+"""Posting a run to its pull request."""
 
-import os
 from pathlib import Path
-from typing import Any
 
 import click
 
-from review_wave.cli import options, review
+from review_wave.cli import options
 from review_wave.text import count, one_line
 
 
@@ -37,25 +35,4 @@ def post(reference: str | None, dry_run: bool, runs_dir: Path | None) -> None:
         click.echo(f"GitHub's limits left no room for {more}: posting again adds them.", err=True)
 
 
-@click.command("pre-push", hidden=True, context_settings={"ignore_unknown_options": True})
-@options.verdict_options
-@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
-def pre_push(arguments: tuple[str, ...], **output: Any) -> int:
-    """Review the commits of a push, for pre-commit (paid). Takes the options of `prepare`."""
-    from review_wave.workflow.push import pushed
-
-    given = review.prepare.make_context("pre-push", list(arguments)).params
-    codex, runs_dir, *_ = map(given.pop, ("codex", "runs_dir", "form", "brief"))
-    request = review._request(**given)
-    if request.target.kind != "default":
-        raise click.UsageError("The hook reviews what is pushed, and takes no other target.")
-    with review._reviewing(codex) as reviewing:
-        report = reviewing.prepare(request._replace(target=pushed(os.environ)), runs_dir)
-        if report.result.status == "prepared":
-            review._require_codex_alone(report, output["form"], output["brief"])
-            folder, digest = Path(report.run_dir), report.approval_digest or ""
-            report = reviewing.run(folder, digest, options.TIMEOUT_SECONDS, False, None)
-        return options.finish(report, **output)
-
-
-COMMANDS = [post, pre_push]
+COMMANDS = [post]

@@ -1,5 +1,6 @@
 """The commands that prepare a review and pay for it."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ _request_options = options.together(
     click.option(
         "--pr", "pull_request", metavar="N|URL", help="A GitHub pull request, through gh."
     ),
+    click.option("--pushed", is_flag=True, help="In pre-commit's pre-push hook, the push."),
     click.option("--role", "roles", metavar="R", multiple=True, help="Choose a reviewer."),
     click.option("--quick", is_flag=True, help="Use one reviewer."),
     click.option("--focus", default="", help="What reviewers should look at most."),
@@ -181,9 +183,10 @@ def _reviewing(codex: str | None) -> "Reviewing":
 
 
 def _request(
-    uncommitted: bool, staged: bool, base: str | None, commit: str | None, **rest: Any
+    uncommitted: bool, staged: bool, base: str | None, commit: str | None, pushed: bool, **rest: Any
 ) -> "Request":
     from review_wave.git.target import Target
+    from review_wave.workflow import push
     from review_wave.workflow.prepare import Request
 
     named = {
@@ -192,10 +195,13 @@ def _request(
         Target("base", base): base is not None,
         Target("commit", commit): commit is not None,
         Target("range"): rest["pull_request"] is not None,
+        push.pushed(os.environ) if pushed else Target("default"): pushed,
     }
     targets = [target for target, is_given in named.items() if is_given]
     if len(targets) > 1:
-        raise click.UsageError("Give only one of --uncommitted, --staged, --base, --commit, --pr.")
+        raise click.UsageError(
+            "Give only one of --uncommitted, --staged, --base, --commit, --pr and --pushed."
+        )
     return Request(target=targets[0] if targets else Target("default"), **rest)
 
 

@@ -58,6 +58,8 @@ class Finding(NamedTuple):
     # The earlier run that first raised it; None for a new finding.
     since: str | None = None
     decision: Decision | None = None
+    # The reviewers who returned it as fixed or rejected.
+    closed_by: tuple[str, ...] = ()
 
     @property
     def is_open(self) -> bool:

@@ -133,12 +133,15 @@ class _Ledger:
 
     def _return(self, source: int, id_: str, finding: Finding) -> None:
         known = self.findings[id_]
+        if not finding.is_open:
+            finding = finding._replace(roles=())
         if id_ in self._returned:
             self.findings[id_] = _merged(known, finding)
         else:
-            # The reviewer's word replaces the old disposition, and its line the old place.
-            known = known._replace(disposition=finding.disposition, decision=None)
-            is_placed = finding.citation != "unverified"
+            # The reviewer's word replaces the old disposition. A fixed line is not where it was,
+            # and its old text may match the wrong side, so only an open finding moves.
+            known = known._replace(disposition=finding.disposition, decision=None, closed_by=())
+            is_placed = finding.is_open and bool(finding.excerpt) and finding.side == known.side
             merged = _merged(finding, known) if is_placed else _merged(known, finding)
             self.findings[id_] = merged._replace(id=id_, since=known.since)
             self._index(self.findings[id_])
@@ -167,6 +170,7 @@ def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> F
         excerpt=excerpt,
         roles=(role,),
         evidence=raw.evidence,
+        closed_by=() if raw.is_open else (role,),
     )
 
 
@@ -188,6 +192,7 @@ def _merged(first: Finding, second: Finding) -> Finding:
         structural=first.structural or second.structural,
         roles=tuple(dict.fromkeys(first.roles + second.roles)),
         evidence=tuple(dict.fromkeys(first.evidence + second.evidence)),
+        closed_by=tuple(dict.fromkeys(first.closed_by + second.closed_by)),
     )
 
 

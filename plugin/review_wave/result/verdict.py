@@ -68,5 +68,5 @@ def _floor(tier: Tier) -> int:
 def _closing(finding: Finding | None) -> str:
     if finding is None:
         return "closed in an earlier run or left the change"
-    who = finding.decision.by if finding.decision else " and ".join(finding.roles)
+    who = finding.decision.by if finding.decision else " and ".join(finding.closed_by)
     return f"{'rejected' if finding.disposition == 'rejected' else 'verified fixed'} by {who}"
