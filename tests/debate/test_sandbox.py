@@ -82,6 +82,9 @@ developer_instructions = "LEAK"
 notify = {json.dumps(touch)}
 """
     tables = f"""
+use_legacy_landlock = true
+config_tools = true
+request_permissions_tool = true
 [shell_environment_policy]
 inherit = "all"
 ignore_default_excludes = true
@@ -111,7 +114,12 @@ def test_the_profile_holds_against_the_user_and_on_resume(review, provider, mach
     session = pry(review, provider, machine, project).session
     again = pry(review, provider, machine, project, "--round=2", "--session-id", session)
     assert again.session == session and not mark.exists()
-    assert b"spawn_agent" not in provider.requests[-1].raw
+    tools = provider.requests[0].body["input"][0]["tools"]
+    machine.configure_codex()
+    provider.script = in_turn(APPROVAL)
+    review()
+    assert tools == provider.requests[-1].body["input"][0]["tools"]
+    assert "spawn_agent" not in json.dumps(tools)
 
 
 def test_a_session_that_began_unconfined_is_confined(review, provider, machine, project):
@@ -180,6 +188,16 @@ def test_the_shell_cannot_read_a_secret_that_was_masked(review, provider, plan):
     provider.script = in_turn(shell("cat plan.md"), APPROVAL)
     review()
     assert "plan.md: Permission denied" in provider.requests[-1].tool_outputs[-1]
+
+
+def test_a_folder_full_of_keys_is_closed_whole(review, provider, project):
+    for number in range(1500):
+        project.write(f"tests/certificates/{number}.pem", "LEAK")
+    project.write("tests/test_tls.py", "readable test")
+    provider.script = in_turn(shell("grep -rs . tests .env"), APPROVAL)
+    assert "tests/certificates: it has too many keys" in review().err
+    seen = provider.requests[-1].tool_outputs[-1]
+    assert "readable test" in seen and "LEAK" not in seen
 
 
 def wrap_codex(machine, first=""):

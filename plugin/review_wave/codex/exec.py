@@ -1,5 +1,6 @@
 """One confined turn of `codex exec`, and the free questions that come before it."""
 
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,7 +19,7 @@ from review_wave.errors import Stopped
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
 # the window over many rounds.
-_WAVE_ONLY = ("include_environment_context", "model_auto_compact_token_limit")
+_LEFT_OUT = ("features.", "include_environment_context", "model_auto_compact_token_limit")
 
 
 class Survey:
@@ -29,19 +30,24 @@ class Survey:
         self.models: list[str] = []
         self.mcp_servers: list[str] = []
         self.skills: list[str] = []
+        self.features: list[str] = []
         self._codex, self._server = codex, Server(codex, None)
+        self._closing = threading.Thread(target=self._server.close)
         hello = {"clientInfo": {"name": "review-wave", "version": __version__}}
         folders = [str(workspace or NEUTRAL_FOLDER)]
         self._server.request("initialize", hello, self._greeted)
         self._server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
         self._server.request("skills/list", {"cwds": folders}, self._skilled)
         self._server.request("model/list", {"limit": 500}, self._listed)
+        self._server.request("experimentalFeature/list", {"limit": 500}, self._featured)
         self._server.flush()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._closing.ident:
+            self._closing.join()
         self._server.close()
 
     def finish(self, patience: Patience) -> None:
@@ -52,7 +58,7 @@ class Survey:
                 # This names the usual causes: an old version, or a broken configuration.
                 ask(self._codex, "features", "list")
             raise
-        self._server.close()
+        self._closing.start()  # The review need not wait for it to leave.
 
     def _greeted(self, result: Frame) -> None:
         self.version = supported_version(result["userAgent"])
@@ -63,6 +69,9 @@ class Survey:
 
     def _skilled(self, result: Frame) -> None:
         self.skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]
+
+    def _featured(self, result: Frame) -> None:
+        self.features = [feature["name"] for feature in result["data"]]
 
     def _listed(self, result: Frame) -> None:
         self.models = [model["model"] for model in result["data"]]
@@ -78,16 +87,19 @@ class Reviewer(NamedTuple):
 def command_line(sandbox: Sandbox, survey: Survey, reviewer: Reviewer) -> list[str]:
     """Every control is restated on every call, so a resumed session keeps none of its own."""
     settings = lockdown.thread_config(survey.mcp_servers, survey.skills) | {
-        "features.shell_tool": True,
         "developer_instructions": "",
         "model_reasoning_effort": reviewer.effort,
         "model_context_window": reviewer.window,
         "model_provider": reviewer.provider,
     }
-    chosen = {k: v for k, v in settings.items() if v is not None and k not in _WAVE_ONLY}
+    chosen = {k: v for k, v in settings.items() if v is not None and not k.startswith(_LEFT_OUT)}
+    # `-c` cannot reach every feature, and `--disable` fails on one that this version lacks.
+    opt_ins = (name for name in lockdown.OPT_INS_OFF if name in survey.features)
     return [
         *("--json", "--skip-git-repo-check", f"--model={reviewer.model}"),
         "--ignore-rules",  # A command that a rule allows would run outside the sandbox.
+        "--enable=shell_tool",
+        *(f"--disable={name}" for name in (*lockdown.FEATURES_OFF, *opt_ins)),
         *overrides(chosen),
         *sandbox.options(),
     ]

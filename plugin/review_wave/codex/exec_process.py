@@ -66,7 +66,8 @@ class Command:
     @property
     def complaint(self) -> str:
         """The line of standard error that best explains a failure. Others may quote settings."""
-        lines = self._errors.decode(errors="replace").strip().splitlines() or [""]
+        said = self._errors.decode(errors="replace").strip().splitlines()
+        lines = [line for line in said if not line.startswith("note:")] or [""]
         blamed = (line for line in lines if line.lower().startswith(("error", "bwrap", "sandbox")))
         return next(blamed, lines[-1])
 

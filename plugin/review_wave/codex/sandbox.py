@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 
 from review_wave.codex.binary import NEUTRAL_FOLDER
 from review_wave.codex.exec_process import Command, Patience
+from review_wave.codex.workspace import codex_home, hidden_paths
 from review_wave.errors import BadInput, Stopped
 
 _VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR")
 # Codex reads a path that has one of these as a glob.
 _GLOB_MARK = r"[*?\[\]]"
-# Linux allows 128 KiB for one argument.
-_PROFILE_BYTES = 100_000
 _PROOF = """
 test -w "$1" && echo "$1 is writable" && exit
 shift
@@ -33,15 +32,8 @@ class Sandbox(NamedTuple):
 
     @classmethod
     def around(cls, codex: str, workspace: Path | None, private: Iterable[str]) -> "Sandbox":
-        paths = {Path(path) for path in private}
-        # Nothing can be masked beneath a folder that is masked already.
-        hidden = sorted(
-            str(path)
-            for path in paths
-            if workspace in path.parents and paths.isdisjoint(path.parents)
-        )
-        if workspace:
-            _require_spellable(str(workspace), hidden)
+        hidden = list(map(str, hidden_paths(workspace, private))) if workspace else []
+        _require_spellable(str(workspace), hidden)
         # Tables merge across configuration layers, so a name known in advance could be widened.
         name = f"review-wave-{os.urandom(6).hex()}"
         return cls(codex, workspace, tuple(hidden), (_installation(codex),), name)
@@ -53,16 +45,9 @@ class Sandbox(NamedTuple):
     def options(self) -> list[str]:
         access: dict[str, Any] = dict.fromkeys((":minimal", *self.programs), "read")
         if self.workspace:
-            hidden = {_pattern(os.path.relpath(path, self.workspace)) for path in self.hidden}
             access[str(self.workspace)] = "read"
-            access |= {f"{self.workspace}/{path}": "none" for path in sorted(hidden)}
+            access |= {_pattern(path, self.workspace): "none" for path in self.hidden}
             access["glob_scan_max_depth"] = 4096
-        if len(toml(access).encode()) > _PROFILE_BYTES:
-            raise BadInput(
-                "workspace-unsupported",
-                f"{self.workspace} has {len(self.hidden):,} sensitive files, too many to hide.",
-                "Work in a fresh clone, or move keys and dependencies out of it.",
-            )
         folders = (self.folder, *self.folder.parents)
         return overrides(
             {
@@ -76,12 +61,12 @@ class Sandbox(NamedTuple):
                 "shell_environment_policy.inherit": "core",
                 "shell_environment_policy.include_only": _VARIABLES,
                 "features.plugins": False,
+                "features.use_legacy_landlock": False,  # It cannot restrict reading.
             }
         )
 
     def start_proof(self) -> Command:
-        settings = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml")
-        samples = [os.path.abspath(settings), *filter(os.path.isfile, self.hidden)][:4]
+        samples = [f"{codex_home()}/config.toml", *filter(os.path.isfile, self.hidden)][:4]
         profile = ("--permission-profile", self.name, "--include-managed-config")
         shell = ("/bin/sh", "-c", _PROOF, "proof", str(self.workspace or ""), *samples)
         return Command(
@@ -133,12 +118,13 @@ def _require_spellable(workspace: str, hidden: list[str]) -> None:
             raise BadInput("workspace-unsupported", message, "Rename it.")
 
 
-def _pattern(relative: str) -> str:
+def _pattern(path: str, workspace: Path) -> str:
     """The path itself, or a glob that covers it when Codex would not take it literally."""
+    relative = os.path.relpath(path, workspace)
     if not re.search(_GLOB_MARK, relative):
-        return relative
-    glob = "**/" + re.sub(rf"(?:{_GLOB_MARK}|[{{}}\\])+", "*", relative)
-    return f"{glob}/**" if relative.endswith("/.git") else glob
+        return path
+    glob = f"{workspace}/**/" + re.sub(rf"(?:{_GLOB_MARK}|[{{}}\\])+", "*", relative)
+    return f"{glob}/**" if os.path.isdir(path) else glob
 
 
 def _installation(program: str) -> str:

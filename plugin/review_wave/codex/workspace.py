@@ -1,10 +1,21 @@
 """The folder that a plan reviewer may read, and the paths in it that it may not."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from review_wave.errors import BadInput
 from review_wave.secrets import SENSITIVE_GLOBS, sensitive_name
+
+# Codex passes its rules on as one argument, which Linux limits to 128 KiB.
+_RULES_BYTES = 100_000
+_RULE_OVERHEAD = 80
+_CROWD = 32
+
+
+def codex_home() -> str:
+    return os.path.realpath(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
 
 
 def workspace_of(folder: Path) -> Path | None:
@@ -25,8 +36,7 @@ def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
     # A quick sieve: most trees are chiefly dependencies, with few candidates among them.
     starts = tuple(name.partition("*")[0] for name in names if name.endswith("*"))
     ends = tuple(name.rpartition("*")[2] for name in names if not name.endswith("*"))
-    codex_home = os.path.realpath(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    pending = [str(workspace)]
+    settings, pending = codex_home(), [str(workspace)]
     while pending:
         check()
         folder = pending.pop()
@@ -38,7 +48,7 @@ def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 # Git's folder holds every committed secret, and often a token in its remotes.
-                if entry.name == ".git" or entry.path == codex_home:
+                if entry.name == ".git" or entry.path == settings:
                     yield entry.path
                 else:
                     pending.append(entry.path)
@@ -48,3 +58,25 @@ def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
                 and os.path.isfile(entry.path)
             ):
                 yield os.path.realpath(entry.path)
+
+
+def hidden_paths(workspace: Path, private: Iterable[str]) -> list[Path]:
+    """Paths that cover `private` and fit in a profile, at need by closing folders full of keys."""
+    paths = _outermost({path for path in map(Path, private) if workspace in path.parents})
+    while sum(len(bytes(path)) + _RULE_OVERHEAD for path in paths) > _RULES_BYTES:
+        above = Counter(folder for path in paths for folder in path.parents)
+        crowded = [f for f, held in above.items() if held >= _CROWD and workspace in f.parents]
+        if not crowded:
+            raise BadInput(
+                "workspace-unsupported",
+                f"{workspace} has {len(paths):,} sensitive files, too many to hide.",
+                "Work in a fresh clone, or move them into one folder.",
+            )
+        depth = max(len(folder.parts) for folder in crowded)
+        paths = _outermost(paths | {folder for folder in crowded if len(folder.parts) == depth})
+    return sorted(paths)
+
+
+def _outermost(paths: set[Path]) -> set[Path]:
+    """Nothing can be masked beneath a folder that is masked already."""
+    return {path for path in paths if paths.isdisjoint(path.parents)}

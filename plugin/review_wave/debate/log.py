@@ -2,6 +2,7 @@
 
 import os
 import re
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,7 @@ def log_folder() -> Path:
 
 
 def new_log_id() -> str:
-    """A random UUID; importing the uuid module would cost more than the rest of this file."""
-    x = os.urandom(16).hex()
-    return f"{x[:8]}-{x[8:12]}-4{x[13:16]}-{'89ab'[int(x[16], 16) % 4]}{x[17:20]}-{x[20:]}"
+    return str(uuid.uuid4())
 
 
 def log_path(log_id: str) -> Path:

@@ -23,6 +23,7 @@ from review_wave.debate.verdict import read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records.debate import Round
+from review_wave.records.settings import UserConfig
 from review_wave.secrets import screen
 from review_wave.text import inert, one_line
 
@@ -72,30 +73,33 @@ class Review:
     def _hold(self, patience: Patience) -> Round:
         order = self._order
         codex, workspace = find_codex(None), workspace_of(order.folder)
+        if not workspace:
+            self._say("This folder holds your home folder, so Codex sees the plan and no code.")
         with Survey(codex, workspace) as survey:
             papers = self._papers()
             # The shell must not read what the prompt withholds.
             private = [os.path.realpath(paper.path) for paper in papers if paper and paper.masked]
             private += private_paths(workspace, patience.check) if workspace else ()
             sandbox = Sandbox.around(codex, workspace, private)
+            for folder in sorted(set(sandbox.hidden).difference(private)):
+                self._say(f"Codex cannot read {folder}: it has too many keys to hide one by one.")
             with sandbox.start_proof() as proof:
+                settings = user_config()
                 survey.finish(patience)
-                reviewer = self._reviewer(survey.models)
                 sandbox = sandbox.proven(proof, patience)
-        if not workspace:
-            self._say("This folder holds your home folder, so Codex sees the plan and no code.")
-        self._log.note(
-            "round",
-            round=order.number,
-            started_at=int(time.time()),
-            plan_file=str(order.plan),
-            plan_sha256=papers.plan.sha256,
-            codex_version=survey.version,
-            workspace=workspace and str(workspace),
-            hidden=sandbox.hidden,
-            **reviewer._asdict(),
-        )
-        message = self._ask(sandbox, command_line(sandbox, survey, reviewer), papers, patience)
+            reviewer = self._reviewer(settings, survey.models)
+            self._log.note(
+                "round",
+                round=order.number,
+                started_at=int(time.time()),
+                plan_file=str(order.plan),
+                plan_sha256=papers.plan.sha256,
+                codex_version=survey.version,
+                workspace=workspace and str(workspace),
+                hidden=sandbox.hidden,
+                **reviewer._asdict(),
+            )
+            message = self._ask(sandbox, command_line(sandbox, survey, reviewer), papers, patience)
         return self._conclude(message, papers.plan.sha256, reviewer.model)
 
     def _papers(self) -> Papers:
@@ -114,8 +118,7 @@ class Review:
                 self._say(f"Masked a secret at {paper.path}:{line} ({rule}, {fingerprint}).")
         return papers
 
-    def _reviewer(self, listed: list[str]) -> Reviewer:
-        settings = user_config()
+    def _reviewer(self, settings: UserConfig, listed: list[str]) -> Reviewer:
         model = self._order.model or settings.sol.model
         if not model and CONTRACT_MODEL in listed:
             model = CONTRACT_MODEL
