@@ -19,7 +19,8 @@ class Interruption:
     def check(self) -> None:
         if self.signal is not None:
             name = signal.Signals(self.signal).name
-            raise Stopped("interrupted", f"Stopped by {name} before the work was complete.")
+            message = f"Stopped by {name} before the work was complete."
+            raise Stopped("interrupted", message, "Start it again when you are ready.")
 
 
 @contextmanager

@@ -72,6 +72,13 @@ def call(request, tool, **arguments):
     return stream(CREATED, done(item), completed())
 
 
+def javascript(request, code):
+    """A call of Codex's own `exec` tool, through which the models reach ours."""
+    item = {"type": "custom_tool_call", "name": "exec", "input": code}
+    item["call_id"] = f"call-{len(request.tool_outputs)}"
+    return stream(CREATED, done(item), completed())
+
+
 def http_error(status, **error):
     return Reply(json.dumps({"error": {"message": "scripted", **error}}).encode(), status)
 

@@ -34,16 +34,26 @@ def ask(codex: str, *arguments: str) -> bytes:
         raise Stopped("codex-unusable", f"{command} did not run: {error}.", UPDATE) from None
     if done.returncode:
         if arguments != ("--version",):
-            supported_version(ask(codex, "--version").decode(errors="replace"))
+            installed_version(codex)
         # Only the first line: those after it may quote the user's configuration.
         lines = screen(done.stderr).data.decode(errors="replace").splitlines()
         said = next((line for line in lines if line.lower().startswith("error")), "")
         raise Stopped(
             "codex-unusable",
-            f"{command} exited with {done.returncode}. {one_line(said[:300])}".strip(),
+            f"{command} exited with {done.returncode}. {one_line(said[:300])}".rstrip(". ") + ".",
             f"Run {command} to see why.",
         )
     return done.stdout
+
+
+def installed_version(codex: str) -> str:
+    return supported_version(ask(codex, "--version").decode(errors="replace"))
+
+
+def require_usable(codex: str) -> None:
+    """Name the usual reasons why Codex will not serve: its age, or a broken configuration."""
+    installed_version(codex)
+    ask(codex, "features", "list")
 
 
 def listed_models(codex: str) -> tuple[Model, ...]:

@@ -62,4 +62,7 @@ SAFE_ITEMS = {
     "plan": ("id", "text"),
     "dynamicToolCall": ("tool",),
 }
+# Codex always offers these, and reports them as MCP calls. With no server on, they list nothing.
+EMPTY_LISTINGS = (("codex", "list_mcp_resources"), ("codex", "list_mcp_resource_templates"))
+TOOL_ITEMS = ("dynamicToolCall", "mcpToolCall")
 PLAN_STEP_STATES = ("pending", "inProgress", "completed")

@@ -1,5 +1,6 @@
 """Each way a wave can stop, in fixed words: no text from the host or provider is ever kept."""
 
+import re
 from typing import Any
 
 from review_wave.errors import Stopped
@@ -31,6 +32,11 @@ FAULTS = {
     ),
     "provider-unavailable": ("The provider is overloaded or failing.", "Wait a few minutes."),
     "provider-policy": ("The provider declined on policy grounds.", "Review another way."),
+    "provider-bad-request": (
+        "The provider rejected the request as malformed or unsupported.",
+        "Check that the provider supports Codex's tools and strict JSON schemas.",
+    ),
+    "provider-output-limit": ("The answer ran into the model's output limit.", _SMALLER),
     "provider-error": (
         "The turn failed for a reason that Codex did not classify.",
         "Check that `codex exec` answers a simple prompt.",
@@ -60,18 +66,28 @@ FAULTS = {
     "cleanup-unproven": ("A Codex process outlived the wave.", "End it by hand."),
 }
 
-_BY_ERROR_INFO = {
-    "provider-unauthorized": "unauthorized 401 403",
-    "provider-rate-limited": "rateLimitExceeded 429",
-    "provider-usage-limit": "usageLimitExceeded sessionBudgetExceeded apiKeySpendLimitExceeded "
-    "projectSpendLimitExceeded organizationSpendLimitExceeded",
+# Patterns for an HTTP status or Codex's kind of error.
+_BY_KIND = {
+    "provider-unauthorized": "unauthorized|401|403",
+    "provider-rate-limited": "rateLimitExceeded|429",
+    "provider-usage-limit": "usageLimitExceeded|sessionBudgetExceeded|.*SpendLimitExceeded|402",
     "provider-unknown-model": "modelNotFound",
-    "provider-context-overflow": "contextWindowExceeded",
+    "provider-context-overflow": "contextWindowExceeded|413",
     "provider-stream-cut": "responseStreamDisconnected",
-    "provider-unreachable": "httpConnectionFailed responseStreamConnectionFailed",
-    "provider-unavailable": "serverOverloaded internalServerError flexUnavailable "
-    "policyCapacityUnavailable 500 502 503 504",
-    "provider-policy": "cyberPolicy bioPolicy misalignmentPolicyViolation inferenceHookDenied",
+    "provider-unreachable": "httpConnectionFailed|responseStreamConnectionFailed|404|407",
+    "provider-unavailable": "serverOverloaded|internalServerError|flexUnavailable"
+    "|policyCapacityUnavailable|5..",
+    "provider-policy": "cyberPolicy|bioPolicy|misalignmentPolicyViolation|inferenceHookDenied",
+    "provider-bad-request": "badRequest|400|422",
+}
+# Codex files these under "other", so only its words tell them apart. The first match counts.
+_BY_WORDS = {
+    "provider-policy": "reason: content_filter|flagged as potentially violating",
+    "provider-output-limit": "reason: max_output_tokens",
+    "provider-unknown-model": "model is not supported",
+    "provider-unreachable": "error sending request",
+    "provider-stream-cut": "^stream disconnected",
+    "provider-bad-request": "invalid_request_error|invalid_json_schema",
 }
 _RPC_REASONS = {
     -32700: "parse-error",
@@ -113,7 +129,7 @@ def rejected_request(method: str, error: Any) -> Fault:
 
 
 def failed_turn(error: Any) -> Fault:
-    """Classify a turn's error by its HTTP status, or else by the kind that Codex gave it."""
+    """Classify a turn's error by its HTTP status, or else by the kind or words that Codex gave it."""
     error = error if isinstance(error, dict) else {}
     kind, status = error.get("codexErrorInfo"), None
     if isinstance(kind, dict) and kind:
@@ -123,12 +139,7 @@ def failed_turn(error: Any) -> Fault:
         kind, detail = str(status), f"HTTP {status}"
     else:
         detail = ""
-    for code, kinds in _BY_ERROR_INFO.items():
-        if kind in kinds.split():
-            return Fault(code, detail)
-    # Once its retries are spent, Codex files these two under "other".
     said = str(error.get("message"))
-    if "error sending request" in said:
-        return Fault("provider-unreachable")
-    cut = said.startswith("stream disconnected")
-    return Fault("provider-stream-cut" if cut else "provider-error", detail)
+    codes = [code for code, kinds in _BY_KIND.items() if re.fullmatch(kinds, str(kind))]
+    codes += [code for code, words in _BY_WORDS.items() if re.search(words, said)]
+    return Fault(codes[0] if codes else "provider-error", detail)

@@ -16,18 +16,22 @@ class Host:
     """The questions go out at once, so that Codex starts up while we do other work."""
 
     def __init__(self, codex: str, provider: str | None) -> None:
-        self.codex = codex
-        self.server = Server(codex, provider)
+        self.codex, self._provider = codex, provider
         self.version: str | None = None
         self.mcp_servers: list[str] = []
         self.skills: list[str] = []
         self.models: list[str] = []
+        self.start()
+
+    def start(self) -> None:
+        self.server = Server(self.codex, self._provider)
         client = {"name": "review-wave", "version": __version__}
         # Dynamic tools and an empty list of environments are in the experimental API.
         hello = {"clientInfo": client, "capabilities": {"experimentalApi": True}}
         self.server.request("initialize", hello, self._greeted)
         self.server.send({"method": "initialized"})
-        self.server.request("account/read", {}, _require_login)
+        # With a ChatGPT login this asks the backend. If that is down, the turn will say so.
+        self.server.request("account/read", {}, _require_login, may_fail=True)
         self.server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
         self.server.request("skills/list", {"cwds": [NEUTRAL_FOLDER]}, self._skilled)
         self.list_all(

@@ -16,6 +16,13 @@ FEATURES_OFF = (
     "unbounded_connection_retries",
 )
 WAVE_FEATURES_OFF = (*FEATURES_OFF, "shell_tool")
+# Off by default, and not in every version. Each adds tools: to change Codex's settings, ask for
+# permissions, copy files, read skills, search the web, message other agents or drop the context.
+OPT_INS_OFF = (
+    *("config_tools", "request_permissions_tool", "multi_env_copy_file", "deferred_executor"),
+    *("standalone_web_search", "agent_message_board", "token_budget", "context_management"),
+    "executor_capability_discovery_v2",
+)
 # These hold for the whole process, where `config/read` shows whether they took effect.
 PROCESS_SETTINGS: dict[str, Any] = {
     "features.plugins": False,  # Plugins contact their marketplaces before any thread starts.
@@ -42,7 +49,9 @@ READ_ONLY = Sandbox("readOnly", networkAccess=False)
 
 
 def process_options(provider: str | None) -> list[str]:
-    settings = PROCESS_SETTINGS | ({"model_provider": provider} if provider else {})
+    # Some of these add their tools when the process starts, whatever a thread says later.
+    settings = PROCESS_SETTINGS | {f"features.{name}": False for name in OPT_INS_OFF}
+    settings |= {"model_provider": provider} if provider else {}
     pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
     return [word for pair in pairs for word in ("-c", pair)]
 
@@ -52,7 +61,7 @@ def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str
     return {
         **PROCESS_SETTINGS,
         **THREAD_SETTINGS,
-        **{f"features.{name}": False for name in WAVE_FEATURES_OFF},
+        **{f"features.{name}": False for name in (*WAVE_FEATURES_OFF, *OPT_INS_OFF)},
         "mcp_servers": {name: {"enabled": False} for name in mcp_servers},
         "skills.config": [{"name": name, "enabled": False} for name in skills],
     }
@@ -86,8 +95,8 @@ def require_thread(started: Frame, wanted: tuple[str, str]) -> Controls:
 
 
 def require_features_off(features: list[Frame]) -> None:
-    enabled = {feature["name"]: feature["enabled"] for feature in features}
-    for name in WAVE_FEATURES_OFF:
+    enabled = dict.fromkeys(OPT_INS_OFF, False) | {f["name"]: f["enabled"] for f in features}
+    for name in (*WAVE_FEATURES_OFF, *OPT_INS_OFF):
         _require(enabled.get(name) is False, f"features.{name}")
 
 

@@ -48,7 +48,7 @@ class Server:
             os.set_blocking(pipe.fileno(), False)
         self._decoder = Decoder()
         self._unsent: deque[memoryview] = deque()
-        self._awaited: dict[int, tuple[str, Callable[[Any], object]]] = {}
+        self._awaited: dict[int, tuple[str, Callable[[Any], object], bool]] = {}
         self._requests = 0
         self._is_deaf = False
         self._is_gone: bool | None = None
@@ -57,10 +57,12 @@ class Server:
     def is_idle(self) -> bool:
         return not self._awaited
 
-    def request(self, method: str, params: Frame, then: Callable[[Any], object]) -> None:
+    def request(
+        self, method: str, params: Frame, then: Callable[[Any], object], may_fail: bool = False
+    ) -> None:
         """Queue a request; `then` gets the result, in order with the events around it."""
         self._requests += 1
-        self._awaited[self._requests] = method, then
+        self._awaited[self._requests] = method, then, may_fail
         self.send({"id": self._requests, "method": method, "params": params})
 
     def send(self, frame: Frame) -> None:
@@ -130,7 +132,9 @@ class Server:
                 continue
             if type(frame.get("id")) is not int or frame["id"] not in self._awaited:
                 raise Fault("app-server-frame-invalid", "a reply to no request")
-            method, then = self._awaited.pop(frame["id"])
+            method, then, may_fail = self._awaited.pop(frame["id"])
+            if "error" in frame and may_fail:
+                continue
             if "error" in frame:
                 raise rejected_request(method, frame["error"])
             try:

@@ -8,8 +8,8 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from review_wave.codex import lockdown
-from review_wave.codex.binary import NEUTRAL_FOLDER, supported_version
-from review_wave.codex.catalogue import ask
+from review_wave.codex.binary import NEUTRAL_FOLDER
+from review_wave.codex.catalogue import require_usable
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Frame
 from review_wave.codex.host import Host
@@ -23,6 +23,9 @@ INSTRUCTIONS = (
 TRIGGER = "Review the change in the previous message now, and answer as it instructs."
 # Each call resends the conversation, so a model that ignores this many refusals is cut off.
 REFUSALS = 100
+# Codex exits at once if another is setting up or writing its databases. A start costs nothing.
+_PAUSES_BETWEEN_STARTS = (0.1, 0.4)
+_SYMPTOMS = ("app-server-exited", "app-server-rpc-rejected", "codex-login-missing")
 
 
 class ToolBox(NamedTuple):
@@ -49,13 +52,20 @@ class Session:
         self._epoch = time.time() - time.monotonic()
 
     def greet(self) -> None:
-        try:
-            self._settle()
-        except Fault as fault:
-            # A version from before the app server, or before one of our options, just exits.
-            if fault.code == "app-server-exited" and self._host.version is None:
-                supported_version(ask(self._host.codex, "--version").decode(errors="replace"))
-            raise
+        for pause in (*_PAUSES_BETWEEN_STARTS, None):
+            try:
+                self._settle()
+                return
+            except Fault as fault:
+                if fault.code == "app-server-exited" and pause and self._server.close():
+                    time.sleep(pause)
+                    self._host.start()
+                    self._server = self._host.server
+                    continue
+                # Codex serves with its defaults if the configuration is broken, and fails oddly.
+                if fault.code in _SYMPTOMS:
+                    require_usable(self._host.codex)
+                raise
 
     def open_threads(self) -> None:
         shared = lockdown.thread_config(self._host.mcp_servers, self._host.skills)
@@ -150,7 +160,8 @@ class Session:
         elif turn.fault is None:
             turn.fault = Fault("tool-budget-ignored")
             params = {"threadId": turn.thread_id, "turnId": turn.turn_id}
-            self._server.request("turn/interrupt", params, lambda _: None)
+            # The turn may have ended by itself in the meantime.
+            self._server.request("turn/interrupt", params, lambda _: None, may_fail=True)
 
     def _serve(self, tools: ToolBox, queue: "SimpleQueue[ToolRequest | None]") -> None:
         while (request := queue.get()) and not self._is_closing:

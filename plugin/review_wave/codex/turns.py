@@ -9,6 +9,8 @@ from review_wave.codex.frames import Frame
 from review_wave.codex.lockdown import require_controls
 from review_wave.records.evidence import Controls, Usage
 
+_ITEM_EVENTS = ("item/started", "item/completed")
+
 
 @dataclass
 class Turn:
@@ -29,9 +31,10 @@ class Turn:
     turn_id: str | None = None
     activity: str = "starting"
     tool_calls: int = 0
-    # The last message, and whether anything since then shows that it was not the answer.
+    # The last message, and what is known of it: "final" by the model's word, "unlabelled",
+    # "last" (unlabelled, and its response has ended), or "aside" once it cannot be the answer.
     message: str | None = None
-    message_is_stale: bool = False
+    standing: str = "aside"
     usage: Usage = field(default_factory=Usage)
     started_at_ms: int | None = None
     finished_at_ms: int | None = None
@@ -90,14 +93,14 @@ class Turns:
             raise rejected_event(self.stage, "shape-invalid", category) from None
         return None
 
-    def _tool_request(self, frame: Frame) -> ToolRequest:
+    def _tool_request(self, frame: Frame) -> ToolRequest | None:
         if frame.get("method") != "item/tool/call" or not self._has_tools:
             raise _Refused("server-request")
         params = frame["params"]
         turn = self._turn(params)
-        if turn.status:
-            raise _Refused("turn-not-active")
         _require_strings(params, ("tool",))
+        if turn.status:
+            return None  # A script that the model left running. Nobody would read the answer.
         turn.tool_calls += 1
         return ToolRequest(frame["id"], turn, params["tool"], params["arguments"])
 
@@ -113,6 +116,8 @@ class Turns:
             turn, now = self._thread(params["threadId"]), params["threadSettings"]
             seen = now["sandboxPolicy"], now["approvalPolicy"], now["model"], now.get("effort")
             require_controls(*seen, wanted=(turn.model, turn.effort))
+            if now.get("environments"):
+                raise Fault("control-not-applied", "no environment")
             return
         if method == "turn/started" and (turn := self._thread(params["threadId"])).sent:
             self.acknowledge(turn, params["turn"]["id"])
@@ -124,24 +129,28 @@ class Turns:
         if method == "thread/tokenUsage/updated":
             total = params["tokenUsage"]["total"]
             counts = [total[name] for name in ("inputTokens", "cachedInputTokens", "outputTokens")]
-            if any(type(count) is not int for count in counts):
+            if any(type(count) is not int or count < 0 for count in counts):
                 raise _Refused("shape-invalid")
+            if Usage(*counts) != turn.usage and turn.standing != "final":
+                # One more response has ended. A refusal shows in no other way.
+                turn.standing = "last" if turn.standing == "unlabelled" else "aside"
             turn.usage = Usage(*counts)
         elif turn.status is None:
             self._advance(turn, method, params, now_ms)
-        # A tool call may be reported as finished after its turn.
-        elif method != "item/completed" or params["item"]["type"] != "dynamicToolCall":
+        elif method in _ITEM_EVENTS and params["item"]["type"] in events.TOOL_ITEMS:
+            self._require_safe(params["item"])  # A tool call may outlive its turn.
+        else:
             raise _Refused("turn-not-active")
 
     def _advance(self, turn: Turn, method: str, params: Frame, now_ms: int) -> None:
         if method == "turn/started":
             turn.activity = "thinking"
-        elif method in ("item/started", "item/completed"):
+        elif method in _ITEM_EVENTS:
             self._item(turn, params["item"], method == "item/completed", now_ms)
         elif method == "turn/plan/updated":
             _require_plan(params)
         elif method == "error" and params["willRetry"] is True:
-            turn.activity, turn.message_is_stale = "reconnecting", True
+            turn.activity, turn.standing = "reconnecting", "aside"
         elif method == "error":
             turn.fault = turn.fault or failed_turn(params["error"])
         elif method == "turn/completed":
@@ -158,17 +167,21 @@ class Turns:
         turn.started_at_ms = turn.started_at_ms or now_ms
         turn.activity = "thinking"
         if item["type"] == "dynamicToolCall" and not is_complete:
-            turn.activity, turn.message_is_stale = "reading", True
-        is_aside = item.get("phase") == "commentary" or item.get("delivery") == "async"
-        if item["type"] == "agentMessage" and not is_aside:
-            turn.activity = "answering"
-            if is_complete:
-                turn.message, turn.message_is_stale = item["text"], False
+            turn.activity = "reading"
+            turn.standing = "final" if turn.standing == "final" else "aside"
+        if item["type"] == "agentMessage":
+            standing = _standing(item)
+            if standing != "aside":
+                turn.activity = "answering"
+            if is_complete and (standing != "aside" or turn.standing != "final"):
+                turn.message, turn.standing = item["text"], standing
 
     def _require_safe(self, item: Frame) -> None:
         kind = item["type"]
         if kind == "contextCompaction":
             raise Fault("context-compacted")
+        if kind == "mcpToolCall" and (item["server"], item["tool"]) in events.EMPTY_LISTINGS:
+            return
         if kind not in events.SAFE_ITEMS or (kind == "dynamicToolCall" and not self._has_tools):
             raise _Refused("unsafe-item")
         _require_strings(item, events.SAFE_ITEMS[kind])
@@ -188,13 +201,19 @@ class Turns:
         return turn
 
 
+def _standing(message: Frame) -> str:
+    if message.get("delivery") == "async":
+        return "aside"
+    return {"final_answer": "final", None: "unlabelled"}.get(message.get("phase"), "aside")
+
+
 def _finish(turn: Turn, ending: Frame, now_ms: int) -> None:
     if ending["status"] not in ("completed", "failed", "interrupted"):
         raise _Refused("shape-invalid")
     turn.status, turn.finished_at_ms = ending["status"], now_ms
     if turn.status != "completed" or ending.get("error"):
         turn.fault = turn.fault or failed_turn(ending.get("error"))
-    elif turn.message is None or turn.message_is_stale:
+    elif turn.standing == "aside":
         turn.fault = turn.fault or Fault("answer-missing")
 
 

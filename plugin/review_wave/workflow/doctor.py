@@ -9,8 +9,8 @@ from pathlib import Path
 
 from review_wave import __version__, digest
 from review_wave.codex import events
-from review_wave.codex.binary import find_codex, supported_version
-from review_wave.codex.catalogue import ask, listed_models
+from review_wave.codex.binary import find_codex
+from review_wave.codex.catalogue import ask, installed_version, listed_models
 from review_wave.codex.host import Host
 from review_wave.codex.session import Session
 from review_wave.codex.turns import Turn
@@ -21,6 +21,8 @@ from review_wave.plan.capacity import model_for
 from review_wave.plan.cards import installed_card, installed_roles
 from review_wave.processes import Interruption
 from review_wave.resources import resource
+
+_REPORT = "Update review-wave, or report this line to its maintainers."
 
 
 def examine(chosen: str | None) -> Iterator[tuple[str, bool, str]]:
@@ -52,7 +54,7 @@ def _resources() -> str:
 
 def _version(chosen: str | None) -> str:
     codex = find_codex(chosen)
-    return f"{supported_version(ask(codex, '--version').decode(errors='replace'))} at {codex}"
+    return f"{installed_version(codex)} at {codex}"
 
 
 def _models(codex: str) -> list[str]:
@@ -76,12 +78,16 @@ def _controls(codex: str) -> str:
 def _notifications(codex: str) -> str:
     with tempfile.TemporaryDirectory() as folder:
         ask(codex, "app-server", "generate-json-schema", "--experimental", "--out", folder)
-        variants = json.loads(Path(folder, "ServerNotification.json").read_bytes())["oneOf"]
-    methods = {variant["properties"]["method"]["enum"][0] for variant in variants}
+        try:
+            variants = json.loads(Path(folder, "ServerNotification.json").read_bytes())["oneOf"]
+            methods = {variant["properties"]["method"]["enum"][0] for variant in variants}
+        except (OSError, ValueError, LookupError, TypeError):
+            message = "The protocol schema of this Codex cannot be read."
+            raise Stopped("codex-unusable", message, _REPORT) from None
     if unknown := sorted(methods - events.TREATMENTS.keys()):
         raise Stopped(
             "app-server-event-rejected",
             f"This Codex adds {', '.join(unknown)}; a wave stops if one arrives.",
-            "Update review-wave, or report this line to its maintainers.",
+            _REPORT,
         )
     return f"all {len(methods)} are classified"
