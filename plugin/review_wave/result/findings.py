@@ -135,16 +135,13 @@ class _Ledger:
         known = self.findings[id_]
         if not finding.is_open:
             finding = finding._replace(roles=())
-        if id_ in self._returned:
-            self.findings[id_] = _merged(known, finding)
-        else:
-            # The reviewer's word replaces the old disposition. A fixed line is not where it was,
-            # and its old text may match the wrong side, so only an open finding moves.
+        if id_ not in self._returned:  # The reviewers' word replaces the old disposition.
             known = known._replace(disposition=finding.disposition, decision=None, closed_by=())
-            is_placed = finding.is_open and bool(finding.excerpt) and finding.side == known.side
-            merged = _merged(finding, known) if is_placed else _merged(known, finding)
-            self.findings[id_] = merged._replace(id=id_, since=known.since)
-            self._index(self.findings[id_])
+        # A fixed line's old text may still match the old side, so only an open finding moves.
+        moves = finding.is_open and finding.citation != "unverified" and finding.side == known.side
+        merged = _merged(finding, known) if moves else _merged(known, finding)
+        self.findings[id_] = merged._replace(id=id_, since=known.since)
+        self._index(merged._replace(id=id_))
         self._returned.add(id_)
         self.ids[source][id_] = None
 
