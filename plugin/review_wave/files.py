@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave.errors import BadInput
@@ -24,11 +25,17 @@ def read(path: Path, limit: int) -> bytes:
         raise BadInput("file-unreadable", f"Cannot read {path}: {error.strerror}.") from None
 
 
+def real(path: Path) -> Path:
+    """Like `Path.resolve`, which before Python 3.13 raises RuntimeError on a loop of symlinks."""
+    return Path(os.path.realpath(path))
+
+
 def beneath(folder: Path, relative: str) -> Path:
     """Where a path from a record leads, provided that no `..` or symlink takes it outside."""
-    if "\0" not in relative and not os.path.isabs(relative):
+    with suppress(ValueError):  # A NUL or a lone surrogate, which no file name holds.
         path = os.path.realpath(folder / relative)
-        if path.startswith(os.path.join(os.path.realpath(folder), "")):
+        inside = os.path.join(os.path.realpath(folder), "")
+        if path.startswith(inside) and not os.path.isabs(relative):
             return Path(path)
     raise BadInput("path-escape", f"{relative!r} is not a relative path beneath {folder}.")
 
@@ -48,6 +55,8 @@ def write(path: Path, *chunks: bytes) -> None:
         with open(partial, "xb", opener=lambda p, flags: os.open(p, flags, 0o600)) as file:
             file.writelines(chunks)
         partial.replace(path)
-    except OSError as error:
+    except BaseException as error:
         partial.unlink(missing_ok=True)
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise

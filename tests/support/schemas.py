@@ -5,6 +5,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from review_wave.change.snapshot import SnapshotHeader
 from review_wave.records import (
     answer,
     debate,
@@ -23,7 +24,7 @@ STORED = (
     *(evidence.Evidence, evidence.ToolLog, evidence.SpecialistManifest),
     *(run.Run, run.Decisions, run.Citations, run.Gates, result.Result),
     *(settings.CardHeader, settings.ProjectConfig, settings.UserConfig),
-    *(debate.Debate, notes.Notes),
+    *(debate.Debate, notes.Notes, SnapshotHeader),
 )
 # Other programs write these too, and the contract does not close their list of fields.
 OPEN = (

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from review_wave import files, limits, records
 from review_wave.change import read_snapshot, require_leaf_scope
+from review_wave.change.snapshot import Snapshot
 from review_wave.digest import Measure, measure, measure_file
 from review_wave.errors import BadInput
 from review_wave.plan import capacity
@@ -39,13 +40,16 @@ class FrozenPlan(NamedTuple):
     def is_historical(self) -> bool:
         return self.plan.schema_version == 1 or self.plan.source_rating_version is None
 
-    def require_current(self) -> None:
+    def require_current(self) -> Snapshot:
+        """What running or accepting asks for, beyond the digests that validation checks."""
         if self.is_historical:
             raise BadInput(
                 "plan-historical",
                 "Only a schema-2 plan with source_rating_version 1 can be run or accepted.",
                 "Read this one with --validate-evidence, and prepare a new review.",
             )
+        require_leaf_scope(snapshot := read_snapshot(self.source))
+        return snapshot
 
     def require_no_drift(self) -> None:
         for path, digest in self.digests.items():
@@ -63,7 +67,7 @@ def read_bound(folder: Path, relative: str, digest: str, limit: int) -> tuple[Pa
 
 
 def read_plan(path: Path) -> FrozenPlan:
-    path = path.resolve()
+    path = files.real(path)
     data = files.read(path, limits.METADATA)
     plan = records.load(Plan, data, str(path))
     digest = measure(data).sha256
@@ -73,10 +77,11 @@ def read_plan(path: Path) -> FrozenPlan:
         "role-repeated",
         "A role appears twice in the plan.",
     )
-    if (frozen.folder / DIFF).exists() and plan.diff_path != DIFF:
-        _bind(frozen, DIFF, plan.review_input_sha256, limits.RUN_RECORD)
     if plan.schema_version == 2:
         frozen = _with_change(frozen)
+    patch = frozen.folder / DIFF
+    if patch.exists() and frozen.digests.get(patch) != plan.review_input_sha256:
+        _bind(frozen, DIFF, plan.review_input_sha256, limits.RUN_RECORD)
     return frozen._replace(contexts=tuple(_context(frozen, node) for node in plan.nodes))
 
 
@@ -92,8 +97,6 @@ def _with_change(frozen: FrozenPlan) -> FrozenPlan:
     )
     source, _ = _bind(frozen, plan.source_path, plan.source_sha256, limits.CONTEXT)
     diff, _ = _bind(frozen, plan.diff_path, plan.diff_sha256, limits.CONTEXT)
-    if not frozen.is_historical:
-        require_leaf_scope(read_snapshot(source))
     return frozen._replace(source=source, diff=diff)
 
 
@@ -106,12 +109,13 @@ def _context(frozen: FrozenPlan, node: Node) -> Context:
     if not frozen.is_historical or (frozen.folder / retained).exists():
         card, _ = _bind(frozen, retained, node.role_card_sha256, limits.METADATA)
     _require(data.startswith(card), "context-lacks-card", f"{whose} must open with its role card.")
-    framing = data
+    spans = []
     for name, whole in (("source", frozen.source), ("diff", frozen.diff)):
-        if whole:
-            before, found, after = framing.partition(whole)
-            _require(bool(found), f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
-            framing = before + b"\n" + after
+        start = data.find(whole, len(card))
+        _require(start >= 0, f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
+        spans.append((start, start + len(whole)))
+    (first, first_end), (second, second_end) = sorted(spans)
+    framing = b"\n".join((data[:first], data[first_end:second], data[max(first_end, second_end) :]))
     if frozen.plan.schema_version == 2:
         _require_capacity(frozen, node, measured.size)
     return Context(node, data, card, framing, measured.code_points > limits.TURN_CODE_POINTS)
@@ -138,11 +142,19 @@ def _require_capacity(frozen: FrozenPlan, node: Node, size: int) -> None:
         _require(
             getattr(receipt, name) == value, "receipt-mismatch", f"{whose}: {name} must be {value}."
         )
-    if not capacity.admits(receipt, node.model_context_window):
+    window = node.model_context_window or receipt.default_context_window
+    _require(
+        window <= receipt.supported_capacity_tokens,
+        "window-unsupported",
+        f"The window of {node.role_id} ({window:,}) is above the evidenced capacity of "
+        f"{node.model} ({receipt.supported_capacity_tokens:,}).",
+    )
+    if not capacity.admits(receipt, window):
+        reserves = receipt.instruction_reserve_tokens + receipt.output_reserve_tokens
         raise BadInput(
             "capacity-exceeded",
-            f"The context of {node.role_id} ({size:,} bytes) and its reserves do not fit the "
-            f"selected window of {node.model}, or that window is above the evidenced capacity.",
+            f"The context of {node.role_id} ({size:,} bytes) and its reserves ({reserves:,}) do "
+            f"not fit {receipt.effective_window_percent}% of a window of {window:,} tokens.",
             "Review fewer files; never shorten the source.",
         )
 

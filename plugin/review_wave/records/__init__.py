@@ -1,6 +1,7 @@
 """Typed records to and from JSON. Every record that is read is checked against its schema."""
 
 import json
+import math
 import re
 from collections.abc import Callable
 from functools import cache
@@ -24,9 +25,11 @@ class RepeatedKey(ValueError):
 
 
 def parse(text: str | bytes) -> Any:
-    """Strict JSON: a repeated key or a NaN is a ValueError, as bad syntax is."""
+    """Strict JSON: a repeated key, a NaN or an infinity is a ValueError, as bad syntax is."""
     try:
-        return json.loads(text, object_pairs_hook=_unique_keys, parse_constant=_no_constant)
+        return json.loads(
+            text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite
+        )
     except RecursionError:
         raise ValueError("nested too deeply") from None
 
@@ -46,8 +49,13 @@ def load(kind: type[T], text: str | bytes, where: str) -> T:
 def convert(kind: type[T], value: Any, where: str) -> T:
     """Check a decoded value against the schema of `kind`, and build the record."""
     cached_by: Any = kind
-    if error := next(iter(validator(cached_by).iter_errors(value)), None):
-        raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {_describe(error)}.")
+    try:
+        error = next(iter(validator(cached_by).iter_errors(value)), None)
+        problem = _describe(error) if error else None
+    except RecursionError:  # The library quotes a wrong value, however deep it is.
+        problem = "a value is nested too deeply"
+    if problem:
+        raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {problem}.")
     record: T = _builder(cached_by)(value)
     return record
 
@@ -127,5 +135,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-def _no_constant(name: str) -> None:
-    raise ValueError(f"{name} is not a number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is not finite")
+    return number

@@ -111,10 +111,11 @@ class Pass(NamedTuple):
     axis: Text
     trigger: Text
     mode: Literal["app-server", "substituted"]
-    role_card_sha256: Sha256
     confidence: float | None
     blocking_findings: Annotated[int, ("minimum", 0)]
-    output_path: Text
+    # A substitute may have neither.
+    role_card_sha256: Sha256 | None = None
+    output_path: Text | None = None
 
 
 class SpecialistManifest(NamedTuple):

@@ -60,7 +60,12 @@ def _substance(result: Result) -> dict[str, object]:
         "verdict": result.verdict,
         "readiness": result.readiness,
         "target": (result.run_id, result.target, result.pull_request),
-        "coverage": (result.coverage.reviewed, [path for path, _ in result.coverage.unreviewed]),
+        "coverage": (
+            result.coverage.reviewed,
+            [path for path, _ in result.coverage.skipped],
+            [path for path, _ in result.coverage.unreviewed],
+        ),
+        "stops": [(stop.code, stop.evidence_path) for stop in result.stops],
         "findings": [(f.id, f.tier, f.disposition, f.path, f.line) for f in result.findings],
         "reviewers": [reviewer._replace(lapsed=None) for reviewer in result.reviewers],
         "gates": [(gate.name, gate.state) for gate in result.gates],

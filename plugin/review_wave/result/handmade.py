@@ -1,21 +1,29 @@
 """Treating a wave that was planned by hand as a run of one wave."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from review_wave import files, limits
-from review_wave.change import read_snapshot
+from review_wave import files, limits, records
+from review_wave.digest import sha256
 from review_wave.errors import BadInput
 from review_wave.plan.reading import read_plan
 from review_wave.plan.writing import PLAN
-from review_wave.records.run import FileVersion, Run, Seat, Subject, Wave
+from review_wave.records.evidence import Evidence, SpecialistManifest
+from review_wave.records.run import FileVersion, Omission, Run, Seat, Subject, Wave
+from review_wave.result.manifest import MANIFEST, named_path
+from review_wave.wave.recurrence import EVIDENCE
 
 _BY_HAND = "planned by hand"
 
 
 def run_of_wave(folder: Path) -> Run:
     frozen = read_plan(_plan_in(folder))
-    frozen.require_current()
-    plan, paths = frozen.plan, read_snapshot(frozen.source).scope_paths
+    plan, listed = frozen.plan, frozen.require_current().records
+    if frozen.folder != files.real(folder):
+        raise BadInput("not-a-run", f"{frozen.path} is not directly in {folder}.")
+    # Of a binary file, reviewers get the digest alone.
+    paths = tuple(record.path for record in listed if record.kind != "binary")
+    skipped = tuple(Omission(r.path, "a binary file") for r in listed if r.kind == "binary")
     seats = tuple(
         Seat(
             node.role_id,
@@ -35,14 +43,37 @@ def run_of_wave(folder: Path) -> Run:
     wave = Wave(1, ".", paths, "local", _BY_HAND, seats, (), *source, *diff, *bound)
     target = Subject("wave", f"a wave {_BY_HAND}", None, None, None, None, None)
     versions = tuple(FileVersion(path, "", "", 0) for path in paths)
-    return Run(1, plan.review_run_id, "", plan.cwd, target, versions, (wave,))
+    return Run(1, plan.review_run_id, "", plan.cwd, target, versions, (wave,), skipped=skipped)
+
+
+def evidence_for(folder: Path, plan_sha256: str) -> list[Path]:
+    """A folder made by hand may keep other plans' evidence, and other files of that name."""
+    return _holding(plan_sha256, folder.rglob(EVIDENCE))
 
 
 def _plan_in(folder: Path) -> Path:
-    if (folder / PLAN).exists():
-        return folder / PLAN
-    small = (path for path in folder.glob("*.json") if path.stat().st_size <= limits.METADATA)
-    plans = [path for path in small if b'"task_sensitivity"' in files.read(path, limits.METADATA)]
+    """The plan that the manifest names, the only one, or the only one that was run to its end."""
+    if (folder / MANIFEST).exists():
+        manifest = records.read(SpecialistManifest, folder / MANIFEST)
+        return named_path(folder, manifest.app_server_execution.plan_path)
+    plans = _holding('"task_sensitivity"', folder.glob("*.json"))
+    if not plans:
+        if (folder / PLAN).exists():
+            return folder / PLAN  # Reading it will say what is wrong.
+        raise BadInput("not-a-run", f"{folder} holds no run.json and no plan.")
+    if len(plans) > 1:
+        plans = [plan for plan in plans if _was_completed(plan)]
     if len(plans) != 1:
-        raise BadInput("not-a-run", f"{folder} holds no run.json, and no single plan.")
+        step = f"Name the one that counts in {MANIFEST}, or give each its own folder."
+        raise BadInput("not-a-run", f"{folder} holds several plans.", step)
     return plans[0]
+
+
+def _was_completed(plan: Path) -> bool:
+    paths = evidence_for(plan.parent, sha256(files.read(plan, limits.METADATA)))
+    return any(records.read(Evidence, path).status == "completed" for path in paths)
+
+
+def _holding(text: str, paths: Iterable[Path]) -> list[Path]:
+    small = (path for path in paths if path.is_file() and path.stat().st_size <= limits.METADATA)
+    return [path for path in small if text.encode() in files.read(path, limits.METADATA)]

@@ -1,5 +1,7 @@
 """The manifest that binds a wave's accepted evidence to its review, and its preflight."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave import files, limits
@@ -9,7 +11,7 @@ from review_wave.plan.reading import FrozenPlan, read_bound
 from review_wave.records.evidence import Execution, Pass, SpecialistManifest
 from review_wave.records.run import Wave
 from review_wave.result.verdict import BLOCKING, reaches
-from review_wave.wave.validation import Attempt, accepted_attempt
+from review_wave.wave.validation import Attempt, read_attempt
 
 MANIFEST = "specialist-manifest.json"
 
@@ -50,23 +52,30 @@ def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
         if not holds:
             raise BadInput("manifest-invalid", f"{folder / MANIFEST}: {problem}.")
 
-    require(files.beneath(folder, execution.plan_path) == frozen.path, "it names another plan")
+    require(named_path(folder, execution.plan_path) == frozen.path, "it names another plan")
     for name in ("review_run_id", "parent_thread_id", "review_input_sha256"):
         require(getattr(manifest, name) == getattr(frozen.plan, name), f"{name} is not the plan's")
-    path, _, _ = read_bound(
-        folder, execution.evidence_path, execution.evidence_sha256, limits.METADATA
-    )
-    attempt = accepted_attempt(frozen, path)
+    path = named_path(folder, execution.evidence_path)
+    read_bound(folder, os.path.relpath(path, folder), execution.evidence_sha256, limits.METADATA)
+    attempt = read_attempt(frozen, path)
     roles = [entry.role for entry in manifest.passes]
     require(len(set(roles)) == len(roles), "a role has two passes")
-    claimed = {
-        (entry.role, entry.role_card_sha256, files.beneath(folder, entry.output_path))
-        for entry in manifest.passes
-        if entry.mode == "app-server"
-    }
-    observed = {
-        (node.role_id, node.role_card_sha256, files.beneath(path.parent, node.output_path or ""))
-        for node in attempt.evidence.nodes
-    }
-    require(claimed == observed, "its app-server passes are not the evidence's reviewers")
+    passes = {entry.role: entry for entry in manifest.passes if entry.mode == "app-server"}
+    nodes = attempt.evidence.nodes
+    are_same = passes.keys() == {node.role_id for node in nodes}
+    require(are_same, "its app-server passes are not the evidence's reviewers")
+    for node in nodes:
+        entry, output = passes[node.role_id], files.beneath(path.parent, node.output_path or "")
+        require(entry.role_card_sha256 == node.role_card_sha256, f"{entry.role} names another card")
+        # Either as the evidence spells it, or from the wave's folder.
+        named = entry.output_path
+        is_own = named == node.output_path or (named and named_path(folder, named) == output)
+        require(bool(is_own), f"{entry.role} names another output")
     return attempt
+
+
+def named_path(folder: Path, name: str) -> Path:
+    """A manifest's path may be absolute, as long as it leads beneath the wave's folder."""
+    with suppress(ValueError):
+        name = os.path.relpath(files.real(Path(name)), folder) if os.path.isabs(name) else name
+    return files.beneath(folder, name)

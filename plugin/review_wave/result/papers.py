@@ -9,11 +9,11 @@ from review_wave.errors import BadInput
 from review_wave.plan.cards import retained_path
 from review_wave.plan.reading import FrozenPlan, read_bound, read_plan
 from review_wave.records.answer import Answer
-from review_wave.records.evidence import Evidence, SpecialistManifest
+from review_wave.records.evidence import Pass, SpecialistManifest
 from review_wave.records.review import Route
 from review_wave.records.run import Citations, Decisions, Gates, Run, Wave
-from review_wave.result.handmade import run_of_wave
-from review_wave.result.manifest import MANIFEST, preflight
+from review_wave.result.handmade import evidence_for, run_of_wave
+from review_wave.result.manifest import MANIFEST, named_path, preflight
 from review_wave.wave.answers import parse_answer
 from review_wave.wave.recurrence import EVIDENCE
 from review_wave.wave.validation import Attempt, read_attempt
@@ -25,11 +25,17 @@ NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
 class WavePapers(NamedTuple):
     wave: Wave
     frozen: FrozenPlan | None
-    # Oldest first, the accepted one among them.
+    # Oldest first, except that the accepted one is last.
     attempts: tuple[Attempt, ...]
     manifest: SpecialistManifest | None
     accepted: Attempt | None
     native: dict[str, list[tuple[Route, Answer]]]
+
+    @property
+    def substitutes(self) -> list[Pass]:
+        """The parent's own passes that a manifest lists. They fill no seat."""
+        passes = self.manifest.passes if self.manifest else ()
+        return [entry for entry in passes if entry.mode == "substituted"]
 
     @property
     def is_owed(self) -> bool:
@@ -86,6 +92,8 @@ class _Reader:
         self.bindings: dict[str, str] = {}
 
     def bind(self, path: Path, digest: str | None = None) -> None:
+        if digest is None and not path.is_file():
+            raise BadInput("file-unreadable", f"{path} is missing, or is not a regular file.")
         name = path.relative_to(self.folder).as_posix()
         self.bindings[name] = digest or measure_file(path).sha256
 
@@ -114,16 +122,19 @@ class _Reader:
             raise BadInput("manifest-invalid", f"{folder / MANIFEST}: this wave has no plan.")
         accepted = preflight(manifest, frozen) if manifest and frozen else None
         attempts = self._attempts(frozen, accepted) if frozen else ()
-        return WavePapers(wave, frozen, attempts, manifest, accepted, self._native(folder, wave))
+        papers = WavePapers(wave, frozen, attempts, manifest, accepted, self._native(folder, wave))
+        for substitute in papers.substitutes:
+            if substitute.output_path:
+                self.bind(named_path(folder, substitute.output_path))
+        return papers
 
     def _attempts(self, frozen: FrozenPlan, accepted: Attempt | None) -> tuple[Attempt, ...]:
-        attempts = []
-        for path in sorted(frozen.folder.rglob(EVIDENCE), key=lambda p: (len(str(p)), p)):
-            if accepted and path.resolve() == accepted.path:
-                continue
-            # A folder made by hand may keep the evidence of an earlier plan.
-            if records.read(Evidence, path).plan_sha256 == frozen.sha256:
-                attempts.append(read_attempt(frozen, path))
+        folder = frozen.folder
+        is_by_hand = folder == self.folder
+        paths = evidence_for(folder, frozen.sha256) if is_by_hand else folder.rglob(EVIDENCE)
+        others = {files.real(path) for path in paths} - {accepted.path if accepted else None}
+        attempts = [read_attempt(frozen, path, may_have_failed=True) for path in sorted(others)]
+        attempts.sort(key=lambda attempt: attempt.evidence.began_at_ms or 0)
         attempts += [accepted] if accepted else []
         for attempt in attempts:
             self.bind(attempt.path, attempt.sha256)

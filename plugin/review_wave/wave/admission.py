@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from review_wave import files
 from review_wave.codex.catalogue import in_family
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
@@ -19,17 +20,16 @@ _AGAIN = "Prepare the review again."
 def trees_of(frozen: FrozenPlan) -> Trees | None:
     if (scope := frozen.plan.tools) is None:
         return None
-    objects = (frozen.folder / scope.objects).resolve()
+    objects = files.real(frozen.folder / scope.objects)
     return Trees(Path(scope.git_dir), objects, scope.old_tree, scope.new_tree)
 
 
 def admit(frozen: FrozenPlan, user: UserConfig) -> None:
-    plan, trees = frozen.plan, trees_of(frozen)
+    plan = frozen.plan
     frozen.require_current()
     if not os.path.isabs(plan.cwd) or not os.path.isdir(plan.cwd):
         raise BadInput("plan-invalid", f"cwd {plan.cwd!r} is not an absolute, existing folder.")
-    if trees and not (trees.objects.is_dir() and trees.exist()):
-        raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
+    trees = _existing_trees(frozen)
     for node in plan.nodes:
         if path := node.project_card:
             data = trees.read("old", [path]).get(path) if trees else None
@@ -54,6 +54,15 @@ def require_listed(frozen: FrozenPlan, user: UserConfig, listed: list[str]) -> N
         if node.model not in (*listed, user.sol.model, user.luna.model):
             message = f"The installed Codex does not list {node.model!r}."
             raise Stopped("model-not-listed", message, _AGAIN)
+
+
+def _existing_trees(frozen: FrozenPlan) -> Trees | None:
+    if (scope := frozen.plan.tools) is None:
+        return None
+    are_there = os.path.isdir(scope.git_dir) and os.path.isdir(frozen.folder / scope.objects)
+    if are_there and (trees := trees_of(frozen)) and trees.exist():
+        return trees
+    raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
 
 
 def _require_canonical(node: Node, card: Card, user: UserConfig) -> None:

@@ -6,25 +6,34 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from review_wave import files, limits, records
+from review_wave import files, limits, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.records.evidence import Evidence
 
 EVIDENCE = "evidence.json"
 # Limits reset and outages end, so a failure counts for this long.
-MEMORY_SECONDS = 24 * 60 * 60
+_MEMORY_SECONDS = 24 * 60 * 60
 
 
-def earlier_failures(folders: Iterable[Path]) -> dict[str, list[Evidence]]:
-    """The recent failed attempts beneath these folders, by the digest of their input."""
+def earlier_failures(folder: Path) -> dict[str, list[Evidence]]:
+    """The recent failed attempts in a run and the runs beside it, by the digest of their input.
+
+    A wave that was planned by hand has only its own folder.
+    """
+    since, places = time.time() - _MEMORY_SECONDS, [folder]
+    if (folder / store.RUN).exists():
+        oldest = store.stamp(since)
+        runs = {folder, *(run for run in store.all_folders(folder.parent) if run.name > oldest)}
+        places = [run / "waves" for run in runs]
     found: dict[str, list[Evidence]] = {}
-    since = time.time() - MEMORY_SECONDS
-    for path in (path for folder in folders for path in folder.rglob(EVIDENCE)):
+    for path in (path for place in places for path in place.rglob(EVIDENCE)):
         with suppress(BadInput, OSError):
-            data = files.read(path, limits.METADATA)
-            if b'"failure_code"' in data and path.stat().st_mtime > since:
+            if b'"failure_code"' in (data := files.read(path, limits.METADATA)):
                 evidence = records.load(Evidence, data, str(path))
-                found.setdefault(evidence.review_input_sha256, []).append(evidence)
+                # A file's own time changes when it is copied, so it is the last resort.
+                began_at_ms = evidence.began_at_ms or path.stat().st_mtime * 1000
+                if evidence.status == "failed" and began_at_ms > since * 1000:
+                    found.setdefault(evidence.review_input_sha256, []).append(evidence)
     return found
 
 

@@ -30,20 +30,15 @@ class Attempt(NamedTuple):
         return "parallel" if overlap else "independent-spawned"
 
 
-def accepted_attempt(frozen: FrozenPlan, path: Path) -> Attempt:
-    attempt = read_attempt(frozen, path)
-    if attempt.evidence.status != "completed":
-        message = f"{path} records a failed wave ({attempt.evidence.failure_code})."
-        raise BadInput("evidence-failed", message)
-    return attempt
-
-
-def read_attempt(frozen: FrozenPlan, path: Path) -> Attempt:
-    path = path.resolve()
+def read_attempt(frozen: FrozenPlan, path: Path, may_have_failed: bool = False) -> Attempt:
+    path = files.real(path)
     if frozen.folder not in path.parents:
         raise BadInput("path-escape", f"{path} is not beneath the plan's folder.")
     data = files.read(path, limits.METADATA)
     evidence = records.load(Evidence, data, str(path))
+    if evidence.status == "failed" and not may_have_failed:
+        message = f"{path} records a failed wave ({evidence.failure_code})."
+        raise BadInput("evidence-failed", message)
     attempt = Attempt(path, sha256(data), evidence, {}, {})
     _require(attempt, evidence.plan_sha256 == frozen.sha256, "it is for another plan")
     for name in ("consumer_id", "review_run_id", "parent_thread_id", "review_input_sha256"):
@@ -60,14 +55,16 @@ def read_attempt(frozen: FrozenPlan, path: Path) -> Attempt:
 
 def _require_completed(attempt: Attempt, frozen: FrozenPlan) -> None:
     evidence, nodes = attempt.evidence, attempt.evidence.nodes
-    codes = [evidence.failure_code, *(node.failure_code for node in nodes)]
-    _require(attempt, not any(codes), "it is marked completed and names a failure")
+    failures = [evidence.failure_code, evidence.failure_phase, evidence.failure_diagnostic]
+    failures += [node.failure_code for node in nodes]
+    _require(attempt, not any(failures), "it is marked completed and names a failure")
     _require(attempt, evidence.cleanup == "completed", "clean-up was not proven")
     all_off = set(map(repr, evidence.capabilities.values())) == {"False"}
     _require(attempt, all_off or frozen.is_historical, "not every capability was seen to be off")
-    for name in ("thread_id", "output_path"):
-        distinct = {getattr(node, name) for node in nodes} - {None}
-        _require(attempt, len(distinct) == len(nodes), f"each reviewer needs its own {name}")
+    threads = {node.thread_id for node in nodes} - {None, evidence.parent_thread_id}
+    _require(attempt, len(threads) == len(nodes), "each reviewer needs its own thread_id")
+    outputs = {files.beneath(attempt.path.parent, n.output_path) for n in nodes if n.output_path}
+    _require(attempt, len(outputs) == len(nodes), "each reviewer needs its own output_path")
 
 
 def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context: Context) -> None:

@@ -3,19 +3,22 @@
 from pathlib import Path
 from typing import Any
 
+from review_wave import store
 from review_wave.codex.binary import find_codex
 from review_wave.codex.host import Host
 from review_wave.config import user_config
+from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
 from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_leave
-from review_wave.wave.validation import accepted_attempt
+from review_wave.wave.validation import read_attempt
 
 _CONTINUES = (
     "Reading the source continues, by Claude subagents or a disclosed review by the parent. "
-    "Nothing is retried: a new wave needs the user's approval and a new --out folder."
+    "Nothing is retried: to resume with Codex, the operator takes the next step, and the user "
+    "approves a wave into a new --out folder."
 )
 
 
@@ -23,8 +26,37 @@ def launch(
     plan: Path, out: Path | None, chosen: str | None, timeout: float, cause: str | None
 ) -> dict[str, Any]:
     """Run the wave into `out`, or without it stop before the first turn. Says what to print."""
-    frozen, user = read_plan(plan), user_config()
-    admit(frozen, user)
+    try:
+        return _launch(plan, out, chosen, timeout, cause)
+    except ReviewWaveError as error:
+        return failed(error) | {"continues": _CONTINUES}
+
+
+def validate(plan: Path, evidence: Path) -> dict[str, Any]:
+    return _summary(read_plan(plan), evidence)
+
+
+def failed(error: ReviewWaveError) -> dict[str, Any]:
+    """A failure that left no evidence."""
+    return {
+        "status": "failed",
+        "code": error.code,
+        "message": error.message,
+        "next_step": error.next_step,
+        "failure_diagnostic": getattr(error, "diagnostic", None),
+        "evidence_path": None,
+    }
+
+
+def _launch(
+    plan: Path, out: Path | None, chosen: str | None, timeout: float, cause: str | None
+) -> dict[str, Any]:
+    user = user_config()
+    try:
+        admit(frozen := read_plan(plan), user)
+    except BadInput as error:
+        step = error.next_step or "Correct it and freeze a new plan; nothing was sent."
+        raise BadInput(error.code, error.message, step) from None
     codex = find_codex(chosen)
     with interruptible() as interruption:
         conditions = Conditions(user, timeout, interruption)
@@ -32,7 +64,8 @@ def launch(
             check_host(frozen, host := Host(codex, user.provider), conditions)
             note = "No model was called, and this is not a review."
             return {"status": "host-checked", "cli_version": host.version, "note": note}
-        failures = earlier_failures([frozen.folder]).get(frozen.plan.review_input_sha256, [])
+        run = store.find_run(str(frozen.folder), None)
+        failures = earlier_failures(run).get(frozen.plan.review_input_sha256, [])
         require_leave(failures, cause)
         folder = new_output(frozen, out)
         conditions = conditions._replace(failures=tuple(failures), cause=cause)
@@ -52,12 +85,8 @@ def launch(
     }
 
 
-def validate(plan: Path, evidence: Path) -> dict[str, Any]:
-    return _summary(read_plan(plan), evidence)
-
-
 def _summary(frozen: FrozenPlan, path: Path) -> dict[str, Any]:
-    attempt = accepted_attempt(frozen, path)
+    attempt = read_attempt(frozen, path)
     assessments = {role: answer.assessment for role, answer in attempt.answers.items()}
     return {
         "status": "valid",
@@ -68,4 +97,8 @@ def _summary(frozen: FrozenPlan, path: Path) -> dict[str, Any]:
         "execution_evidence_level": "app-server-parent-observed",
         # Bare numbers: a historical rating is on another scale.
         "ratings": {role: given and given.rating for role, given in assessments.items()},
+        "readiness": {
+            role: getattr(given, "verification_readiness", None)
+            for role, given in assessments.items()
+        },
     }

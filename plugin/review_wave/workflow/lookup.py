@@ -1,30 +1,45 @@
 """Finding a completed review, by its result file or by its pull request."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from review_wave import store
-from review_wave.errors import ReviewWaveError, Stopped
+from review_wave import files, store
+from review_wave.errors import Stopped
 from review_wave.github import names
-from review_wave.records.result import Result
 from review_wave.records.run import PullRequest
 from review_wave.result.chain import verify
 from review_wave.workflow.runs import peek
 
 
-def completed_result(path: Path) -> Result:
+def completed(path: Path) -> Path:
+    """The real path of a result that verifies and is complete."""
+    path = files.real(path)
     if path.name != store.RESULT or not path.is_file():
         raise Stopped("not-a-result", f"{path} is not a promoted {store.RESULT}.")
-    _, result = verify(path.resolve().parent)
-    if result is None or result.status != "complete":
+    if not _is_complete(path.parent):
         raise Stopped("review-not-complete", f"The review of {path} is not complete.")
-    return result
+    return path
 
 
 def newest_for(reference: str, runs: Path) -> Path:
+    """An older verdict never stands in for a newer commit, or for a run whose chain is broken."""
+    head = None
     for folder in store.all_runs(runs):
-        with suppress(ReviewWaveError, OSError, ValueError, KeyError, TypeError):
-            if names(PullRequest(**peek(folder / store.RUN)["pull_request"]), reference):
-                completed_result(folder / store.RESULT)
+        if (pull := _pull_request(folder)) and names(pull, reference):
+            head = head or pull.head_sha
+            if pull.head_sha == head and _is_complete(folder):
                 return folder / store.RESULT
-    raise Stopped("no-review", f"{runs} has no completed review of pull request {reference}.")
+    where = f" at its newest known commit, {head[:12]}" if head else ""
+    message = f"{runs} has no completed review of pull request {reference}{where}."
+    raise Stopped("no-review", message)
+
+
+def _is_complete(folder: Path) -> bool:
+    result = verify(folder)[1] if (folder / store.RESULT).exists() else None
+    return result is not None and result.status == "complete"
+
+
+def _pull_request(folder: Path) -> PullRequest | None:
+    try:
+        return PullRequest(**peek(folder / store.RUN)["pull_request"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None

@@ -1,6 +1,5 @@
 """Spending an approval: the waves that are owed, side by side with the gates."""
 
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -17,7 +16,7 @@ from review_wave.records.settings import UserConfig
 from review_wave.result.papers import Papers
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
-from review_wave.wave.recurrence import MEMORY_SECONDS, earlier_failures, require_leave
+from review_wave.wave.recurrence import earlier_failures, require_leave
 from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.gates import require_gates, run_gates
@@ -56,9 +55,7 @@ def claim(papers: Papers, digest: str, terms: Terms) -> Claim:
         raise BadInput("approval-mismatch", message, "See `review-wave show` for the right one.")
     if terms.gates:
         require_gates(papers.run)
-    since = store.stamp(time.time() - MEMORY_SECONDS)
-    recent = {folder, *(run for run in store.all_folders(folder.parent) if run.name > since)}
-    failed = earlier_failures(run / "waves" for run in recent)
+    failed = earlier_failures(folder)
     owed = []
     for wave in papers.waves:
         if wave.is_owed and wave.frozen:
