@@ -6,7 +6,7 @@ from review_wave.records.evidence import Usage
 from review_wave.records.result import Metadata, Result, Status, Stop
 from review_wave.records.review import Citation, Finding, Reviewer
 from review_wave.records.run import Gate
-from review_wave.result.completeness import coverage_of, gaps_of, limits_of
+from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
 from review_wave.result.findings import SCREEN, Source, reconcile, secret_finding
 from review_wave.result.papers import Papers
 from review_wave.result.reviewers import opinions
@@ -25,7 +25,7 @@ def assemble(papers: Papers) -> Result:
     run, gates = papers.run, _gates(papers)
     findings, not_accepted, reviewers = _reconcile(papers)
     accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
-    gaps = tuple(gaps_of(run, accepted, gates))
+    gaps = (*gaps_of(run, accepted, gates), *unrecorded(papers))
     status = _status(papers, gaps)
     is_planned, is_complete = status == "prepared", status == "complete"
     attempts = [attempt for wave in papers.waves for attempt in wave.attempts]

@@ -56,6 +56,17 @@ def reviewer_gaps(reviewer: Reviewer, wave: Wave) -> Iterator[str]:
         yield f"did not return {count(len(dropped), 'earlier finding')} ({', '.join(dropped[:5])})"
 
 
+def unrecorded(papers: Papers) -> Iterator[str]:
+    """A substitute's text has no fixed shape, so what it found counts only once it is added."""
+    added = [addition.role for addition in papers.decisions.additions]
+    for entry in (entry for wave in papers.waves for entry in wave.substitutes):
+        if (missing := entry.blocking_findings - added.count(entry.role)) > 0:
+            yield (
+                f"The substitute for {entry.role} has {count(missing, 'blocking finding')} "
+                "that `review-wave add` has yet to record."
+            )
+
+
 def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
     routes = {reviewer.route for reviewer in accepted}
     if accepted:
@@ -67,7 +78,7 @@ def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
         )
     if "subagent" in routes:
         yield "Subagents were bounded by their tool list, and their answers relayed by the parent."
-    if "parent" in routes:
+    if "parent" in routes or any(wave.substitutes for wave in papers.waves):
         yield "The parent stood in for reviewers; those passes are not independent."
     attempts = [wave.accepted for wave in papers.waves if wave.accepted]
     nodes = [node for attempt in attempts for node in attempt.evidence.nodes]
