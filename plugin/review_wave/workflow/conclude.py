@@ -25,6 +25,7 @@ def conclude(folder: Path, run: Run | None = None) -> tuple[Papers, Result]:
     """The caller holds the run's lock."""
     papers = gather(folder, run)
     withdraw(folder)
+    _set_aside(folder)
     papers = papers._replace(waves=tuple(_with_manifest(papers, wave) for wave in papers.waves))
     papers = with_citations(papers)
     if papers.citations.checked:
@@ -47,6 +48,15 @@ def with_citations(papers: Papers) -> Papers:
     read = partial(read_lines, papers.folder, papers.run)
     checked = known | citations.check(sorted(cited(papers) - known.keys()), read)
     return papers._replace(citations=Citations(checked))
+
+
+def _set_aside(folder: Path) -> None:
+    """Notes or a candidate that are there before the first promotion are the user's own."""
+    if not (folder / store.RESULT).with_suffix(".sha256").exists():
+        for path in (folder / store.NOTES, folder / store.CANDIDATE):
+            if path.exists():
+                digest = sha256(files.read(path, limits.RUN_RECORD))
+                path.rename(path.with_suffix(f".{digest[:8]}{path.suffix}"))
 
 
 def _with_manifest(papers: Papers, wave: WavePapers) -> WavePapers:
