@@ -35,7 +35,7 @@ class Conditions(NamedTuple):
 def new_output(frozen: FrozenPlan, out: Path) -> Path:
     if os.path.lexists(out):
         raise BadInput("output-exists", f"{out} already exists.", "Name a new folder.")
-    folder = out.resolve()
+    folder = files.real(out)
     if frozen.folder not in folder.parents:
         message = f"The output folder must be beneath the plan's, {frozen.folder}; {folder} is not."
         raise BadInput("path-escape", message)
