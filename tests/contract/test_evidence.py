@@ -1,0 +1,411 @@
+"""Each rule of evidence and of the manifest, broken in the records of one real wave."""
+
+import copy
+import json
+import shutil
+
+import pytest
+
+from review_wave.errors import ReviewWaveError
+from review_wave.result.chain import verify
+from review_wave.workflow.adapter import validate
+from review_wave.workflow.parent import conclude_now
+from support.handmade import FOUR, Handmade, digest
+from support.machine import Machine
+from support.provider import Provider
+
+OTHER = "0" * 64
+MANIFEST = "specialist-manifest.json"
+SUBSTITUTE = {"role": "challenger", "axis": "assumptions", "trigger": "no seat", "confidence": 0.5}
+SUBSTITUTE |= {"mode": "substituted", "blocking_findings": 0}
+
+
+@pytest.fixture(scope="module")
+def dispatched(collected, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dispatched")
+    wave = Handmade(shutil.copytree(collected, folder / "wave"), folder, FOUR[:2])
+    with Provider() as provider:
+        outcome = Machine(folder / "machine", provider.url).run(
+            *("--plan", wave.path, "--out", wave.folder / "out"),
+            cwd=folder,
+            script="local_reviewer_wave.py",
+        )
+    assert outcome.code == 0, outcome
+    return wave
+
+
+class Held:
+    """A copy of the wave, whose records are bound again after each edit."""
+
+    def __init__(self, original, folder):
+        self.wave = wave = copy.deepcopy(original)
+        wave.folder = self.folder = shutil.copytree(original.folder, folder)
+        wave.path = folder / "plan.json"
+        self.evidence = json.loads(wave.read("out/evidence.json"))
+        self.first, self.node = self.evidence["nodes"]
+
+    def answer(self):
+        return json.loads(self.wave.read(f"out/{self.node['output_path']}"))
+
+    def set_answer(self, answer, node=None):
+        node = node or self.node
+        node["output_sha256"] = self.wave.write(f"out/{node['output_path']}", answer)
+
+    def replan(self):
+        self.evidence["plan_sha256"] = self.wave.save()
+
+    def save(self):
+        self.wave.write("out/evidence.json", self.evidence)
+
+    def validate(self):
+        self.save()
+        return validate(self.wave.path, self.folder / "out/evidence.json")
+
+    def conclude(self, manifest=None):
+        self.save()
+        if manifest:
+            self.wave.write(MANIFEST, manifest)
+        return conclude_now(self.folder)[1]
+
+    def manifest(self):
+        self.save()
+        return self.wave.manifest()
+
+
+@pytest.fixture
+def held(dispatched, tmp_path):
+    return Held(dispatched, tmp_path / "held é")
+
+
+def refused(action, *args):
+    with pytest.raises(ReviewWaveError) as caught:
+        action(*args)
+    return f"{caught.value.code}: {caught.value.message}"
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("schema_version", 2, "schema_version"),
+        ("route", "native", "route"),
+        ("plan_sha256", OTHER, "another plan"),
+        ("consumer_id", "develop", "consumer_id"),
+        ("review_run_id", "another", "review_run_id"),
+        ("parent_thread_id", "another", "parent_thread_id"),
+        ("review_input_sha256", OTHER, "review_input_sha256"),
+        ("status", "failed", "evidence-failed"),
+        ("status", "running", "status"),
+        ("failure_code", "interrupted", "names a failure"),
+        ("failure_diagnostic", {"stage": "turn"}, "names a failure"),
+        ("cleanup", "unproven", "clean-up"),
+        ("capabilities", {}, "capability"),
+        ("capabilities", {"apps": False, "mcp_servers": True}, "capability"),
+        ("nodes", [], "roles"),
+    ],
+)
+def test_a_field_of_evidence(held, name, value, said):
+    held.evidence[name] = value
+    assert said in refused(held.validate)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "said"),
+    [
+        ("role_id", FOUR[0], "roles"),
+        ("role_card_sha256", OTHER, "role_card_sha256"),
+        ("context_path", "source.txt", "context_path"),
+        ("context_sha256", OTHER, "context_sha256"),
+        ("output_path", None, "output_path"),
+        ("output_path", f"./outputs/{FOUR[0]}.json", "its own output_path"),
+        ("output_path", "../source.txt", "path-escape"),
+        ("output_sha256", OTHER, "digest-mismatch"),
+        ("output_sha256", None, "digest-mismatch"),
+        ("thread_id", None, "thread_id"),
+        ("thread_id", "the-parent", "thread_id"),
+        ("turn_id", None, "turn did not complete"),
+        ("terminal_status", "interrupted", "turn did not complete"),
+        ("failure_code", "answer-empty", "names a failure"),
+        ("observed_controls", None, "controls"),
+        ("started_at_ms", None, "times"),
+        ("finished_at_ms", 1, "times"),
+        ("tool_log_path", "tools/gone.json", "file-unreadable"),
+    ],
+)
+def test_a_field_of_a_reviewer(held, name, value, said):
+    held.node[name] = value
+    assert said in refused(held.validate)
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        {"sandbox": {"type": "workspaceWrite", "networkAccess": False}},
+        {"sandbox": {"type": "readOnly", "networkAccess": True}},
+        {"approval_policy": "on-request"},
+        {"model": "another-sol"},
+        {"reasoning_effort": "low"},
+    ],
+)
+def test_a_control_that_was_not_observed(held, control):
+    held.node["observed_controls"] |= control
+    assert "controls" in refused(held.validate)
+
+
+def test_two_reviewers_in_one_thread(held):
+    held.node["thread_id"] = held.first["thread_id"]
+    assert "its own thread_id" in refused(held.validate)
+
+
+def test_evidence_outside_the_plans_folder(held, tmp_path):
+    outside = (held.folder / "out").rename(tmp_path / "outside")
+    (held.folder / "out").symlink_to(outside)
+    assert "path-escape" in refused(held.validate)
+
+
+def test_extra_and_null_fields_and_a_cwd_that_is_gone_are_no_fault(held):
+    held.wave.plan["cwd"] = "/no/such/folder"
+    held.replan()
+    held.evidence |= {"host": "another", "failure_code": None, "failure_diagnostic": None}
+    held.node |= {"context_delivery": None, "usage": None, "note": 1}
+    held.node["observed_controls"]["approvals_reviewer"] = "user"
+    assert held.validate()["status"] == "valid"
+    assert held.conclude().status == "complete"
+
+
+@pytest.mark.parametrize(
+    ("change", "is_valid"),
+    [
+        ({}, True),
+        (None, False),
+        ({"acknowledged": False}, False),
+        ({"acknowledged": 1}, False),
+        ({"method": "turn/start"}, False),
+        ({"context_sha256": OTHER}, False),
+        ({"note": "an extra field"}, False),
+    ],
+)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_large_context_needs_its_exact_delivery(held, change, is_valid, version):
+    planned = held.wave.plan["nodes"][-1]
+    held.wave.set_context(planned, held.wave.read(planned["context_path"]).ljust(1_100_000))
+    held.wave.set_capacity(planned, 2_000_000, 2_000_000)
+    held.wave.plan["schema_version"] = version
+    held.replan()
+    held.node["context_sha256"] = bound = planned["context_sha256"]
+    if change is not None:
+        delivery = {"method": "thread/inject_items", "context_sha256": bound, "acknowledged": True}
+        held.node["context_delivery"] = delivery | change
+    if is_valid:
+        assert held.validate()["status"] == "valid"
+    else:
+        assert "context_delivery" in refused(held.validate)
+
+
+FINDING = {"signature": "s", "tier": "low", "structural": False, "disposition": "open"}
+FINDING["evidence"] = ["src/pager.py:2: return items[:9]"]
+
+
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("answer", {"summary": "extra"}),
+        ("answer", {"findings": None}),
+        ("answer", {"assessment": {"rating": 1, "rationale": "The historical shape."}}),
+        ("assessment", {"confidence": 1}),
+        ("assessment", {"source_rating_version": 2}),
+        *(("assessment", {"rating": rating}) for rating in (0, 6, "1", 1.0, True)),
+        ("assessment", {"verification_readiness": "partial"}),
+        ("assessment", {"rationale": " \n"}),
+        ("finding", {"line": 2}),
+        ("finding", {"signature": ""}),
+        ("finding", {"tier": "major"}),
+        ("finding", {"structural": 0}),
+        ("finding", {"disposition": "fixed"}),
+        ("finding", {"evidence": []}),
+        ("finding", {"evidence": ["Why.", " "]}),
+    ],
+)
+def test_a_stored_answer_is_held_to_the_output_contract(held, part, change):
+    answer = held.answer() | {"findings": [finding := dict(FINDING)]}
+    {"answer": answer, "assessment": answer["assessment"], "finding": finding}[part].update(change)
+    held.set_answer(answer)
+    assert "answer-invalid" in refused(held.validate)
+
+
+def test_the_size_and_digests_of_a_stored_answer(held):
+    answer = held.answer()
+    held.set_answer(json.dumps(answer).encode().ljust(128 * 1024))
+    assert held.validate()["status"] == "valid"
+    held.set_answer(json.dumps(answer).encode().ljust(128 * 1024 + 1))
+    assert "too-large" in refused(held.validate)
+    held.set_answer(answer | {"source_sha256": OTHER})
+    assert "answer-wrong-digests" in refused(held.validate)
+
+
+@pytest.mark.parametrize(
+    ("span", "mode"),
+    [
+        ((19, 30), "parallel"),
+        ((20, 30), "independent-spawned"),
+        ((15, 15), "independent-spawned"),
+    ],
+)
+def test_parallel_is_claimed_only_for_overlap(held, span, mode):
+    for node, (start, end) in ((held.first, (10, 20)), (held.node, span)):
+        node |= {"started_at_ms": start, "finished_at_ms": end}
+    assert held.validate()["execution_mode"] == mode
+    assert held.conclude().metadata[:3] == (mode, "app-server-parent-observed", False)
+
+
+@pytest.mark.parametrize(
+    ("rating", "readiness", "outcome"),
+    [
+        (1, "blocked", ("incomplete", None, "blocked")),
+        (1, "incomplete", ("incomplete", None, "incomplete")),
+        (None, "blocked", ("incomplete", None, "blocked")),
+        (None, "complete", ("incomplete", None, "incomplete")),
+        (4, "complete", ("complete", "insufficient", "complete")),
+        (5, "incomplete", ("incomplete", "block", "incomplete")),
+    ],
+)
+def test_an_approving_reviewer_improves_nothing_of_another(held, rating, readiness, outcome):
+    answer = held.answer()
+    answer["assessment"] |= {"rating": rating, "verification_readiness": readiness}
+    held.set_answer(answer)
+    assert held.validate()["readiness"] == {FOUR[0]: "complete", FOUR[1]: readiness}
+    result = held.conclude()
+    assert (result.status, result.verdict, result.readiness) == outcome
+
+
+def test_an_answer_with_a_lone_surrogate_is_concluded(held):
+    odd = FINDING | {"signature": "\ud800", "evidence": ["\ud800\0.py:1: \udfff", "Why: \ud800"]}
+    held.set_answer(held.answer() | {"findings": [odd]})
+    assert held.conclude() == verify(held.folder)[1]
+
+
+def test_a_plan_from_before_the_rating_marker_keeps_its_own_contract(held):
+    del held.wave.plan["source_rating_version"]
+    held.replan()
+    assert "answer-invalid" in refused(held.validate)
+    answer = held.answer() | {"assessment": {"rating": 4, "rationale": "On the old scale."}}
+    for node in held.evidence["nodes"]:
+        held.set_answer(answer, node)
+    summary = held.validate()
+    assert (summary["historical"], set(summary["ratings"].values())) == (True, {4})
+    assert "insufficient" not in json.dumps(summary).lower()
+    assert "plan-historical" in refused(held.conclude, held.manifest())
+    assert not (held.folder / "result.json").exists()
+
+
+def test_a_schema_1_plan_is_read_without_source_receipts_or_cards(held):
+    plan = held.wave.plan
+    for name in (
+        "source_rating_version",
+        "source_path",
+        "source_sha256",
+        "diff_path",
+        "diff_sha256",
+    ):
+        del plan[name]
+    plan["schema_version"] = 1
+    for planned, node in zip(plan["nodes"], held.evidence["nodes"], strict=True):
+        del planned["capacity_receipt"]
+        held.set_answer(b"## Findings\nNone.\n", node)
+    shutil.rmtree(held.folder / "role-cards")
+    held.replan()
+    assert held.validate()["historical"] is True
+    assert "plan-historical" in refused(held.conclude)
+    held.wave.write(plan["nodes"][0]["context_path"], b"changed")
+    assert "digest-mismatch" in refused(held.validate)
+
+
+def test_a_manifest_by_hand_is_kept_and_copied_into_the_result(held):
+    manifest = held.manifest() | {"scope": "an extra field"}
+    manifest["passes"][0] |= {"output_path": held.first["output_path"], "attempts": [], "note": 1}
+    manifest["passes"][1]["output_path"] = str(held.folder / "out" / held.node["output_path"])
+    manifest["app_server_execution"]["plan_path"] = str(held.wave.path)
+    result = held.conclude(manifest)
+    assert result.status == "complete"
+    assert [(p.role, p.confidence) for p in result.metadata.passes] == [(r, 0.9) for r in FOUR[:2]]
+    assert json.loads(held.wave.read(MANIFEST)) == manifest
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "said"),
+    [
+        ("top", {"schema_version": 3}, "schema_version"),
+        ("top", {"review_run_id": "another"}, "review_run_id"),
+        ("top", {"parent_thread_id": "another"}, "parent_thread_id"),
+        ("top", {"review_input_sha256": OTHER}, "review_input_sha256"),
+        ("top", {"runtime_execution": {"plan_path": "x"}}, "runtime_execution"),
+        ("execution", {"note": "an extra field"}, "note"),
+        ("execution", {"plan_path": "../plan.json"}, "not a relative path beneath"),
+        ("execution", {"evidence_path": "/evidence.json"}, "not a relative path beneath"),
+        ("execution", {"evidence_sha256": OTHER}, "SHA-256"),
+        ("pass", {"attempts": [{"number": 1}]}, "attempts"),
+        ("pass", {"selected_attempt": 1}, "selected_attempt"),
+        ("pass", {"mode": "spawned"}, "mode"),
+        ("pass", {"mode": "substituted"}, "not the evidence's reviewers"),
+        ("pass", {"role": "challenger"}, "not the evidence's reviewers"),
+        ("pass", {"role": FOUR[0]}, "two passes"),
+        ("pass", {"role_card_sha256": OTHER}, "another card"),
+        ("pass", {"role_card_sha256": None}, "another card"),
+        ("pass", {"output_path": f"out/outputs/{FOUR[0]}.json"}, "another output"),
+        ("pass", {"output_path": None}, "another output"),
+    ],
+)
+def test_a_claim_of_the_manifest(held, part, change, said):
+    manifest = held.manifest()
+    parts = {"execution": manifest["app_server_execution"], "pass": manifest["passes"][-1]}
+    parts.get(part, manifest).update(change)
+    assert said in refused(held.conclude, manifest)
+    assert not (held.folder / "result.json").exists()
+
+
+def test_a_manifest_cannot_accept_a_failed_wave(held):
+    held.evidence |= {"status": "failed", "failure_code": "cleanup-unproven"}
+    assert held.conclude().status == "failed"
+    assert "records a failed wave" in refused(held.conclude, held.manifest())
+
+
+def test_a_substitute_is_disclosed_and_bound_and_fills_no_seat(held):
+    manifest = held.manifest()
+    manifest["passes"].append(SUBSTITUTE | {"output_path": "own.md"})
+    assert "own.md is missing" in refused(held.conclude, manifest)
+    written = held.wave.write("own.md", b"Looks fine.")
+    result = held.conclude(manifest)
+    assert [reviewer.role for reviewer in result.reviewers] == list(FOUR[:2])
+    assert result.bindings["own.md"] == written
+    assert any("not independent" in limit for limit in result.limits)
+
+
+def test_a_substitutes_blocking_finding_withholds_the_pass_until_it_is_recorded(held, cli):
+    manifest = held.manifest()
+    manifest["passes"].append(SUBSTITUTE | {"blocking_findings": 1})
+    result = held.conclude(manifest)
+    assert (result.status, result.verdict) == ("incomplete", None)
+    found = "--tier", "high", "--title", "Short page", "--cite", FINDING["evidence"][0]
+    assert cli("add", held.folder, "--role", "challenger", *found, "--why", "One less.").code == 0
+    result = verify(held.folder)[1]
+    assert (result.status, result.verdict) == ("complete", "major-revision")
+
+
+def test_what_else_a_folder_by_hand_holds_is_neither_a_fault_nor_lost(held):
+    notes = b"My own notes.\n"
+    held.wave.write("notes.md", notes)
+    held.wave.write("capacity/evidence.json", {"not": "a wave's"})
+    held.wave.write("earlier/evidence.json", held.evidence | {"plan_sha256": OTHER, "nodes": 0})
+    held.wave.path.rename(held.folder / "second try.json")
+    held.wave.write("plan.json", held.wave.plan | {"review_run_id": "abandoned"})
+    assert held.conclude().status == held.conclude().status == "complete"
+    kept = [path.name for path in held.folder.glob("notes.*.md")]
+    assert (kept, held.wave.read(kept[0])) == ([f"notes.{digest(notes)[:8]}.md"], notes)
+
+
+def test_of_two_completed_attempts_the_earlier_counts_whatever_its_name(held):
+    shutil.copytree(held.folder / "out", held.folder / "a")
+    held.evidence["began_at_ms"] -= 1
+    answer = held.answer()
+    answer["assessment"]["rating"] = 5
+    held.set_answer(answer)
+    assert held.conclude().verdict == "block"
