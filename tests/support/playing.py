@@ -1,0 +1,115 @@
+"""Steps of a scripted agent that follows a skill. Use each with `yield from`."""
+
+import json
+import re
+from pathlib import Path
+
+from support.hosts import fill
+
+HOSTILE = """if x: {"a": '$(touch pwned)'} `touch pwned` \\n "\n# {a,b} é\nEOF\n'; touch pwned; '"""
+
+
+class ClaudeTools:
+    @staticmethod
+    def shell(command):
+        return (yield "Bash", {"command": command})
+
+    @staticmethod
+    def write(path, text):
+        return (yield "Write", {"file_path": str(path), "content": text})
+
+    @staticmethod
+    def read(path):
+        shown = yield "Read", {"file_path": str(path)}
+        return "\n".join(re.findall(r"(?m)^ *\d+\t(.*)$", shown))
+
+
+def read_whole(tools, first, pages):
+    text = ""
+    for number in range(1, int(pages) + 1):
+        page = yield from tools.read(Path(first).with_name(f"{number}.txt"))
+        body, found, _ = page.rpartition(f"\n[Page {number} of {pages}. ")
+        assert found, page[-500:]
+        text += body
+    return text
+
+
+def answer_to(context, findings=(), rating=1):
+    """An answer with the digests that stand at the very end of a context."""
+    digests = dict(re.findall(r'(?m)^- (\w+_sha256): "(\w+)"$', context))
+    stated = {"source_rating_version": 1, "rating": rating, "verification_readiness": "complete"}
+    stated["rationale"] = "Scripted answer."
+    return json.dumps(digests | {"findings": list(findings), "assessment": stated}, indent=1)
+
+
+class Parent:
+    def __init__(self, skill, tools=ClaudeTools):
+        self.skill, self.tools, self.values = skill, tools, {}
+
+    def do(self, holding, **values):
+        return (yield from self.tools.shell(self.skill.command(holding, **self.values | values)))
+
+    def prepare(self, options=""):
+        preview = yield from self.do("agent prepare", OPTIONS=options)
+        self.values["RUN"] = found(r"Run (\d{8}-\S+):", preview)
+        if "--approve" in preview:
+            self.values["DIGEST"] = found(r"--approve (\w+)", preview)
+        return preview
+
+    def seats(self):
+        self.desk = yield from self.do("agent seats")
+        seat = r"Open seat ([\w-]+),.*\n +Context: (.*) \((\d+) pages?\)\n +Answer file: (.*)"
+        return re.findall(seat, self.desk)
+
+    def diff(self):
+        place = re.search(r"Diff: (.*) \((\d+) page", self.desk)
+        return (yield from read_whole(self.tools, *place.groups()))
+
+    def record(self, holding, **changes):
+        """Write the skill's own example of a notes file, with its one entry changed."""
+        notes = json.loads(self.skill.block("json", holding))
+        notes[holding.strip('"')][0] |= changes
+        yield from self.tools.write(found(r"Notes file: (.*)", self.desk), json.dumps(notes))
+        said = yield from self.do("agent record")
+        assert "Recorded" in said, said
+        return said
+
+    def fill_seats(self):
+        roles = []
+        for role, first, pages, answer_file in (yield from self.seats()):
+            prompt = fill(self.skill.block("text", "CONTEXT"), CONTEXT=first, PAGES=pages)
+            kind = found(r"start a `(\S+)` subagent", self.skill.text)
+            task = {"subagent_type": kind, "description": role, "prompt": prompt}
+            report = yield "Agent", task | {"run_in_background": False}
+            yield from self.tools.write(answer_file, found(r"(?ms)^ *(\{$.*\})$", report))
+            said = yield from self.do(
+                "agent submit", WAVE=found(r"/wave-(\d+)-", answer_file), ROLE=role
+            )
+            assert "is recorded" in said, said
+            roles.append(role)
+        return roles
+
+
+def found(pattern, text):
+    match = re.search(pattern, text)
+    assert match, text
+    return match[1]
+
+
+def review_a_plan(skill, tools):
+    files = {"PLAN": "my plan.md", "FEEDBACK": "the feedback.md"}
+    return (yield from tools.shell(skill.command("run_codex_review.sh", **files)))
+
+
+def debate_a_plan(skill, tools, folder):
+    """Two rounds, with a revision between them."""
+    values = {"PLAN": "my plan.md", "N": 2}
+    yield from tools.write(folder / "my plan.md", "# Plan\n")
+    yield from tools.write(folder / "my plan.md.codex-request", "Fix paging\n")
+    yield from tools.shell(skill.command("debate start", **values))
+    said = yield from tools.shell(skill.command("debate round", **values))
+    assert "Status: open" in said, said
+    assert "Finding 1" in (yield from tools.read(found(r"(/.*feedback\S*)", said).rstrip(".")))
+    yield from tools.write(folder / "my plan.md", "# Plan\n\nKeep the last page.\n")
+    yield from tools.write(found(r"(/.*revisions\S*)", said).rstrip("."), "Finding 1: accepted.\n")
+    return (yield from tools.shell(skill.command("debate round", **values)))
