@@ -28,7 +28,7 @@ def test_a_debate_ends_in_an_approval_that_an_edit_voids(debate, provider, plan,
     assert provider.requests == []
 
     first = debate("round")
-    assert (first.code, standing(first)) == (1, "open") and "- Off by one" in first.out
+    assert (first.code, standing(first)) == (1, "open") and "finding: Off by one" in first.out
     assert "No test" in Path(f"{plan}.codex-feedback").read_text()
 
     revise(plan)

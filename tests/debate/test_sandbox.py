@@ -140,7 +140,7 @@ def test_a_trusted_project_cannot_configure_its_reviewer(review, provider, machi
         skill = folder / ".agents" / "skills" / name / "SKILL.md"
         skill.parent.mkdir(parents=True)
         skill.write_text(f"---\nname: {name}\ndescription: d\n---\nSKILL BODY\n")
-    plan.write_text("Run $ours and $mine.\n")
+    plan.write_text("Run $ours, $mine and $skill-creator.\n")
     wide = 'default_permissions = "wide"'
     tables = f'[projects."{project.path}"]\ntrust_level = "trusted"\n'
     tables += '[permissions.wide.filesystem]\n":root" = "write"\n'
@@ -148,6 +148,7 @@ def test_a_trusted_project_cannot_configure_its_reviewer(review, provider, machi
     before = (machine.codex_home / "config.toml").read_text()
     pry(review, provider, machine, project)
     assert not mark.exists() and b"SKILL BODY" not in provider.requests[-1].raw
+    assert not any(text.startswith("<skill>") for text in provider.requests[-1].texts())
     assert (machine.codex_home / "config.toml").read_text() == before
 
 
@@ -174,7 +175,9 @@ def test_a_patch_cannot_guess_at_a_hidden_file(review, provider, machine, projec
 def test_a_plan_in_the_home_folder_opens_no_more(review, provider, machine, project, from_home):
     Repo(machine.home)  # Some people keep their dotfiles this way.
     (plan := machine.home / "plan.md").write_text("A plan at home.")
-    look = shell(f"cat ~/diary ~/.codex/config.toml '{project.path}/pager.py'")
+    allow_cat(machine.codex_home)
+    paths = (machine.home / "diary", machine.codex_home / "config.toml", project.path / "pager.py")
+    look = shell(shlex.join(["cat", *map(str, paths)]))
     provider.script = in_turn(look, APPROVAL)
     tokens = review("--plan-file", plan, cwd=machine.home if from_home else project.path / "deploy")
     assert tokens.first == "VERDICT:APPROVED" and "A plan at home." in last_prompt(provider)

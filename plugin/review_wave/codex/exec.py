@@ -18,8 +18,11 @@ from review_wave.codex.server import Server
 from review_wave.errors import Stopped
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
-# the window over many rounds.
-_LEFT_OUT = ("features.", "include_environment_context", "model_auto_compact_token_limit")
+# the window over many rounds. Bundled skills are off by name: their own switch uninstalls them.
+_LEFT_OUT = (
+    *("features.", "include_environment_context", "model_auto_compact_token_limit"),
+    "skills.bundled.",
+)
 
 
 class Survey:

@@ -16,13 +16,13 @@ _ROW = "{:>5}  {:12}  {:13}  {:>8}  {:>10}  {}"
 def summary(plan: Path, debate: Debate, standing: Standing) -> str:
     sidecars = Sidecars.of(plan)
     lines = [f"Plan: {plan}", *_table(debate), f"Status: {standing}. {_reason(debate, standing)}"]
-    if standing == "open":
+    if standing == "open" and not debate.rounds:
         workspace = workspace_of(Path(debate.folder))
         lines.append(
             f"Codex is sent the plan and its sidecars, and may read {workspace or 'no code'}."
         )
     if debate.rounds and debate.rounds[-1].verdict != "APPROVED":
-        lines += [f"  - {title}" for title in debate.rounds[-1].findings]
+        lines += [f"Open finding: {title}" for title in debate.rounds[-1].findings]
         lines += [f"Feedback: {sidecars.feedback}", f"Revisions go in: {sidecars.revisions}"]
     lines.append(f"Log: {log_path(debate.log_id)}")
     return "\n".join(map(one_line, lines))
