@@ -105,7 +105,11 @@ class Reviewing:
 
     def _report(self, papers: Papers, look: bool = True) -> Report:
         moved_on = begin(lambda: look and has_moved_on(papers.folder, papers.run))
-        return present(*conclude(papers.folder, papers.run), moved_on(), self._options)
+        try:
+            concluded = conclude(papers.folder, papers.run)
+        finally:
+            is_stale = moved_on()  # Left running, it would race with its own clean-up at exit.
+        return present(*concluded, is_stale, self._options)
 
     def _host(self) -> Host:
         try:
