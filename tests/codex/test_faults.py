@@ -33,7 +33,7 @@ ERRORS = [
     ("usage-limit", http_error(429, type="usage_limit_reached")),
     ("usage-limit", http_error(402)),
     ("usage-limit", failed("insufficient_quota")),
-    ("unknown-model", http_error(404, code="model_not_found")),
+    ("unknown-model", http_error(404, code="model_not_found", message="No such model.")),
     ("unknown-model", Reply(json.dumps(NOT_FOR_PLAN).encode(), 400)),
     ("context-overflow", failed("context_length_exceeded")),
     ("context-overflow", http_error(400, code="context_length_exceeded")),

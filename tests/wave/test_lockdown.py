@@ -6,12 +6,13 @@ import subprocess
 import pytest
 
 from support.faults import evidence_of
-from support.provider import javascript, review, say
+from support.provider import call, javascript, review, say
 from support.stories import eventually, paid
 
 OURS = {"read_file", "search", "list_files"}
 # Codex offers these with no switch. They reach nothing: no environment and no server is on.
-INERT = {"apply_patch", "clock__curr_time", "exec", "wait", "send_message_to_user_async"}
+INERT = {"apply_patch", "clock__curr_time", "exec", "wait"}
+INERT |= {"send_message_to_user_async", "request_user_input_async"}
 INERT |= {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "tool_search"}
 LIST_TOOLS = "text(JSON.stringify(ALL_TOOLS.map(tool => tool.name)))"
 
@@ -51,11 +52,11 @@ def running(provider, *scripts):
     provider.script = script
 
 
-def offered(request):
+def offered(request, step=0):
     groups = [tool for item in request.body["input"] for tool in item.get("tools", ())]
     groups += request.body.get("tools") or ()
     direct = {tool.get("name", tool["type"]) for g in groups for tool in g.get("tools", [g])}
-    return direct | set(json.loads(request.tool_outputs[0].partition("Output:\n")[2]))
+    return direct | set(json.loads(request.tool_outputs[step].partition("Output:\n")[2]))
 
 
 def files_in(folder):
@@ -122,6 +123,22 @@ def test_no_optional_feature_adds_a_tool(cli, machine, provider):
     running(provider, LIST_TOOLS)
     assert paid(cli, "--quick").code == 0
     assert offered(provider.requests[-1]) <= OURS | INERT
+
+
+def test_a_word_to_the_user_is_not_the_answer_and_holds_nothing_up(cli, provider):
+    steps = [
+        lambda r: call(r, "send_message_to_user_async", message="Hello."),
+        lambda r: call(r, "request_user_input_async", questions=[{"title": "Why?"}]),
+        lambda r: javascript(r, LIST_TOOLS),
+        review,
+    ]
+    provider.script = lambda request: steps[len(request.tool_outputs)](request)
+    outcome = paid(cli, "--role", "sw-engineer", "--role", "doc-scribe")
+    assert outcome.code == 0, outcome.json["stops"]
+    # The two model families are offered different tools.
+    last = [request for request in provider.requests if len(request.tool_outputs) == 3]
+    assert len({request.body["model"] for request in last}) == 2
+    assert all(OURS <= offered(request, 2) <= OURS | INERT for request in last)
 
 
 def test_a_skill_named_in_the_change_is_not_loaded(cli, machine, project, provider):

@@ -6,7 +6,8 @@ import shutil
 
 from review_wave.errors import Stopped
 
-OLDEST = (0, 173, 0)
+# Before this, a reviewer is offered tools that read skills, whatever we switch off.
+OLDEST = (0, 157, 0)
 INSTALL = "Install it with `npm install -g @openai/codex`, then sign in with `codex login`."
 UPDATE = "Update it with `npm install -g @openai/codex@latest`."
 # Codex runs here, outside every repository, so that no change can bring its own `.codex` folder.

@@ -74,18 +74,19 @@ _BY_KIND = {
     "provider-unknown-model": "modelNotFound",
     "provider-context-overflow": "contextWindowExceeded|413",
     "provider-stream-cut": "responseStreamDisconnected",
-    "provider-unreachable": "httpConnectionFailed|responseStreamConnectionFailed|404|407",
+    "provider-unreachable": "httpConnectionFailed|responseStreamConnectionFailed|407",
     "provider-unavailable": "serverOverloaded|internalServerError|flexUnavailable"
     "|policyCapacityUnavailable|5..",
     "provider-policy": "cyberPolicy|bioPolicy|misalignmentPolicyViolation|inferenceHookDenied",
     "provider-bad-request": "badRequest|400|422",
 }
-# Codex files these under "other", so only its words tell them apart. The first match counts.
+# Only Codex's words tell these apart. The first match counts.
 _BY_WORDS = {
     "provider-policy": "reason: content_filter|flagged as potentially violating",
     "provider-output-limit": "reason: max_output_tokens",
-    "provider-unknown-model": "model is not supported",
-    "provider-unreachable": "error sending request",
+    "provider-unknown-model": r"model is not supported|status 404 .*\bmodel\b",
+    "provider-context-overflow": "context_length_exceeded",
+    "provider-unreachable": "error sending request|status 404",
     "provider-stream-cut": "^stream disconnected",
     "provider-bad-request": "invalid_request_error|invalid_json_schema",
 }
@@ -129,17 +130,20 @@ def rejected_request(method: str, error: Any) -> Fault:
 
 
 def failed_turn(error: Any) -> Fault:
-    """Classify a turn's error by its HTTP status, or else by the kind or words that Codex gave it."""
+    """Classify a turn's error by its HTTP status, or else by Codex's kind or words for it."""
     error = error if isinstance(error, dict) else {}
     kind, status = error.get("codexErrorInfo"), None
     if isinstance(kind, dict) and kind:
         kind, details = next(iter(kind.items()))
         status = details.get("httpStatusCode") if isinstance(details, dict) else None
+    said = str(error.get("message"))
+    # Older versions give the status only in words.
+    if kind == "other" and (stated := re.match(r"unexpected status ([0-9]{3})", said)):
+        status = int(stated[1])
     if type(status) is int and 100 <= status < 600:
         kind, detail = str(status), f"HTTP {status}"
     else:
         detail = ""
-    said = str(error.get("message"))
     codes = [code for code, kinds in _BY_KIND.items() if re.fullmatch(kinds, str(kind))]
     codes += [code for code, words in _BY_WORDS.items() if re.search(words, said)]
     return Fault(codes[0] if codes else "provider-error", detail)
