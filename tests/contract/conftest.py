@@ -3,6 +3,9 @@ import shutil
 import pytest
 
 from support.handmade import FOUR, Handmade, build, collect
+from support.held import Held
+from support.machine import Machine
+from support.provider import Provider
 from support.repos import Repo
 
 
@@ -46,3 +49,22 @@ def adapter(cli):
 @pytest.fixture
 def find(cli):
     return lambda *args, **options: cli(*args, script="find-review-report.py", **options)
+
+
+@pytest.fixture(scope="session")
+def dispatched(collected, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dispatched")
+    wave = Handmade(shutil.copytree(collected, folder / "wave"), folder, FOUR[:2])
+    with Provider() as provider:
+        outcome = Machine(folder / "machine", provider.url).run(
+            *("--plan", wave.path, "--out", wave.folder / "out"),
+            cwd=folder,
+            script="local_reviewer_wave.py",
+        )
+    assert outcome.code == 0, outcome
+    return wave
+
+
+@pytest.fixture
+def held(dispatched, tmp_path):
+    return Held(dispatched, tmp_path / "held é")

@@ -1,86 +1,15 @@
-"""Each rule of evidence and of the manifest, broken in the records of one real wave."""
+"""Each rule of evidence, broken in the records of one real wave."""
 
-import copy
 import json
 import shutil
 
 import pytest
 
-from review_wave.errors import ReviewWaveError
 from review_wave.result.chain import verify
-from review_wave.workflow.adapter import validate
-from review_wave.workflow.parent import conclude_now
-from support.handmade import FOUR, Handmade, digest
-from support.machine import Machine
-from support.provider import Provider
+from support.handmade import FOUR
+from support.held import refused
 
 OTHER = "0" * 64
-MANIFEST = "specialist-manifest.json"
-SUBSTITUTE = {"role": "challenger", "axis": "assumptions", "trigger": "no seat", "confidence": 0.5}
-SUBSTITUTE |= {"mode": "substituted", "blocking_findings": 0}
-
-
-@pytest.fixture(scope="module")
-def dispatched(collected, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("dispatched")
-    wave = Handmade(shutil.copytree(collected, folder / "wave"), folder, FOUR[:2])
-    with Provider() as provider:
-        outcome = Machine(folder / "machine", provider.url).run(
-            *("--plan", wave.path, "--out", wave.folder / "out"),
-            cwd=folder,
-            script="local_reviewer_wave.py",
-        )
-    assert outcome.code == 0, outcome
-    return wave
-
-
-class Held:
-    """A copy of the wave, whose records are bound again after each edit."""
-
-    def __init__(self, original, folder):
-        self.wave = wave = copy.deepcopy(original)
-        wave.folder = self.folder = shutil.copytree(original.folder, folder)
-        wave.path = folder / "plan.json"
-        self.evidence = json.loads(wave.read("out/evidence.json"))
-        self.first, self.node = self.evidence["nodes"]
-
-    def answer(self):
-        return json.loads(self.wave.read(f"out/{self.node['output_path']}"))
-
-    def set_answer(self, answer, node=None):
-        node = node or self.node
-        node["output_sha256"] = self.wave.write(f"out/{node['output_path']}", answer)
-
-    def replan(self):
-        self.evidence["plan_sha256"] = self.wave.save()
-
-    def save(self):
-        self.wave.write("out/evidence.json", self.evidence)
-
-    def validate(self):
-        self.save()
-        return validate(self.wave.path, self.folder / "out/evidence.json")
-
-    def conclude(self, manifest=None):
-        self.save()
-        if manifest:
-            self.wave.write(MANIFEST, manifest)
-        return conclude_now(self.folder)[1]
-
-    def manifest(self):
-        self.save()
-        return self.wave.manifest()
-
-
-@pytest.fixture
-def held(dispatched, tmp_path):
-    return Held(dispatched, tmp_path / "held é")
-
-
-def refused(action, *args):
-    with pytest.raises(ReviewWaveError) as caught:
-        action(*args)
-    return f"{caught.value.code}: {caught.value.message}"
 
 
 @pytest.mark.parametrize(
@@ -317,95 +246,3 @@ def test_a_schema_1_plan_is_read_without_source_receipts_or_cards(held):
     assert "plan-historical" in refused(held.conclude)
     held.wave.write(plan["nodes"][0]["context_path"], b"changed")
     assert "digest-mismatch" in refused(held.validate)
-
-
-def test_a_manifest_by_hand_is_kept_and_copied_into_the_result(held):
-    manifest = held.manifest() | {"scope": "an extra field"}
-    manifest["passes"][0] |= {"output_path": held.first["output_path"], "attempts": [], "note": 1}
-    manifest["passes"][1]["output_path"] = str(held.folder / "out" / held.node["output_path"])
-    manifest["app_server_execution"]["plan_path"] = str(held.wave.path)
-    result = held.conclude(manifest)
-    assert result.status == "complete"
-    assert [(p.role, p.confidence) for p in result.metadata.passes] == [(r, 0.9) for r in FOUR[:2]]
-    assert json.loads(held.wave.read(MANIFEST)) == manifest
-
-
-@pytest.mark.parametrize(
-    ("part", "change", "said"),
-    [
-        ("top", {"schema_version": 3}, "schema_version"),
-        ("top", {"review_run_id": "another"}, "review_run_id"),
-        ("top", {"parent_thread_id": "another"}, "parent_thread_id"),
-        ("top", {"review_input_sha256": OTHER}, "review_input_sha256"),
-        ("top", {"runtime_execution": {"plan_path": "x"}}, "runtime_execution"),
-        ("execution", {"note": "an extra field"}, "note"),
-        ("execution", {"plan_path": "../plan.json"}, "not a relative path beneath"),
-        ("execution", {"evidence_path": "/evidence.json"}, "not a relative path beneath"),
-        ("execution", {"evidence_sha256": OTHER}, "SHA-256"),
-        ("pass", {"attempts": [{"number": 1}]}, "attempts"),
-        ("pass", {"selected_attempt": 1}, "selected_attempt"),
-        ("pass", {"mode": "spawned"}, "mode"),
-        ("pass", {"mode": "substituted"}, "not the evidence's reviewers"),
-        ("pass", {"role": "challenger"}, "not the evidence's reviewers"),
-        ("pass", {"role": FOUR[0]}, "two passes"),
-        ("pass", {"role_card_sha256": OTHER}, "another card"),
-        ("pass", {"role_card_sha256": None}, "another card"),
-        ("pass", {"output_path": f"out/outputs/{FOUR[0]}.json"}, "another output"),
-        ("pass", {"output_path": None}, "another output"),
-    ],
-)
-def test_a_claim_of_the_manifest(held, part, change, said):
-    manifest = held.manifest()
-    parts = {"execution": manifest["app_server_execution"], "pass": manifest["passes"][-1]}
-    parts.get(part, manifest).update(change)
-    assert said in refused(held.conclude, manifest)
-    assert not (held.folder / "result.json").exists()
-
-
-def test_a_manifest_cannot_accept_a_failed_wave(held):
-    held.evidence |= {"status": "failed", "failure_code": "cleanup-unproven"}
-    assert held.conclude().status == "failed"
-    assert "records a failed wave" in refused(held.conclude, held.manifest())
-
-
-def test_a_substitute_is_disclosed_and_bound_and_fills_no_seat(held):
-    manifest = held.manifest()
-    manifest["passes"].append(SUBSTITUTE | {"output_path": "own.md"})
-    assert "own.md is missing" in refused(held.conclude, manifest)
-    written = held.wave.write("own.md", b"Looks fine.")
-    result = held.conclude(manifest)
-    assert [reviewer.role for reviewer in result.reviewers] == list(FOUR[:2])
-    assert result.bindings["own.md"] == written
-    assert any("not independent" in limit for limit in result.limits)
-
-
-def test_a_substitutes_blocking_finding_withholds_the_pass_until_it_is_recorded(held, cli):
-    manifest = held.manifest()
-    manifest["passes"].append(SUBSTITUTE | {"blocking_findings": 1})
-    result = held.conclude(manifest)
-    assert (result.status, result.verdict) == ("incomplete", None)
-    found = "--tier", "high", "--title", "Short page", "--cite", FINDING["evidence"][0]
-    assert cli("add", held.folder, "--role", "challenger", *found, "--why", "One less.").code == 0
-    result = verify(held.folder)[1]
-    assert (result.status, result.verdict) == ("complete", "major-revision")
-
-
-def test_what_else_a_folder_by_hand_holds_is_neither_a_fault_nor_lost(held):
-    notes = b"My own notes.\n"
-    held.wave.write("notes.md", notes)
-    held.wave.write("capacity/evidence.json", {"not": "a wave's"})
-    held.wave.write("earlier/evidence.json", held.evidence | {"plan_sha256": OTHER, "nodes": 0})
-    held.wave.path.rename(held.folder / "second try.json")
-    held.wave.write("plan.json", held.wave.plan | {"review_run_id": "abandoned"})
-    assert held.conclude().status == held.conclude().status == "complete"
-    kept = [path.name for path in held.folder.glob("notes.*.md")]
-    assert (kept, held.wave.read(kept[0])) == ([f"notes.{digest(notes)[:8]}.md"], notes)
-
-
-def test_of_two_completed_attempts_the_earlier_counts_whatever_its_name(held):
-    shutil.copytree(held.folder / "out", held.folder / "a")
-    held.evidence["began_at_ms"] -= 1
-    answer = held.answer()
-    answer["assessment"]["rating"] = 5
-    held.set_answer(answer)
-    assert held.conclude().verdict == "block"

@@ -53,6 +53,17 @@ def test_a_binary_file_in_the_snapshot_is_not_called_reviewed(project, tmp_path,
     assert outcome.json["coverage"]["reviewed"] == []
 
 
+def test_a_changed_file_that_the_snapshot_leaves_out_is_named(project, tmp_path, adapter, cli):
+    names = ['a "quoted" é.py', "a b/c.py", "pager.py"]
+    for name in (*names[:2], "left out.py"):
+        project.write(name, "x = 1\n")
+    wave = build(tmp_path / "wave", project.path, names)
+    assert adapter(wave, "--out", wave.folder / "out").code == 0
+    coverage = cli("conclude", wave.folder, "--format", "json").json["coverage"]
+    assert coverage["reviewed"] == names
+    assert [entry["path"] for entry in coverage["skipped"]] == ["left out.py"]
+
+
 def test_the_output_folder_is_new_and_beneath_the_plan(wave, adapter, provider, tmp_path):
     (outside := tmp_path / "outside").mkdir()
     (wave.folder / "link").symlink_to(outside)
@@ -171,11 +182,11 @@ def test_a_local_run_is_found_by_id_and_result_and_never_as_a_pull_request(cli, 
     assert find("--result", tmp_path / "result.json").code == 1
 
 
-def test_a_pull_requests_review_is_its_newest_and_never_a_stale_one(cli, find):
+def test_a_pull_requests_review_is_its_newest_and_never_a_stale_one(cli, find, provider):
     original = Path(paid(cli).json["run_dir"])
     url = "https://github.com/example/pager/pull/7"
 
-    def run_of(age, head, is_complete=True):
+    def run_of(age, head, is_concluded=True, original=original):
         folder = shutil.copytree(original, original.with_name(f"2100010{age}-000000-000aaa"))
         pull = {"url": url, "host": "github.com", "repository": "example/pager", "number": 7}
         pull |= {"title": "Page", "base_sha": "0" * 40, "head_sha": head * 40}
@@ -183,13 +194,13 @@ def test_a_pull_requests_review_is_its_newest_and_never_a_stale_one(cli, find):
         (folder / "run.json").write_bytes(data := json.dumps(record).encode())
         store.seal(folder / "run.json", data)
         (folder / "result.json").unlink()
-        if is_complete:
-            assert cli("conclude", folder).code == 0
+        if is_concluded:
+            cli("conclude", folder)
         return folder
 
     run_of(1, "a")
     newer = run_of(2, "a")
-    run_of(3, "a", is_complete=False)
+    run_of(3, "a", is_concluded=False)
     assert find("--target", "7").out == find("--target", url).out == f"{newer / 'result.json'}\n"
     assert find("--target", url.replace("pager", "other")).code == 1
 
@@ -198,6 +209,11 @@ def test_a_pull_requests_review_is_its_newest_and_never_a_stale_one(cli, find):
     assert "notes.md" in find("--target", "7").err
     (newer / "notes.md").write_bytes(notes)
 
-    run_of(4, "b", is_complete=False)
+    provider.script = lambda request: review(request, 5, readiness="incomplete")
+    run_of(4, "a", original=Path(paid(cli, "--role", "challenger").json["run_dir"]))
+    adverse = find("--target", "7")
+    assert (adverse.code, adverse.out) == (1, "") and "block" in adverse.err
+
+    run_of(5, "b", is_concluded=False)
     stale = find("--target", "7")
     assert (stale.code, stale.out) == (1, "") and "b" * 12 in stale.err

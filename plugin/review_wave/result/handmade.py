@@ -1,11 +1,13 @@
 """Treating a wave that was planned by hand as a run of one wave."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from review_wave import files, limits, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.git.process import spelled
 from review_wave.plan.reading import read_plan
 from review_wave.plan.writing import PLAN
 from review_wave.records.evidence import Evidence, SpecialistManifest
@@ -24,6 +26,7 @@ def run_of_wave(folder: Path) -> Run:
     # Of a binary file, reviewers get the digest alone.
     paths = tuple(record.path for record in listed if record.kind != "binary")
     skipped = tuple(Omission(r.path, "a binary file") for r in listed if r.kind == "binary")
+    skipped += tuple(_only_in_diff(frozen.diff, [record.path for record in listed]))
     seats = tuple(
         Seat(
             node.role_id,
@@ -49,6 +52,17 @@ def run_of_wave(folder: Path) -> Run:
 def evidence_for(folder: Path, plan_sha256: str) -> list[Path]:
     """A folder made by hand may keep other plans' evidence, and other files of that name."""
     return _holding(plan_sha256, folder.rglob(EVIDENCE))
+
+
+def _only_in_diff(diff: bytes, paths: list[str]) -> Iterator[Omission]:
+    """The changed files that the snapshot leaves out, so that the coverage does not hide them."""
+    names = {spelled(f"b/{path}") for path in paths}
+    for header in re.findall(r"(?m)^diff --git (.*)", diff.decode(errors="backslashreplace")):
+        # A name may itself hold " b/".
+        endings = [header[found.end() :] for found in re.finditer(r' (?="?b/)', header)]
+        if names.isdisjoint(endings):
+            name = endings[-1].replace("b/", "", 1) if endings else header
+            yield Omission(name, "not in the plan's snapshot; only its diff was sent")
 
 
 def _plan_in(folder: Path) -> Path:

@@ -5,6 +5,7 @@ from pathlib import Path
 from review_wave import files, store
 from review_wave.errors import Stopped
 from review_wave.github import names
+from review_wave.records.result import Result
 from review_wave.records.run import PullRequest
 from review_wave.result.chain import verify
 from review_wave.workflow.runs import peek
@@ -15,27 +16,31 @@ def completed(path: Path) -> Path:
     path = files.real(path)
     if path.name != store.RESULT or not path.is_file():
         raise Stopped("not-a-result", f"{path} is not a promoted {store.RESULT}.")
-    if not _is_complete(path.parent):
+    result = _result(path.parent)
+    if result is None or result.status != "complete":
         raise Stopped("review-not-complete", f"The review of {path} is not complete.")
     return path
 
 
 def newest_for(reference: str, runs: Path) -> Path:
-    """An older verdict never stands in for a newer commit, or for a run whose chain is broken."""
+    """An older verdict never stands in for a newer commit, a broken chain or a newer verdict."""
     head = None
     for folder in store.all_runs(runs):
         if (pull := _pull_request(folder)) and names(pull, reference):
             head = head or pull.head_sha
-            if pull.head_sha == head and _is_complete(folder):
+            result = _result(folder) if pull.head_sha == head else None
+            if result and result.status == "complete":
                 return folder / store.RESULT
+            if result and result.verdict:  # Only an adverse one outlasts incompleteness.
+                message = f"Run {folder.name} is not complete, and its verdict is {result.verdict}."
+                raise Stopped("review-not-complete", message)
     where = f" at its newest known commit, {head[:12]}" if head else ""
     message = f"{runs} has no completed review of pull request {reference}{where}."
     raise Stopped("no-review", message)
 
 
-def _is_complete(folder: Path) -> bool:
-    result = verify(folder)[1] if (folder / store.RESULT).exists() else None
-    return result is not None and result.status == "complete"
+def _result(folder: Path) -> Result | None:
+    return verify(folder)[1] if (folder / store.RESULT).exists() else None
 
 
 def _pull_request(folder: Path) -> PullRequest | None:
