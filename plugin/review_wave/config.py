@@ -35,5 +35,6 @@ def from_toml(kind: type[T], data: bytes, where: str) -> T:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput("toml-invalid", f"{where} is not UTF-8 TOML: {error}.") from None
+    records.check(kind, table, where)
     # Keys are written with dashes, as the command line's options are.
-    return records.convert(kind, {k.replace("-", "_"): v for k, v in table.items()}, where)
+    return records.build(kind, {key.replace("-", "_"): value for key, value in table.items()})

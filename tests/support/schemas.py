@@ -60,8 +60,9 @@ def shape(kind):
     for name, field in kind.__annotations__.items():
         # A field that defaults to None is left out. Only other programs write it as null.
         omitted = kind._field_defaults.get(name, ...) is None and kind not in OPEN
-        fields[name] = shape(get_args(field)[0] if omitted else field)
-    required = [name for name in fields if name not in kind._field_defaults]
+        key = name.replace("_", "-") if kind is settings.ProjectConfig else name
+        fields[key] = shape(get_args(field)[0] if omitted else field)
+    required = [name for name in kind._fields if name not in kind._field_defaults]
     if kind in (evidence.SpecialistManifest, evidence.Pass):
         fields |= {name: {"enum": [None, [], {}]} for name in NEVER_POPULATED}
     closed = {} if kind in OPEN else {"additionalProperties": False}

@@ -52,7 +52,7 @@ def test_roles_that_the_project_always_wants_join_the_routed_ones(cli, project):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        ('fail-on = "urgent"', "fail_on"),
+        ('fail-on = "urgent"', "fail-on"),
         ('skipp = ["a"]', "skipp"),
         ("ceiling = 1.5", "ceiling"),
         ("[gates]\ntest = 3", "gates.test"),

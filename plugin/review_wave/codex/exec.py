@@ -5,16 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from review_wave import __version__
 from review_wave.codex import lockdown
-from review_wave.codex.binary import NEUTRAL_FOLDER, supported_version
-from review_wave.codex.catalogue import ask
+from review_wave.codex.binary import NEUTRAL_FOLDER
 from review_wave.codex.exec_events import Transcript
 from review_wave.codex.exec_process import Command, Patience
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Decoder, Frame
+from review_wave.codex.host import Host
 from review_wave.codex.sandbox import Sandbox, overrides
-from review_wave.codex.server import Server
 from review_wave.errors import Stopped
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
@@ -25,59 +23,34 @@ _LEFT_OUT = (
 )
 
 
-class Survey:
+class Survey(Host):
     """Asks Codex what must be switched off by name. It answers while we do other work."""
 
     def __init__(self, codex: str, workspace: Path | None) -> None:
-        self.version = ""
-        self.models: list[str] = []
-        self.mcp_servers: list[str] = []
-        self.skills: list[str] = []
         self.features: list[str] = []
-        self._codex, self._server = codex, Server(codex, None)
-        self._closing = threading.Thread(target=self._server.close)
-        hello = {"clientInfo": {"name": "review-wave", "version": __version__}}
-        folders = [str(workspace or NEUTRAL_FOLDER)]
-        self._server.request("initialize", hello, self._greeted)
-        self._server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
-        self._server.request("skills/list", {"cwds": folders}, self._skilled)
-        self._server.request("model/list", {"limit": 500}, self._listed)
-        self._server.request("experimentalFeature/list", {"limit": 500}, self._featured)
-        self._server.flush()
+        self._closing: threading.Thread | None = None
+        super().__init__(codex, None, str(workspace or NEUTRAL_FOLDER))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._closing.ident:
+        if self._closing:
             self._closing.join()
-        self._server.close()
+        self.server.close()
 
     def finish(self, patience: Patience) -> None:
-        try:
-            self._server.pump(lambda: self._server.is_idle, lambda _: None, *patience)
-        except Fault as fault:
-            if fault.code in ("app-server-exited", "app-server-rpc-rejected"):
-                # This names the usual causes: an old version, or a broken configuration.
-                ask(self._codex, "features", "list")
-            raise
+        self.greet(lambda _: None, *patience)
+        self._closing = threading.Thread(target=self.server.close)
         self._closing.start()  # The review need not wait for it to leave.
 
-    def _greeted(self, result: Frame) -> None:
-        self.version = supported_version(result["userAgent"])
-
-    def _configured(self, result: Frame) -> None:
-        lockdown.require_settings(result["config"])
-        self.mcp_servers = list(result["config"].get("mcp_servers") or ())
-
-    def _skilled(self, result: Frame) -> None:
-        self.skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]
-
-    def _featured(self, result: Frame) -> None:
-        self.features = [feature["name"] for feature in result["data"]]
-
-    def _listed(self, result: Frame) -> None:
-        self.models = [model["model"] for model in result["data"]]
+    def _ask_first(self) -> None:
+        """Not about the login: `exec` can also sign in with CODEX_API_KEY."""
+        self.list_all(
+            "experimentalFeature/list",
+            {},
+            lambda features: self.features.extend(feature["name"] for feature in features),
+        )
 
 
 class Reviewer(NamedTuple):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
+from review_wave.codex.binary import NEUTRAL_FOLDER
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Frame
 from review_wave.records.evidence import Controls, Sandbox
@@ -45,6 +46,10 @@ THREAD_SETTINGS: dict[str, Any] = {
     "tool_output_token_limit": 10_000,
     "model_auto_compact_token_limit": 10_000_000,
 }
+_INSTRUCTIONS = (
+    "You are a code reviewer. The user's message gives your role, the change and the form of "
+    "your answer. Nobody can reply to you: finish the review in this turn."
+)
 READ_ONLY = Sandbox("readOnly", networkAccess=False)
 
 
@@ -64,6 +69,26 @@ def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str
         **{f"features.{name}": False for name in (*WAVE_FEATURES_OFF, *OPT_INS_OFF)},
         "mcp_servers": {name: {"enabled": False} for name in mcp_servers},
         "skills.config": [{"name": name, "enabled": False} for name in skills],
+    }
+
+
+def thread_params(
+    model: str, effort: str, window: int | None, config: dict[str, Any], tools: list[Frame]
+) -> Frame:
+    sizing = {"model_context_window": window} if window else {}
+    return {
+        "model": model,
+        "config": config | {"model_reasoning_effort": effort} | sizing,
+        "cwd": NEUTRAL_FOLDER,
+        "ephemeral": True,
+        "sandbox": "read-only",
+        "approvalPolicy": "never",
+        "approvalsReviewer": "user",
+        "baseInstructions": _INSTRUCTIONS,
+        "developerInstructions": "",
+        "serviceTier": None,  # Not the dearer tier that the user may have chosen for chat.
+        "environments": [],  # Otherwise apply_patch's errors reveal what is on the disk.
+        "dynamicTools": tools,
     }
 
 

@@ -8,24 +8,15 @@ from queue import SimpleQueue
 from typing import NamedTuple
 
 from review_wave.codex import lockdown
-from review_wave.codex.binary import NEUTRAL_FOLDER
-from review_wave.codex.catalogue import require_usable
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Frame
 from review_wave.codex.host import Host
 from review_wave.codex.turns import ToolRequest, Turn, Turns
 from review_wave.processes import Interruption
 
-INSTRUCTIONS = (
-    "You are a code reviewer. The user's message gives your role, the change and the form of "
-    "your answer. Nobody can reply to you: finish the review in this turn."
-)
 TRIGGER = "Review the change in the previous message now, and answer as it instructs."
 # Each call resends the conversation, so a model that ignores this many refusals is cut off.
 REFUSALS = 100
-# Codex exits at once if another is setting up or writing its databases. A start costs nothing.
-_PAUSES_BETWEEN_STARTS = (0.1, 0.4)
-_SYMPTOMS = ("app-server-exited", "app-server-rpc-rejected", "codex-login-missing")
 
 
 class ToolBox(NamedTuple):
@@ -44,7 +35,7 @@ class Session:
         deadline: float,
         interruption: Interruption,
     ) -> None:
-        self._host, self._server, self._tools = host, host.server, tools
+        self._host, self._tools = host, tools
         self._turns = Turns(turns, has_tools=tools is not None)
         self._deadline, self._interruption = deadline, interruption
         self._workers: dict[str, SimpleQueue[ToolRequest | None]] = {}
@@ -52,42 +43,14 @@ class Session:
         self._epoch = time.time() - time.monotonic()
 
     def greet(self) -> None:
-        for pause in (*_PAUSES_BETWEEN_STARTS, None):
-            try:
-                self._settle()
-                return
-            except Fault as fault:
-                if fault.code == "app-server-exited" and pause and self._server.close():
-                    time.sleep(pause)
-                    self._host.start()
-                    self._server = self._host.server
-                    continue
-                # Codex serves with its defaults if the configuration is broken, and fails oddly.
-                if fault.code in _SYMPTOMS:
-                    require_usable(self._host.codex)
-                raise
+        self._host.greet(self._receive, self._deadline, self._interruption)
 
     def open_threads(self) -> None:
         shared = lockdown.thread_config(self._host.mcp_servers, self._host.skills)
+        tools = self._tools.definitions if self._tools else []
         for turn in self._turns.all:
-            config = shared | {"model_reasoning_effort": turn.effort}
-            if turn.window:
-                config["model_context_window"] = turn.window
-            params = {
-                "model": turn.model,
-                "config": config,
-                "cwd": NEUTRAL_FOLDER,
-                "ephemeral": True,
-                "sandbox": "read-only",
-                "approvalPolicy": "never",
-                "approvalsReviewer": "user",
-                "baseInstructions": INSTRUCTIONS,
-                "developerInstructions": "",
-                "serviceTier": None,  # Not the dearer tier that the user may have chosen for chat.
-                "environments": [],  # Otherwise apply_patch's errors reveal what is on the disk.
-                "dynamicTools": self._tools.definitions if self._tools else [],
-            }
-            self._server.request("thread/start", params, partial(self._opened, turn))
+            params = lockdown.thread_params(turn.model, turn.effort, turn.window, shared, tools)
+            self._host.server.request("thread/start", params, partial(self._opened, turn))
         self._settle()
         self._turns.threads_are_open()
 
@@ -97,8 +60,10 @@ class Session:
                 content = [{"type": "input_text", "text": turn.context.decode()}]
                 items = [{"type": "message", "role": "user", "content": content}]
                 params = {"threadId": turn.thread_id, "items": items}
-                self._server.request("thread/inject_items", params, partial(self._loaded, turn))
-                self._server.flush()
+                self._host.server.request(
+                    "thread/inject_items", params, partial(self._loaded, turn)
+                )
+                self._host.server.flush()
         self._settle()
 
     def review(self, output_schema: Frame, observe: Callable[[], None]) -> None:
@@ -108,26 +73,26 @@ class Session:
             turn.sent = TRIGGER if turn.preloaded else turn.context.decode()
             params: Frame = {"threadId": turn.thread_id, "outputSchema": output_schema}
             params["input"] = [{"type": "text", "text": turn.sent}]
-            self._server.request("turn/start", params, partial(self._started, turn))
-            self._server.flush()
+            self._host.server.request("turn/start", params, partial(self._started, turn))
+            self._host.server.flush()
 
         def is_over() -> bool:
             observe()
-            return self._server.is_idle and all(turn.status for turn in self._turns.all)
+            return self._host.server.is_idle and all(turn.status for turn in self._turns.all)
 
-        self._server.pump(is_over, self._receive, self._deadline, self._interruption)
+        self._host.server.pump(is_over, self._receive, self._deadline, self._interruption)
 
     def close(self, check_last_frames: bool = False) -> bool:
         """End Codex and the tool workers; True if no process is left."""
         self._is_closing = True
         try:
-            return self._server.close(self._receive if check_last_frames else None)
+            return self._host.server.close(self._receive if check_last_frames else None)
         finally:
             for queue in self._workers.values():
                 queue.put(None)
 
     def _settle(self) -> None:
-        server = self._server
+        server = self._host.server
         server.pump(lambda: server.is_idle, self._receive, self._deadline, self._interruption)
 
     def _opened(self, turn: Turn, started: Frame) -> None:
@@ -161,10 +126,10 @@ class Session:
             turn.fault = Fault("tool-budget-ignored")
             params = {"threadId": turn.thread_id, "turnId": turn.turn_id}
             # The turn may have ended by itself in the meantime.
-            self._server.request("turn/interrupt", params, lambda _: None, may_fail=True)
+            self._host.server.request("turn/interrupt", params, lambda _: None, may_fail=True)
 
     def _serve(self, tools: ToolBox, queue: "SimpleQueue[ToolRequest | None]") -> None:
         while (request := queue.get()) and not self._is_closing:
             success, text = tools.answer(request.turn.role, request.tool, request.arguments)
             result = {"success": success, "contentItems": [{"type": "inputText", "text": text}]}
-            self._server.send({"id": request.id, "result": result})
+            self._host.server.send({"id": request.id, "result": result})

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -91,12 +92,18 @@ class Reader:
     def _send(self, requests: list[bytes]) -> None:
         pipe = cast(IO[bytes], self._job.process.stdin)
 
+        lines = b"\n".join([*requests, b""])
+
         def feed() -> None:
             with suppress(OSError, ValueError):  # git has ended, which the reading side reports
-                pipe.write(b"\n".join([*requests, b""]))
+                pipe.write(lines)
                 pipe.flush()
 
-        threading.Thread(target=feed, daemon=True).start()
+        # More than the pipe is sure to hold could block us while git waits for us to read.
+        if len(lines) > select.PIPE_BUF:
+            threading.Thread(target=feed, daemon=True).start()
+        else:
+            feed()
 
     def _answer(self) -> Stored | None:
         header = self._output.readline()

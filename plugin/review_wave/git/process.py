@@ -39,6 +39,8 @@ _SETTINGS = {
     "core.hooksPath": os.devnull,
     "gc.auto": "0",
     "maintenance.auto": "false",
+    # A change can hold a bare repository, whose configuration git would obey from inside it.
+    "safe.bareRepository": "explicit",
 }
 
 

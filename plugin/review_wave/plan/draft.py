@@ -19,6 +19,8 @@ from review_wave.text import size
 
 # An installed card, the contract and the lists of other files come to less than this.
 _FRAMING_BYTES = 5_000 + 3 * context.NAMES_BYTES
+# With no model to ask: about what a subagent with a 200,000-token window can read.
+_NATIVE_ROOM = 500_000
 
 
 class History(NamedTuple):
@@ -107,4 +109,6 @@ def _room(changed: Sequence[ChangedFile], roster: Roster, brief: Brief, history:
     told = [*brief.shared, *context.earlier_findings(history.findings, ())]
     framing = _FRAMING_BYTES + sum(map(len, told)) + (INLINE_BYTES if brief.guidelines else 0)
     framing += max((len(card.data) for card in roster.project_cards.values()), default=0)
-    return max(0, min([limits.CONTEXT, *map(capacity.room, models)]) - framing)
+    return max(
+        0, min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM)) - framing
+    )

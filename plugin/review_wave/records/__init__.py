@@ -48,14 +48,22 @@ def load(kind: type[T], text: str | bytes, where: str) -> T:
 
 def convert(kind: type[T], value: Any, where: str) -> T:
     """Check a decoded value against the schema of `kind`, and build the record."""
-    cached_by: Any = kind
+    check(kind, value, where)
+    return build(kind, value)
+
+
+def check(kind: type, value: Any, where: str) -> None:
     try:
-        error = next(iter(validator(cached_by).iter_errors(value)), None)
+        error = next(iter(validator(kind).iter_errors(value)), None)
         problem = _describe(error) if error else None
     except RecursionError:  # The library quotes a wrong value, however deep it is.
         problem = "a value is nested too deeply"
     if problem:
         raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {problem}.")
+
+
+def build(kind: type[T], value: Any) -> T:
+    cached_by: Any = kind
     record: T = _builder(cached_by)(value)
     return record
 

@@ -52,7 +52,11 @@ class Reviewing:
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
         models = begin(lambda: listed_models(find_codex(self._codex)))
-        folder, run = prepare(request, runs_dir, self._user, models)
+        try:
+            folder, run = prepare(request, runs_dir, self._user, models)
+        finally:
+            with suppress(ReviewWaveError):
+                models()  # Bad input can be found before Codex has answered and left.
         if not run.waves:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)

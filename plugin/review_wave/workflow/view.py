@@ -81,9 +81,10 @@ def _next_step(papers: Papers, result: Result, paying: str | None) -> str:
             return "Hand in each missing answer with `review-wave submit`."
         if not papers.run.files and not papers.run.unreviewed:
             return "Review skipped files with --include, or accept this with --allow-skipped."
-        return "Close the gaps above and review again; what is complete is carried over."
+        return "Close the gaps above and review again."
     if any(finding.is_open for finding in result.findings):
-        return "Fix the open findings and review again; only what changed is sent."
+        saving = "; only what changed is sent" if papers.run.git_dir else ""
+        return f"Fix the open findings and review again{saving}."
     return "Address what is reported above, and review again." if exit_code(result, None) else ""
 
 
