@@ -1,5 +1,6 @@
 """The one place where a failure becomes a line and an exit code."""
 
+import gc
 import io
 import os
 import signal
@@ -27,6 +28,8 @@ def run_guarded(
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Most of what a command allocates lives until it exits, so frequent collection only costs time.
+    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _terminate)
     try:
         code = command.main(prog_name=name, standalone_mode=False) or 0
@@ -43,6 +46,7 @@ def run_guarded(
         code = fail(storage_failure(error))
     except Exception as error:
         code = fail(_internal(error))
+    gc.freeze()
     sys.exit(code)
 
 

@@ -86,10 +86,8 @@ def review(
     With no target, it is the branch against the default branch, with uncommitted changes; on the
     default branch itself, the uncommitted changes. Each PATH narrows the change.
     """
-    with _reviewing(codex) as reviewing:
+    with _reviewing(codex, will_plan=True, will_pay=yes) as reviewing:
         request = _request(**given)
-        if yes:
-            reviewing.warm_up()
         report = reviewing.prepare(request, runs_dir)
         folder = Path(report.run_dir)
         if report.result.status == "prepared":
@@ -110,7 +108,7 @@ def review(
 @options.output_options
 def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
     """Freeze a change and preview its review (free)."""
-    with _reviewing(codex) as reviewing:
+    with _reviewing(codex, will_plan=True) as reviewing:
         request = _request(**given)
         report = reviewing.prepare(request, runs_dir)
     code = options.finish(report, form, brief, None)
@@ -139,16 +137,15 @@ def run(
     fail_on: "Tier | None",
 ) -> int:
     """Run the review that was previewed (paid)."""
-    from review_wave.store import find_run
-    from review_wave.workflow.view import report_of
+    with _reviewing(codex, will_pay=not detach) as reviewing:
+        from review_wave.store import find_run
+        from review_wave.workflow.view import report_of
 
-    with _reviewing(codex) as reviewing:
         folder = find_run(reference, runs_dir)
         if detach:
             if reviewing.detach(folder, approve, timeout, gates, cause):
                 options.print_report(report_of(folder), form, brief)
             return 0
-        reviewing.warm_up()
         report = reviewing.run(folder, approve, timeout, gates, cause)
         code = options.finish(report, form, brief, fail_on)
         return 130 if reviewing.was_interrupted else code
@@ -170,16 +167,28 @@ def gates(reference: str, runs_dir: Path | None, **output: Any) -> int:
 COMMANDS = [review, prepare, run, gates]
 
 
-def _reviewing(codex: str | None) -> "Reviewing":
+@contextmanager
+def _reviewing(
+    codex: str | None, will_plan: bool = False, will_pay: bool = False
+) -> Iterator["Reviewing"]:
+    from review_wave.workflow.access import Access
+
+    with Access(codex) as access:
+        if will_pay:
+            access.warm_up()
+        if will_plan:
+            access.ask_for_models()
+        from review_wave.workflow.review import Reviewing
+
+        yield Reviewing(access, _display)
+
+
+@contextmanager
+def _display() -> Iterator["Watcher"]:
     from review_wave.cli.progress import Progress
-    from review_wave.workflow.review import Reviewing
 
-    @contextmanager
-    def display() -> Iterator["Watcher"]:
-        with Progress(sys.stderr) as progress:
-            yield progress.update
-
-    return Reviewing(codex, display)
+    with Progress(sys.stderr) as progress:
+        yield progress.update
 
 
 def _request(

@@ -4,6 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
+from glob import iglob
 from pathlib import Path
 
 from review_wave import files, limits, records, store
@@ -20,13 +21,13 @@ def earlier_failures(folder: Path) -> dict[str, list[Evidence]]:
 
     A wave that was planned by hand has only its own folder.
     """
-    since, places = time.time() - _MEMORY_SECONDS, [folder]
-    if (folder / store.RUN).exists():
-        oldest = store.stamp(since)
-        runs = {folder, *(run for run in store.all_folders(folder.parent) if run.name > oldest)}
-        places = [run / "waves" for run in runs]
+    since, paths = time.time() - _MEMORY_SECONDS, list(folder.rglob(EVIDENCE))
+    oldest = store.stamp(since)
+    for run in store.all_folders(folder.parent) if (folder / store.RUN).exists() else ():
+        if run.name > oldest and run != folder:
+            paths += (run / name for name in iglob(f"waves/*/*/{EVIDENCE}", root_dir=run))
     found: dict[str, list[Evidence]] = {}
-    for path in (path for place in places for path in place.rglob(EVIDENCE)):
+    for path in paths:
         with suppress(BadInput, OSError):
             if b'"failure_code"' in (data := files.read(path, limits.METADATA)):
                 evidence = records.load(Evidence, data, str(path))

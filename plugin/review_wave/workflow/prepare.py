@@ -1,8 +1,10 @@
 """Everything that is free: freezing a change and planning its waves."""
 
 import shutil
+import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,10 +21,12 @@ from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import Draft, History, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
+from review_wave.records.plan import Plan
 from review_wave.records.run import FileVersion, MaskedSecret, Omission, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
 from review_wave.secrets import sensitive_name
 from review_wave.text import size
+from review_wave.workflow.background import begin
 from review_wave.workflow.second_look import look_back
 
 _DESCRIPTION_CHARACTERS = 16_000
@@ -54,6 +58,9 @@ def prepare(
     models: Callable[[], tuple[Model, ...]],
 ) -> tuple[Path, Run]:
     """`models` waits for Codex's catalogue. A failure leaves no folder behind."""
+    # Import the validator while we wait for git. Short turns keep git's pipes moving.
+    sys.setswitchinterval(0.0002)
+    begin(partial(records.validator, Plan))
     repository = Repository.discover(Path.cwd())
     folder = store.new_run(store.runs_folder(runs_dir, repository))
     try:

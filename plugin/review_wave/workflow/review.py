@@ -3,20 +3,17 @@
 import os
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from review_wave import files, store
 from review_wave.codex.binary import find_codex
-from review_wave.codex.catalogue import listed_models
-from review_wave.codex.host import Host
-from review_wave.config import user_config
-from review_wave.errors import ReviewWaveError
 from review_wave.processes import interruptible
 from review_wave.records.result import Report
 from review_wave.result.assemble import assemble
 from review_wave.result.chain import verify
 from review_wave.result.papers import Papers, gather
+from review_wave.workflow.access import Access
 from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import conclude, withdraw
 from review_wave.workflow.frozen_code import has_moved_on
@@ -29,34 +26,14 @@ Display = Callable[[], AbstractContextManager[Watcher]]
 
 
 class Reviewing:
-    """One command's use of Codex. As a context manager, it leaves no Codex process behind."""
-
-    def __init__(self, codex: str | None, display: Display) -> None:
-        self._codex, self._display, self._user = codex, display, user_config()
-        self._options = ("--codex", codex) if codex else ()
-        self._early: list[Host] = []
+    def __init__(self, access: Access, display: Display) -> None:
+        self._access, self._display, self._user = access, display, access.user
+        self._options = ("--codex", access.chosen) if access.chosen else ()
         self._prepared: Papers | None = None
         self.was_interrupted = False
 
-    def __enter__(self) -> "Reviewing":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for host in self._early:
-            host.server.close()
-
-    def warm_up(self) -> None:
-        """Start Codex now, so that it is ready when the plans are. A fault shows later."""
-        with suppress(ReviewWaveError):
-            self._early.append(self._host())
-
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
-        models = begin(lambda: listed_models(find_codex(self._codex)))
-        try:
-            folder, run = prepare(request, runs_dir, self._user, models)
-        finally:
-            with suppress(ReviewWaveError):
-                models()  # Bad input can be found before Codex has answered and left.
+        folder, run = prepare(request, runs_dir, self._user, self._access.models)
         if not run.waves:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
@@ -97,13 +74,13 @@ class Reviewing:
         # What this process has just prepared is still good, unless another has added to it.
         is_fresh = not store.approvals(folder) and not (folder / store.RESULT).exists()
         papers = self._prepared if self._prepared and is_fresh else verify(folder)[0]
-        find_codex(self._codex)
+        find_codex(self._access.chosen)
         return claim(papers, digest, terms)
 
     def _pay(self, spent: Claim) -> Report:
         with interruptible() as interruption:
             with self._display() as watch:
-                pay(spent, self._host, interruption, watch)
+                pay(spent, self._access.host, interruption, watch)
             self.was_interrupted = interruption.signal == signal.SIGINT
             return self._report(spent.papers, look=interruption.signal is None)
 
@@ -114,12 +91,6 @@ class Reviewing:
         finally:
             is_stale = moved_on()  # Left running, it would race with its own clean-up at exit.
         return present(*concluded, is_stale, self._options)
-
-    def _host(self) -> Host:
-        try:
-            return self._early.pop()
-        except IndexError:
-            return Host(find_codex(self._codex), self._user.provider)
 
 
 @contextmanager
