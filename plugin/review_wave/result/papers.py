@@ -66,6 +66,13 @@ def read_run(folder: Path) -> Run:
     return records.load(Run, store.read_sealed(folder / store.RUN), str(folder / store.RUN))
 
 
+def just_prepared(folder: Path, run: Run) -> Papers:
+    """Enough for a preview, with no plan read back. Paying for the run verifies it first."""
+    waves = tuple(WavePapers(wave, None, (), None, None, {}) for wave in run.waves)
+    bindings = {store.RUN: measure_file(folder / store.RUN).sha256}
+    return Papers(folder, run, waves, 0, Decisions(), Citations({}), None, bindings)
+
+
 def gather(folder: Path, run: Run | None = None) -> Papers:
     """`run` spares the reading of a run.json that this process has just read or written."""
     folder = folder.resolve()

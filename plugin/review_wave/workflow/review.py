@@ -12,7 +12,7 @@ from review_wave.processes import interruptible
 from review_wave.records.result import Report
 from review_wave.result.assemble import assemble
 from review_wave.result.chain import verify
-from review_wave.result.papers import Papers, gather
+from review_wave.result.papers import Papers, just_prepared
 from review_wave.workflow.access import Access
 from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import conclude, withdraw
@@ -29,7 +29,6 @@ class Reviewing:
     def __init__(self, access: Access, display: Display) -> None:
         self._access, self._display, self._user = access, display, access.user
         self._options = ("--codex", access.chosen) if access.chosen else ()
-        self._prepared: Papers | None = None
         self.was_interrupted = False
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
@@ -37,7 +36,7 @@ class Reviewing:
         if not run.waves:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
-        self._prepared = papers = gather(folder, run)
+        papers = just_prepared(folder, run)
         return present(papers, assemble(papers), False, self._options)
 
     def run(
@@ -71,9 +70,7 @@ class Reviewing:
             return self._report(papers)
 
     def _claim(self, folder: Path, digest: str, terms: Terms) -> Claim:
-        # What this process has just prepared is still good, unless another has added to it.
-        is_fresh = not store.approvals(folder) and not (folder / store.RESULT).exists()
-        papers = self._prepared if self._prepared and is_fresh else verify(folder)[0]
+        papers, _ = verify(folder)
         find_codex(self._access.chosen)
         return claim(papers, digest, terms)
 

@@ -58,7 +58,9 @@ def present(papers: Papers, result: Result, moved_on: bool, options: Sequence[st
         step = f"Finish it, at no cost:\n{command('conclude')}"
     else:
         step = _next_step(papers, result, paying)
-    plans = tuple(str(wave.frozen.path) for wave in papers.waves if wave.frozen)
+    plans = tuple(
+        str(folder / wave.folder / wave.plan_path) for wave in run.waves if wave.plan_path
+    )
     return Report(str(folder), run, result, digest, paying, plans, step, moved_on)
 
 
