@@ -29,7 +29,7 @@ def sized(path, size):
 @given(st.dictionaries(PATHS, st.integers(2, 150_000), max_size=30), st.integers(0, 9_000))
 def test_each_file_is_drafted_or_listed_and_each_context_fits_its_model(sizes, rules):
     roster = roster_for((), False, ProjectConfig(), {}, list(sizes), UserConfig(), MODELS)
-    brief = write_brief({"AGENTS.md": b"r" * rules}, "", b"", "", ())
+    brief = write_brief({"AGENTS.md": b"r" * rules}, "", "", "", ())
     history = History([f"界/carried-{n}.py" for n in range(400)])
     drafts, left = draft_waves([sized(*item) for item in sizes.items()], roster, brief, history)
     placed = [path for draft in drafts for path in draft.paths] + [item.path for item in left]

@@ -112,7 +112,7 @@ def test_a_change_of_skipped_files_does_not_pass_unless_allowed(cli, project, pr
         (("--quick", "--role", "challenger", "--role", "sw-engineer"), "room for 1"),
         (("--role", "security-auditor"), "advisor"),
         (("--plan", "absent.md"), "absent.md"),
-        (("--plan", ".env"), "sensitive"),
+        (("--plan", ".env"), "never sent"),
         (("--timeout", "nan"), "--timeout"),
         (("--gates",), "no [gates]"),
     ],

@@ -3,6 +3,8 @@
 import os
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 from review_wave.errors import Stopped
 
@@ -29,6 +31,24 @@ def supported_version(banner: str) -> str:
         needed = ".".join(map(str, OLDEST))
         raise Stopped("codex-too-old", f"{seen}; review-wave needs {needed} or later.", UPDATE)
     return found[0]
+
+
+def start(argv: list[str], folder: Path | str, stderr: int) -> "subprocess.Popen[bytes]":
+    """Codex on unbuffered pipes and in a session of its own, for `processes.stop` to end."""
+    try:
+        return subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            bufsize=0,
+            cwd=folder,
+            env=environment(),
+            start_new_session=True,
+        )
+    except OSError as error:
+        message = f"{argv[0]} did not start: {error.strerror}."
+        raise Stopped("codex-unusable", message, UPDATE) from None
 
 
 def environment() -> dict[str, str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
 from review_wave import processes
-from review_wave.codex.binary import UPDATE, environment
+from review_wave.codex.binary import start
 from review_wave.codex.faults import Fault
 from review_wave.errors import Stopped
 
@@ -30,21 +30,7 @@ class Command:
     """Starts at once. Leaving the `with` block ends it and everything that it started."""
 
     def __init__(self, argv: list[str], folder: Path) -> None:
-        pipe = subprocess.PIPE
-        try:
-            self._process = subprocess.Popen(
-                argv,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                bufsize=0,
-                cwd=folder,
-                env=environment(),
-                start_new_session=True,
-            )
-        except OSError as error:
-            message = f"{argv[0]} did not start: {error.strerror}."
-            raise Stopped("codex-unusable", message, UPDATE) from None
+        self._process = start(argv, folder, stderr=subprocess.PIPE)
         pipes = self._process.stdin, self._process.stdout, self._process.stderr
         self._pipes = cast(tuple[IO[bytes], IO[bytes], IO[bytes]], pipes)
         self._errors = b""

@@ -11,11 +11,10 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from review_wave import processes
-from review_wave.codex.binary import NEUTRAL_FOLDER, UPDATE, environment
+from review_wave.codex.binary import NEUTRAL_FOLDER, start
 from review_wave.codex.faults import Fault, rejected_request
 from review_wave.codex.frames import Decoder, Frame, encode
 from review_wave.codex.lockdown import process_options
-from review_wave.errors import Stopped
 
 # No request of ours waits for a model, so silence for this many seconds is a stall.
 REPLY_SECONDS = 60
@@ -25,20 +24,8 @@ class Server:
     """Neither pipe ever blocks, so a host that stalls cannot hold us past the deadline."""
 
     def __init__(self, codex: str, provider: str | None) -> None:
-        try:
-            self._process = subprocess.Popen(
-                [codex, "app-server", *process_options(provider)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                bufsize=0,
-                cwd=NEUTRAL_FOLDER,
-                env=environment(),
-                start_new_session=True,
-            )
-        except OSError as error:
-            message = f"{codex} did not start: {error.strerror}."
-            raise Stopped("codex-unusable", message, UPDATE) from None
+        argv = [codex, "app-server", *process_options(provider)]
+        self._process = start(argv, NEUTRAL_FOLDER, stderr=subprocess.DEVNULL)
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
         # Lets a tool worker end the loop's wait as soon as it has queued an answer.

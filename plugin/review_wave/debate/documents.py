@@ -1,6 +1,5 @@
 """The files that go into a prompt: read once, digested, and screened for secrets."""
 
-import os
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +7,8 @@ from typing import NamedTuple
 from review_wave import files
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.secrets import Screened, Secret, screen, sensitive_name
+from review_wave.prose import read_prose
+from review_wave.secrets import Screened, Secret, screen
 
 # A plan and three sidecars fit in one turn of Codex.
 PLAN_BYTES = 512 * 1024
@@ -45,24 +45,9 @@ def current_digest(plan: Path) -> str | None:
 
 
 def _read(path: Path, limit: int, folder: Path) -> Document:
-    if why := sensitive_name(str(path)) or sensitive_name(os.path.realpath(path)):
-        raise BadInput("file-sensitive", f"{path} is never sent: its name marks it as a {why}.")
-    data = files.read(path, limit)
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise _not_text(path, data, error.start) from None
-    if "\0" in text:
-        raise _not_text(path, data, data.index(0))
-    screened = _screened(text.replace("\r\n", "\n").replace("\r", "\n").encode(), folder)
+    data, text = read_prose(path, limit)
+    screened = _screened(text.encode(), folder)
     return Document(path, sha256(data), screened.data.decode(errors="replace"), screened.secrets)
-
-
-def _not_text(path: Path, data: bytes, offset: int) -> BadInput:
-    line = data.count(b"\n", 0, offset) + 1
-    return BadInput(
-        "file-not-text", f"{path} is not UTF-8 text (line {line}).", "Save it as UTF-8."
-    )
 
 
 def _screened(data: bytes, folder: Path) -> Screened:

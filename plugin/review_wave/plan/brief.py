@@ -55,7 +55,7 @@ def guideline_paths(paths: Iterable[str]) -> list[str]:
 def write_brief(
     guidelines: Mapping[str, bytes],
     focus: str,
-    approved_plan: bytes,
+    plan_text: str,
     description: str,
     cleared: Collection[str],
 ) -> Brief:
@@ -68,10 +68,6 @@ def write_brief(
 
     if len(focus.encode(errors="replace")) > FOCUS_BYTES:
         raise BadInput("focus-too-long", f"--focus is longer than {FOCUS_BYTES:,} bytes.")
-    try:
-        plan_text = approved_plan.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise BadInput("plan-not-utf8", "--plan: the file is not UTF-8 text.") from None
     rules = {
         path: masked(path, data.decode("utf-8-sig", "backslashreplace"))
         for path, data in sorted(guidelines.items())

@@ -21,10 +21,10 @@ from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import Draft, History, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
+from review_wave.prose import read_prose
 from review_wave.records.plan import Plan
 from review_wave.records.run import FileVersion, MaskedSecret, Omission, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
-from review_wave.secrets import sensitive_name
 from review_wave.text import size
 from review_wave.workflow.background import begin
 from review_wave.workflow.second_look import look_back
@@ -80,9 +80,7 @@ def _plan(
     user: UserConfig,
     models: Callable[[], tuple[Model, ...]],
 ) -> Run:
-    if request.plan and (rule := sensitive_name(request.plan.resolve().as_posix())):
-        raise BadInput("plan-sensitive", f"--plan: {request.plan} is a sensitive file ({rule}).")
-    approved_plan = files.read(request.plan, INTENT_BYTES) if request.plan else b""
+    approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     frozen, pull_request, description = _freeze(request, repository, folder)
     project = project_config(frozen.trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE))
     if request.gates and not project.gates:
