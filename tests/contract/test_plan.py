@@ -13,7 +13,7 @@ from support.handmade import FOUR, MAX_CONTEXT, Handmade, collect, listed
 
 OTHER = "0" * 64
 METADATA = 256 * 1024
-GONE = object()
+GONE = ...  # Not object(), whose address would give each worker other test ids.
 
 
 def refusal(wave, save=True):

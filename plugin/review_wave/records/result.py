@@ -73,6 +73,8 @@ class Result(NamedTuple):
     # The SHA-256 of each record that the result rests on, by its path in the run.
     bindings: dict[str, Sha256]
     pull_request: PullRequest | None = None
+    # When the last attempt at a wave began. Runs may be paid for in any order.
+    attempted_at_ms: int | None = None
 
 
 class Report(NamedTuple):

@@ -39,6 +39,8 @@ class Decision(NamedTuple):
     action: Literal["confirm", "reject"]
     why: Text
     by: Text
+    # The tier that was judged. A rejection does not cover a graver claim that comes later.
+    tier: Tier | None = None
 
 
 class Finding(NamedTuple):

@@ -45,10 +45,11 @@ class MaskedSecret(NamedTuple):
 
 class FileVersion(NamedTuple):
     path: str
-    # Each side's path, mode and blob.
+    # Each side's mode and blob; empty where there is no file.
     old: str
     new: str
     size: int
+    renamed_from: str | None = None
 
 
 class Seat(NamedTuple):
@@ -92,6 +93,8 @@ class CarriedWave(NamedTuple):
     evidence_sha256: Sha256
     files: tuple[str, ...]
     reviewers: tuple[Reviewer, ...]
+    left_out: tuple[str, ...] = ()
+    instruction_sources: tuple[str, ...] = ()
 
 
 class Earlier(NamedTuple):
@@ -122,6 +125,7 @@ class Run(NamedTuple):
     # A digest of the rules, focus and options; evidence carries over only under the same one.
     basis: str = ""
     earlier: Earlier | None = None
+    starts_over: bool = False
     fail_on: Tier | None = None
     gates: dict[str, str] = {}  # noqa: RUF012
     gate_timeout: Positive = 600

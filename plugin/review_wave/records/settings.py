@@ -4,6 +4,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from review_wave.records.fields import Effort, Positive, RoleId, Text, Tier
 
+Command = Annotated[str, ("pattern", r"^[^\u0000]*[^\s\u0000][^\u0000]*$")]
 Family = Literal["sol", "luna", "none"]
 
 
@@ -27,7 +28,7 @@ class ProjectConfig(NamedTuple):
     cards: dict[RoleId, ProjectRole] = {}  # noqa: RUF012
     skip: tuple[Text, ...] = ()
     allow_secrets: tuple[Text, ...] = ()
-    gates: dict[RoleId, Text] = {}  # noqa: RUF012
+    gates: dict[RoleId, Command] = {}  # noqa: RUF012
     gate_timeout: Positive = 600
     ceiling: Positive = 4_000_000
     fail_on: Tier | None = None

@@ -106,6 +106,7 @@ def _plan(
         secrets=secrets,
         cleared_secrets=tuple(sorted(cleared)),
         basis=sha256(records.dump(basis)),
+        starts_over=request.full,
         fail_on=project.fail_on,
         gates=project.gates,
         gate_timeout=project.gate_timeout,
@@ -167,9 +168,9 @@ def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Chan
 
 
 def _version(file: ChangedFile) -> FileVersion:
-    old = f"{file.old_mode} {file.old_blob} {file.old_path}" if file.old_blob else ""
+    old = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     new = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
-    return FileVersion(file.path, old, new, file.size)
+    return FileVersion(file.path, old, new, file.size, file.old_path)
 
 
 def _require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:
