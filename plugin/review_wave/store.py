@@ -1,12 +1,14 @@
 """Where runs live, who is working on one, and which approvals have been spent."""
 
 import fcntl
+import json
 import os
 import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from review_wave import files, limits
 from review_wave.errors import BadInput, Stopped
@@ -20,7 +22,7 @@ DECISIONS = "decisions.json"
 CITATIONS = "citations.json"
 GATES = "gates.json"
 OBJECTS = "objects"
-_LOCK = "lock"
+_LOCK = "review-wave.lock"
 _ID = r"\d{8}-\d{6}-\d{3}[0-9a-f]{3}"
 
 
@@ -30,7 +32,7 @@ def default_runs(common_dir: Path) -> Path:
 
 def runs_folder(chosen: Path | None, repository: Repository | None = None) -> Path:
     if chosen:
-        return chosen.resolve()
+        return files.real(chosen)
     return default_runs((repository or Repository.discover(Path.cwd())).common_dir)
 
 
@@ -63,7 +65,7 @@ def all_runs(runs: Path) -> Iterator[Path]:
 
 
 def find_run(reference: str | None, runs_dir: Path | None) -> Path:
-    """A run by its id or its folder, or the newest. One of its waves stands for the run."""
+    """A run by its id or its folder, or this work tree's newest. A wave stands for its run."""
     # An id never means a folder of that name in the work tree, where a change could plant one.
     if reference and not is_run_id(reference) and os.path.isdir(reference):
         folder = Path(reference).resolve()
@@ -71,12 +73,29 @@ def find_run(reference: str | None, runs_dir: Path | None) -> Path:
         return folder.parents[1] if is_wave else folder
     if reference and os.sep in reference:
         raise BadInput("no-such-run", f"There is no folder {reference}.")
-    runs = runs_folder(runs_dir)
+    # Linked work trees share their runs, and one must not show or cancel another's.
+    repository = None if runs_dir else Repository.discover(Path.cwd())
+    runs = runs_folder(runs_dir, repository)
     for folder in all_runs(runs):
-        if reference in (None, folder.name):
+        if folder.name == reference if reference else not _is_elsewhere(folder, repository):
             return folder
-    which = "no run" if reference is None else f"no run {reference!r}"
+    which = f"no run {reference!r}" if reference else "no run of this work tree"
     raise BadInput("no-such-run", f"There is {which} in {runs}.", "See `review-wave list`.")
+
+
+def peek(path: Path) -> Any:
+    """A record as plain JSON, unchecked: for sieving many runs, never for a verdict."""
+    return json.loads(path.read_bytes())
+
+
+def _is_elsewhere(folder: Path, repository: Repository | None) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        made_in = peek(folder / RUN)["repository"]
+        if repository and made_in != str(repository.root):
+            # After the repository has moved, its runs still name the place where it was.
+            is_linked = repository.git_dir != repository.common_dir
+            return is_linked or peek(folder / RUN)["git_dir"] == str(repository.common_dir)
+    return False
 
 
 def seal(path: Path, data: bytes) -> None:
@@ -98,6 +117,8 @@ def read_sealed(path: Path) -> bytes:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Be the only writer of a run. The kernel lets go of the lock however the process ends."""
+    if not ((folder / RUN).exists() or (folder / "role-cards").is_dir()):
+        raise BadInput("not-a-run", f"{folder} is neither a run nor a wave with its role-cards.")
     descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         # Long enough to outlast a reader's probe or another command's small edit.

@@ -15,7 +15,7 @@ from support.repos import Repo
 from support.stories import OFF_BY_ONE, approving, configure
 
 # A process id, git's own store (which no verdict rests on), and a marker for git.
-UNBOUND = ("lock", "objects", ".gitignore")
+UNBOUND = ("review-wave.lock", "objects", ".gitignore")
 
 
 def reads_then_finds(request):

@@ -54,7 +54,7 @@ def test_a_second_look_with_decisions_hides_nothing(form):
     rejected = Decision("F4", "reject", "The caller checks it", "claude")
     confirmed = Decision("F2", "confirm", "Reproduced", "ana")
     whole = report(
-        earlier=Earlier("r0", False, (), ()),
+        earlier=Earlier("r0", (), ()),
         findings=(
             finding(1, citation="moved"),
             finding(2, since="r0", decision=confirmed, roles=("challenger", "qa-specialist")),

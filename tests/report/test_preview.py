@@ -22,7 +22,7 @@ def test_it_says_all_that_an_approval_covers(form):
         coverage=Coverage((), (Omission("x.lock", "lock file"),), (Omission("y", "too big"),), {}),
         secrets=(MaskedSecret("a.py", 7, "aws-key", "f00d", True),),
         earlier=Earlier(
-            "r0", False, (CarriedWave("r0", 1, "e", SHA, ("kept.py",), ()),), (finding(),)
+            "r0", (CarriedWave("r0", 1, "e", SHA, ("kept.py",), ()),), (finding(),)
         ),
         commands={"tests": "pytest -q"},
         gates_requested=True,

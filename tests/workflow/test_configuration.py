@@ -57,6 +57,7 @@ def test_roles_that_the_project_always_wants_join_the_routed_ones(cli, project):
         ("ceiling = 1.5", "ceiling"),
         ("[gates]\ntest = 3", "gates.test"),
         ('[gates]\n"../up" = "true"', "gates"),
+        ('[gates]\ntest = "a\\u0000"', "gates.test"),
         ('roles = ["wizard"]', "roles"),
         ('roles = ["security-auditor"]', "advisor"),
         ('[cards.mine]\ncard = "absent.md"', "cards.mine.card"),

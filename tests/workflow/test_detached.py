@@ -61,7 +61,7 @@ def test_it_ends_by_itself_at_its_deadline(cli, provider, release):
 
 def test_it_is_never_running_after_its_process_has_died(cli, provider, machine, release):
     preview = detach(cli, provider)
-    os.kill(int(Path(preview["run_dir"], "lock").read_text()), signal.SIGKILL)
+    os.kill(int(Path(preview["run_dir"], "review-wave.lock").read_text()), signal.SIGKILL)
     eventually(lambda: not machine.processes())
     outcome = cli("wait", "--format", "json")
     assert (status(cli), outcome.code, outcome.json["status"]) == ("interrupted", 3, "failed")

@@ -17,6 +17,7 @@ def test_gates_never_run_unasked_nor_from_the_change(cli, project, tmp_path):
     project.write(".review-wave.toml", f'[gates]\ntest = "touch {tmp_path}/change"\n')
     unasked = paid(cli)
     assert (unasked.code, states(unasked.json)) == (0, {"test": "not-run"})
+    assert "review-wave gates" in cli("prepare", "--gates").out
     prepared(cli, "--gates", "--full")
     assert not (tmp_path / "base").exists()
     assert states(paid(cli, "--gates").json) == {"test": "passed"}

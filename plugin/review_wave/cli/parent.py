@@ -119,9 +119,12 @@ def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
     """Write the manifest, notes and result of an interrupted run or a wave planned by hand."""
     from review_wave.store import find_run
     from review_wave.workflow import parent, view
+    from review_wave.workflow.frozen_code import has_moved_on
 
     papers, result = parent.conclude_now(find_run(reference, runs_dir))
-    return options.finish(view.present(papers, result, moved_on=False), **output)
+    return options.finish(
+        view.present(papers, result, has_moved_on(papers.folder, papers.run)), **output
+    )
 
 
 COMMANDS = [resolve, add, primary, submit, conclude]

@@ -54,7 +54,7 @@ def verify(reference: str | None, runs_dir: Path | None) -> None:
     papers, result = chain.verify(folder := find_run(reference, runs_dir))
     state = f"is {result.status}, verdict {result.verdict or 'none'}" if result else "has no result"
     click.echo(one_line(f"Every link holds. Run {papers.run.id} {state}."))
-    carried = papers.run.earlier.carried if papers.run.earlier else ()
+    carried = papers.run.carried
     for name in sorted({wave.run for wave in carried if not (folder.parent / wave.run).is_dir()}):
         click.echo(
             one_line(f"Not checked: what it carried from run {name}, which is not beside it.")

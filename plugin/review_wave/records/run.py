@@ -101,7 +101,6 @@ class Earlier(NamedTuple):
     """What a second look inherits."""
 
     run: str
-    identical: bool
     carried: tuple[CarriedWave, ...]
     findings: tuple[Finding, ...]
 
@@ -134,6 +133,10 @@ class Run(NamedTuple):
     allow_skipped: bool = False
     # Why there are no plans, when Codex could not be asked for its models.
     without_codex: str | None = None
+
+    @property
+    def carried(self) -> tuple[CarriedWave, ...]:
+        return self.earlier.carried if self.earlier else ()
 
 
 class Addition(NamedTuple):

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from review_wave.records.evidence import Usage
 from review_wave.records.result import Metadata, Result, Status, Stop
-from review_wave.records.review import Citation, Finding, Reviewer
+from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
-from review_wave.result.findings import SCREEN, Source, reconcile, secret_finding
+from review_wave.result.findings import Source, reconcile, secret_findings
 from review_wave.result.papers import Papers
 from review_wave.result.reviewers import opinions
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
@@ -52,13 +52,14 @@ def assemble(papers: Papers) -> Result:
         metadata=_metadata(papers, accepted),
         bindings=dict(sorted(papers.bindings.items())),
         pull_request=run.pull_request,
+        attempted_at_ms=max((a.evidence.began_at_ms or 0 for a in attempts), default=None),
     )
 
 
 def _reconcile(
     papers: Papers,
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...], tuple[Reviewer, ...]]:
-    run, citations = papers.run, dict(papers.citations.checked)
+    run, citations = papers.run, papers.citations.checked
     heard = [(wave.wave, opinion) for wave in papers.waves for opinion in opinions(wave)]
     counted, others = [], []
     for wave, (reviewer, raised) in heard:
@@ -66,19 +67,15 @@ def _reconcile(
         counted.append(Source(reviewer.role, raised, wave.assigned) if counts else Source("", ()))
         others.append(Source(reviewer.role, () if counts else raised))
     counted += [Source(f"{a.role} ({a.by})", [a.finding]) for a in papers.decisions.additions]
-    secrets = {secret_finding(secret): secret for secret in run.secrets if secret.added}
-    citations |= {f.evidence[0]: Citation("exact", s.path, s.line) for f, s in secrets.items()}
-    counted.append(Source(SCREEN, list(secrets)))
 
     inherited = run.earlier.findings if run.earlier else ()
-    findings, ids = reconcile(counted, citations, inherited, papers.decisions.decisions)
+    decisions, screened = papers.decisions.decisions, secret_findings(run.secrets)
+    findings, ids = reconcile(counted, citations, inherited, decisions, screened)
     not_accepted, other_ids = reconcile(others, citations)
     reviewers = [
         o.reviewer._replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
     ]
-    reviewers += [
-        r for wave in (run.earlier.carried if run.earlier else ()) for r in wave.reviewers
-    ]
+    reviewers += [r for wave in run.carried for r in wave.reviewers]
     by_id = {finding.id: finding for finding in findings}
     judged = (r._replace(lapsed=lapse(r, by_id)) if r.state == "accepted" else r for r in reviewers)
     return findings, not_accepted, tuple(judged)

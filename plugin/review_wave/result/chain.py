@@ -20,7 +20,7 @@ def verify(folder: Path, may_be_behind: bool = False) -> tuple[Papers, Result | 
         papers = gather(folder)
         if result and not may_be_behind:
             require_follows(result, papers)
-        for wave in papers.run.earlier.carried if papers.run.earlier else ():
+        for wave in papers.run.carried:
             # A run that was moved alone keeps its own copy of what it carried over.
             if (source := folder.parent / wave.run).is_dir():
                 _require_bound(source, wave.evidence_path, wave.evidence_sha256, store.RUN)

@@ -11,8 +11,7 @@ from review_wave.text import count
 
 def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Coverage:
     """A file counts as reviewed once every seat of its wave is filled."""
-    waves = run.earlier.carried if run.earlier else ()
-    carried = {path: wave.run for wave in waves for path in wave.files}
+    carried = {path: wave.run for wave in run.carried for path in wave.files}
     reviewed, unreviewed = list(carried), list(run.unreviewed)
     for wave in run.waves:
         if is_planned or not _vacant(wave, accepted):
@@ -81,12 +80,14 @@ def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
     if "parent" in routes or any(wave.substitutes for wave in papers.waves):
         yield "The parent stood in for reviewers; those passes are not independent."
     attempts = [wave.accepted for wave in papers.waves if wave.accepted]
-    nodes = [node for attempt in attempts for node in attempt.evidence.nodes]
-    sources = {path.rpartition("/")[2] for n in nodes for path in n.instruction_sources or ()}
+    carried = papers.run.carried
+    sources = {name for attempt in attempts for name in attempt.instruction_sources}
+    sources |= {name for wave in carried for name in wave.instruction_sources}
     if sources:
         yield f"Codex added instructions from the user's own {', '.join(sorted(sources))}."
-    if left_out := sorted({role for wave in papers.run.waves for role in wave.left_out}):
-        yield f"Roles that were called for and did not review: {', '.join(left_out)}."
+    left_out = {role for wave in papers.run.waves for role in wave.left_out}
+    if left_out := left_out | {role for wave in carried for role in wave.left_out}:
+        yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."
     if papers.run.target.paths:
         yield f"Only changes under {', '.join(papers.run.target.paths)} were considered."
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from review_wave.digest import sha256
 from review_wave.records.answer import RawFinding
-from review_wave.records.fields import DISPOSITIONS, TIERS
+from review_wave.records.fields import DISPOSITIONS, TIERS, Tier
 from review_wave.records.review import Citation, Decision, Finding
 from review_wave.records.run import MaskedSecret
 from review_wave.result.citations import squeeze
@@ -38,6 +38,7 @@ def reconcile(
     citations: Mapping[str, Citation],
     inherited: Sequence[Finding] = (),
     decisions: Iterable[Decision] = (),
+    screened: Iterable[Finding] = (),
 ) -> Reconciled:
     ledger = _Ledger(inherited)
     new = []
@@ -51,34 +52,49 @@ def reconcile(
     for number, source in enumerate(sources):
         for dropped in set(source.assigned).difference(ledger.ids[number]):
             found[dropped] = found[dropped]._replace(disposition="open")
+    for secret in screened:  # Never merged: each value is a finding of its own.
+        known = found.get(secret.id, secret)
+        found[secret.id] = known._replace(line=secret.line, evidence=secret.evidence)
     for decision in decisions:
-        if decided := found.get(decision.finding):
-            is_rejection = decision.action == "reject"
-            found[decided.id] = decided._replace(
-                disposition="rejected" if is_rejection else "open", decision=decision
-            )
+        if decision.action == "confirm":
+            if decided := found.get(decision.finding) or found.get(
+                ledger.aliases[decision.finding]
+            ):
+                found[decided.id] = decided._replace(disposition="open", decision=decision)
+        elif (decided := found.get(decision.finding)) and _covers(decision.tier, decided):
+            found[decided.id] = decided._replace(disposition="rejected", decision=decision)
     ordered = tuple(sorted(found.values(), key=_rank))
     return Reconciled(ordered, [tuple(ledger.ids[number]) for number in range(len(sources))])
 
 
-def secret_finding(secret: MaskedSecret) -> RawFinding:
-    evidence = (
-        f"{secret.path}:{secret.line}: [masked]",
-        f"Why: the change adds a secret ({secret.rule}). Its value was not sent to any reviewer.",
-        "Fix: remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
-    )
-    return RawFinding(f"added-secret-{secret.rule}", "security", False, "open", evidence)
+def secret_findings(secrets: Iterable[MaskedSecret]) -> list[Finding]:
+    """One for each value that the change adds to a file, at its first line."""
+    found: dict[str, Finding] = {}
+    for path, line, rule, fingerprint, _ in (secret for secret in secrets if secret.added):
+        evidence = (
+            f"{path}:{line}: masked",
+            f"Why: the change adds a secret ({rule}). Its value was not sent to any reviewer.",
+            "Fix: remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
+        )
+        raw = RawFinding(f"added-secret-{rule}", "security", False, "open", evidence)
+        finding = _finding(SCREEN, raw, {evidence[0]: Citation("exact", path, line)})
+        id_ = _id(path, fingerprint)
+        found.setdefault(id_, finding._replace(id=id_))
+    return list(found.values())
 
 
 class _Ledger:
     def __init__(self, inherited: Sequence[Finding]) -> None:
         self.findings = {finding.id: finding for finding in inherited}
         self.ids: defaultdict[int, dict[str, None]] = defaultdict(dict)
+        # The id that a merged finding would have had alone, which the parent may have been given.
+        self.aliases: defaultdict[str, str] = defaultdict(str)
         self._inherited = dict(self.findings)
         self._returned: set[str] = set()
         self._at: defaultdict[tuple[str | None, int], list[str]] = defaultdict(list)
         for finding in inherited:
-            self._index(finding)
+            if SCREEN not in finding.roles:
+                self._index(finding)
 
     def take_returns(
         self, source: int, raised: list[Finding], assigned: Sequence[str]
@@ -109,6 +125,7 @@ class _Ledger:
             for id_ in self._at.get((finding.path, line + near), ()):
                 if id_ not in self.ids[source] and self._absorb(self.findings[id_], finding):
                     self.ids[source][id_] = None
+                    self.aliases[finding.id] = id_
                     return
         stem, copies = finding.id, 1
         while finding.id in self.findings:
@@ -124,8 +141,7 @@ class _Ledger:
         merged = _merged(known, finding)
         earlier = self._inherited.get(known.id)
         if earlier and earlier.disposition == "rejected":
-            # The rejection stands, but it cannot swallow something graver than what was rejected.
-            if not reaches(known.tier, finding.tier):
+            if not _covers(known.tier, finding):
                 return False
             merged = merged._replace(disposition="rejected")
         self.findings[known.id] = merged
@@ -133,10 +149,13 @@ class _Ledger:
 
     def _return(self, source: int, id_: str, finding: Finding) -> None:
         known = self.findings[id_]
+        # What the parent has confirmed, a reviewer may find fixed but may not wave away.
+        if known.decision and finding.disposition == "rejected":
+            finding = finding._replace(disposition="open", roles=(), closed_by=())
         if not finding.is_open:
             finding = finding._replace(roles=())
         if id_ not in self._returned:  # The reviewers' word replaces the old disposition.
-            known = known._replace(disposition=finding.disposition, decision=None, closed_by=())
+            known = known._replace(disposition=finding.disposition, closed_by=())
         # A fixed line's old text may still match the old side, so only an open finding moves.
         moves = finding.is_open and finding.citation != "unverified" and finding.side == known.side
         merged = _merged(finding, known) if moves else _merged(known, finding)
@@ -152,10 +171,8 @@ class _Ledger:
 def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> Finding:
     state, path, line, side, excerpt = citations[raw.evidence[0]]
     code = next((squeeze(row.text) for row in excerpt if row.number == line), "")
-    # No line number, so that the id survives edits elsewhere in the file.
-    identity = f"{path}\0{raw.signature}\0{code}".encode(errors="surrogatepass")
     return Finding(
-        id=sha256(identity)[:8],
+        id=_id(path, raw.signature, code),  # No line number, so it survives edits elsewhere.
         signature=raw.signature,
         tier=raw.tier,
         structural=raw.structural,
@@ -169,6 +186,15 @@ def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> F
         evidence=raw.evidence,
         closed_by=() if raw.is_open else (role,),
     )
+
+
+def _id(*identity: str | None) -> str:
+    return sha256("\0".join(map(str, identity)).encode(errors="surrogatepass"))[:8]
+
+
+def _covers(rejected: Tier | None, finding: Finding) -> bool:
+    """A rejection cannot swallow something graver than what was judged."""
+    return rejected is None or reaches(rejected, finding.tier)
 
 
 def _same_defect(first: Finding, second: Finding) -> bool:

@@ -67,6 +67,8 @@ def _floor(tier: Tier) -> int:
 
 def _closing(finding: Finding | None) -> str:
     if finding is None:
-        return "closed in an earlier run or left the change"
-    who = finding.decision.by if finding.decision else " and ".join(finding.closed_by)
+        return "closed in an earlier run"
+    decision = finding.decision
+    is_decided = decision and decision.action == "reject"
+    who = decision.by if decision and is_decided else " and ".join(finding.closed_by)
     return f"{'rejected' if finding.disposition == 'rejected' else 'verified fixed'} by {who}"

@@ -24,6 +24,12 @@ class Attempt(NamedTuple):
     logs: dict[str, ToolLog]
 
     @property
+    def instruction_sources(self) -> tuple[str, ...]:
+        """The names of the user's own files that Codex added to a thread."""
+        paths = (path for node in self.evidence.nodes for path in node.instruction_sources or ())
+        return tuple(sorted({path.rpartition("/")[2] for path in paths}))
+
+    @property
     def mode(self) -> Literal["parallel", "independent-spawned"]:
         spans = [(n.started_at_ms or 0, n.finished_at_ms or 0) for n in self.evidence.nodes]
         overlap = any(max(a[0], b[0]) < min(a[1], b[1]) for a, b in combinations(spans, 2))

@@ -8,7 +8,6 @@ from review_wave.github import names
 from review_wave.records.result import Result
 from review_wave.records.run import PullRequest
 from review_wave.result.chain import verify
-from review_wave.workflow.runs import peek
 
 
 def completed(path: Path) -> Path:
@@ -45,6 +44,6 @@ def _result(folder: Path) -> Result | None:
 
 def _pull_request(folder: Path) -> PullRequest | None:
     try:
-        return PullRequest(**peek(folder / store.RUN)["pull_request"])
+        return PullRequest(**store.peek(folder / store.RUN)["pull_request"])
     except (OSError, ValueError, KeyError, TypeError):
         return None

@@ -9,6 +9,7 @@ from review_wave import files, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import RawFinding
+from review_wave.records.fields import Tier
 from review_wave.records.notes import Notes, OwnFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
@@ -24,10 +25,11 @@ from review_wave.workflow.conclude import conclude, with_citations, withdraw
 def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     """Store all of the notes or none. Returns the findings that they added, as checked."""
     with _editing(folder) as papers:
-        if notes.decisions:
-            _require_findings(papers, [ruling.finding for ruling in notes.decisions])
+        ids = [ruling.finding for ruling in notes.decisions]
+        tiers = _tiers_of(papers, ids) if ids else {}
         decisions = [
-            Decision(id_, act, _masked(papers, why), by) for id_, act, why in notes.decisions
+            Decision(id_, act, _masked(papers, why), by, tiers[id_])
+            for id_, act, why in notes.decisions
         ]
         additions = [Addition(own.role, by, _raw(papers, own)) for own in notes.findings]
         had = papers.decisions
@@ -81,12 +83,13 @@ def _editing(folder: Path) -> Iterator[Papers]:
         yield verify(folder)[0]
 
 
-def _require_findings(papers: Papers, ids: list[str]) -> None:
-    known = [finding.id for finding in assemble(with_citations(papers)).findings]
+def _tiers_of(papers: Papers, ids: list[str]) -> dict[str, Tier]:
+    known = {finding.id: finding.tier for finding in assemble(with_citations(papers)).findings}
     if unknown := sorted(set(ids).difference(known)):
-        listed = ", ".join(known[:20]) or "none"
+        listed = ", ".join(list(known)[:20]) or "none"
         message = f"There is no finding {unknown[0]!r} (findings: {listed})."
         raise BadInput("no-such-finding", message)
+    return known
 
 
 def _raw(papers: Papers, own: OwnFinding) -> RawFinding:

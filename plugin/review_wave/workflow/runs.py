@@ -1,6 +1,5 @@
 """Looking after stored runs: listing, waiting, cancelling and pruning. Light to import."""
 
-import json
 import os
 import shutil
 import signal
@@ -8,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from review_wave import store
 from review_wave.records.fields import OPEN
@@ -59,7 +58,9 @@ def prunable(runs: Path, keep: int) -> list[Path]:
     relied_on = set()
     for folder in kept:
         with suppress(OSError, ValueError, KeyError, TypeError):
-            relied_on |= {wave["run"] for wave in peek(folder / store.RUN)["earlier"]["carried"]}
+            relied_on |= {
+                wave["run"] for wave in store.peek(folder / store.RUN)["earlier"]["carried"]
+            }
     return [folder for folder in folders if folder not in kept and folder.name not in relied_on]
 
 
@@ -68,18 +69,13 @@ def remove(folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def peek(path: Path) -> Any:
-    """A record as plain JSON, unchecked: for sieving many runs, never for a verdict."""
-    return json.loads(path.read_bytes())
-
-
 def _entry(folder: Path) -> Entry:
     is_busy = store.is_busy(folder)
     if not is_busy and (folder / store.RESULT).exists():
-        result = peek(folder / store.RESULT)
+        result = store.peek(folder / store.RESULT)
         still_open = sum(f["disposition"] in OPEN for f in result["findings"])
         stated = result["status"], result["verdict"], still_open, result["target"]["label"]
         return Entry(folder.name, str(folder), *stated)
     status = "running" if is_busy else "interrupted" if store.approvals(folder) else "prepared"
-    label = peek(folder / store.RUN)["target"]["label"]
+    label = store.peek(folder / store.RUN)["target"]["label"]
     return Entry(folder.name, str(folder), status, None, 0, label)

@@ -56,6 +56,8 @@ def present(papers: Papers, result: Result, moved_on: bool, options: Sequence[st
         step = f"Wait for it:\n{command('wait')}"
     elif result.status != "prepared" and not paying and not (folder / store.RESULT).exists():
         step = f"Finish it, at no cost:\n{command('conclude')}"
+    elif result.status == "incomplete" and run.gates_requested and papers.gates is None:
+        step = f"Run the gates that were asked for:\n{command('gates')}"
     else:
         step = _next_step(papers, result, paying)
     plans = tuple(

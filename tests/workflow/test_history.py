@@ -1,0 +1,189 @@
+"""Long sequences of reviews, in which no finding may be lost and no stale approval may return."""
+
+import pytest
+
+from support.credentials import github_token
+from support.provider import finding, http_error, review
+from support.repos import Repo
+from support.stories import (
+    BUG,
+    OFF_BY_ONE,
+    approving,
+    earlier_findings,
+    finds,
+    module,
+    paid,
+    prepared,
+    returns_earlier,
+)
+
+FIXED = "def page(items, number, size):\n    return items[number * size :][:size]\n"
+STUBBORN = returns_earlier("open")
+OWN = "--role", "challenger", "--title", "page drops last item", "--cite", BUG, "--why", "Short."
+
+
+@pytest.fixture
+def faulty(cli, project, provider):
+    """Two changed files and an open finding, which reviewers keep open if they are handed it."""
+    project.write("other.py", module("other", 2))
+    provider.script = finds(OFF_BY_ONE)
+    report = paid(cli).json
+    provider.script = STUBBORN
+    return report
+
+
+def open_paths(cli):
+    outcome = paid(cli)
+    assert outcome.code == 1, outcome
+    return [found["path"] for found in outcome.json["findings"] if found["disposition"] == "open"]
+
+
+@pytest.mark.parametrize("narrowed", [("--exclude", "pager.py"), ("other.py",), ("--staged",)])
+def test_a_finding_waits_while_its_file_is_out_of_scope(cli, project, faulty, narrowed):
+    project.git("add", "other.py")
+    assert paid(cli, *narrowed).json["findings"] == []
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_a_finding_follows_a_rename(cli, project, faulty):
+    project.git("mv", "pager.py", "paging.py")
+    assert open_paths(cli) == ["paging.py"]
+
+
+def test_a_finding_follows_uncommitted_work_to_a_new_branch(cli, project, faulty):
+    project.git("switch", "--quiet", "--create", "feature")
+    project.write("pager.py", (project.path / "pager.py").read_text() + "# later\n")
+    project.commit()
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_only_a_complete_fresh_start_clears_a_finding(cli, provider, faulty):
+    provider.script = lambda request: http_error(429)
+    paid(cli, "--full")
+    provider.script = STUBBORN
+    assert open_paths(cli) == ["pager.py"]
+    assert paid(cli, "--full").code == paid(cli).code == 0
+
+
+@pytest.mark.parametrize("place", ["pager.py", "other.py"])
+def test_taking_the_fix_back_reopens_the_finding(cli, project, provider, faulty, place):
+    before = (project.path / place).read_text()
+    project.write(place, FIXED)
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.write(place, before)
+    project.write("README.md", "New.\n")
+    provider.script = STUBBORN
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_a_finding_in_a_caller_outlives_a_passing_edit_to_the_caller(cli, project, provider):
+    provider.script = finds(finding("caller-breaks", "app.py:3: print(page([1, 2, 3], 0, 2))"))
+    paid(cli)
+    provider.script, before = STUBBORN, (project.path / "app.py").read_text()
+    project.write("app.py", before + "print('debug')\n")
+    paid(cli)
+    project.write("app.py", before)
+    project.write("README.md", "New.\n")
+    assert open_paths(cli) == ["app.py"]
+
+
+def test_an_old_approval_does_not_beat_a_later_block(cli, project, provider):
+    project.write("other.py", module("other", 2))
+    assert paid(cli).code == 0
+    provider.script = finds(rating=5)
+    assert paid(cli, "pager.py").code == paid(cli).code == 1
+
+
+def test_runs_count_in_the_order_in_which_they_were_paid_for(cli, provider):
+    earlier = prepared(cli, "--focus", "paging")
+    assert paid(cli).code == 0
+    provider.script = finds(rating=4)
+    assert cli(*approving(earlier)).code == paid(cli).code == 1
+
+
+def test_a_finding_added_to_an_older_run_is_not_missed(cli):
+    first = paid(cli).json["run_id"]
+    assert paid(cli).code == 0
+    cli("add", first, "--tier", "critical", *OWN)
+    assert open_paths(cli) == ["pager.py"]
+
+
+@pytest.mark.parametrize("damaged", ["notes.md", "result.json"])
+def test_nothing_is_carried_from_behind_a_damaged_run(cli, provider, project, damaged):
+    paid(cli)
+    provider.script = finds(rating=5)
+    project.write(f"{paid(cli, '--full').json['run_dir']}/{damaged}", "edited")
+    assert paid(cli).code == 1
+
+
+def test_a_rejection_does_not_cover_a_graver_claim_in_the_same_run(cli, provider):
+    provider.script = finds(OFF_BY_ONE | {"tier": "low"})
+    report = paid(cli).json
+    cli("resolve", report["run_id"], report["findings"][0]["id"], "--reject", "--why", "Style.")
+    cli("add", report["run_id"], "--tier", "critical", *OWN)
+    assert cli("show").code == 1
+
+
+def test_a_confirmation_survives_merging_and_a_reviewers_rejection(cli, project, provider):
+    preview = prepared(cli)
+    cli("add", preview["run_id"], "--tier", "high", *OWN)
+    own = cli("show", "--format", "json").json["findings"][0]["id"]
+    cli("resolve", preview["run_id"], own, "--confirm", "--why", "Seen.")
+    provider.script = finds(finding("page-drops-last-item", "pager.py:2: start = number * size"))
+    (merged,) = cli(*approving(preview)).json["findings"]
+    assert merged["id"] != own and merged["decision"]["why"] == "Seen."
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("rejected")
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_an_invented_citation_stays_rejected_while_its_file_is_unchanged(cli, project, provider):
+    provider.script = finds(finding("invented", "pager.py:2: no such line at all"))
+    report = paid(cli).json
+    cli("resolve", report["run_id"], report["findings"][0]["id"], "--reject", "--why", "Made up.")
+    project.write("other.py", module("other", 2))
+    assert [found["disposition"] for found in paid(cli).json["findings"]] == ["rejected"]
+
+
+def test_rejecting_one_secret_hides_no_other_and_lasts(cli, project):
+    project.write("keys.py", f"real = '{github_token(1)}'\nfixture = '{github_token(2)}'\n")
+    report = paid(cli).json
+    cli("resolve", report["run_id"], report["findings"][1]["id"], "--reject", "--why", "Fixture.")
+    project.write("keys.py", "# keys\n" + (project.path / "keys.py").read_text())
+    states = [(found["line"], found["disposition"]) for found in paid(cli).json["findings"]]
+    assert states == [(2, "open"), (3, "rejected")]
+
+
+def test_a_carried_review_keeps_its_limits(cli, machine):
+    (machine.codex_home / "AGENTS.md").write_text("Be brief.\n")
+    first, second = (paid(cli, "--quick").json for _ in range(2))
+    assert second["coverage"]["carried"] and second["limits"] == first["limits"]
+    assert "AGENTS.md" in " ".join(second["limits"])
+
+
+def test_another_repository_in_the_same_runs_folder_is_a_stranger(cli, provider, tmp_path, project):
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli, "--runs-dir", tmp_path / "runs")
+    other = Repo(tmp_path / "other")
+    other.write("pager.py", project.git("show", "HEAD:pager.py") + "\n")
+    other.commit()
+    other.write("pager.py", FIXED)
+    provider.script = review
+    assert cli("review", "--yes", "--runs-dir", tmp_path / "runs", cwd=other.path).code == 0
+    assert not earlier_findings(provider.requests[-1])
+
+
+def test_the_newest_run_is_this_work_trees_own(cli, project, faulty, tmp_path):
+    project.git("worktree", "add", "--quiet", "-b", "side", tmp_path / "side")
+    assert "no run of this work tree" in cli("cancel", cwd=tmp_path / "side").err
+    (tmp_path / "side/app.py").write_text("print()\n")
+    assert cli("review", "--yes", cwd=tmp_path / "side").code == 0
+    assert cli("show").code == 1
+    moved = project.path.rename(tmp_path / "moved")
+    assert cli("verify", cwd=moved).code == 0
+
+
+def test_a_folder_that_is_no_run_is_left_alone(cli, project):
+    before = set(project.path.iterdir())
+    assert "not-a-run" in cli("conclude", ".").err and set(project.path.iterdir()) == before
