@@ -19,6 +19,7 @@ from workbench import Workbench
 GROUPS = {
     "reviews": waves.reviews,
     "request": waves.request_bytes,
+    "second-look": waves.second_look,
     "largest-wave": waves.largest_wave,
     "plan-review": waves.plan_review,
     "large-repository": repositories.large_repository,

@@ -77,6 +77,20 @@ def request_bytes(bench: Workbench) -> Iterator[str]:
     yield row(work, sent, "the budget", 20, 1, "KB")
 
 
+def second_look(bench: Workbench) -> Iterator[str]:
+    repo, sent = bench.repository("second-look", 300, 40, largest=4_000), []
+    bench.provider.script = review
+    for _ in range(2):
+        bench.provider.requests.clear()
+        bench.run(LAUNCHER, "review", "--yes", cwd=repo.path)
+        sent.append(sum(len(request.raw) for request in bench.provider.requests) / 1e3)
+        fixed = repo.path / bench.chance.choice(repo.git("diff", "--name-only").splitlines())
+        fixed.write_text(bench.edited(fixed.read_text()))
+    yield row(
+        "Requests after a fix to 1 of 40 files", sent[1], "the first review", sent[0], 0.2, "KB"
+    )
+
+
 def largest_wave(bench: Workbench) -> Iterator[str]:
     repo, sources = bench.repository("largest", 20, 3), bench.sources(20_000, 200_000)
     added, total = [], 0

@@ -96,7 +96,7 @@ def _after_failure(result: Result, paying: str | None) -> str:
     stop = next((stop for stop in result.stops if not stop.superseded), None)
     lines = [f"The Codex wave stopped, and nothing is retried without your approval. {_NATIVE}"]
     if stop:
-        lines.append(f"To resume with Codex, you do this: {stop.next_step}")
+        lines.append(f"Yours to do before Codex can resume: {stop.next_step}")
         if stop.recurrence > 1:
             lines.append(
                 f"It has failed this way {stop.recurrence} times. After two paid failures an "
