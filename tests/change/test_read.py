@@ -82,6 +82,12 @@ def test_only_the_attributes_of_the_base_count(edit):
     assert len(found.files) == 3 and b"-one\n+two\n" in patch(found)
 
 
+def test_vendor_is_skipped_at_the_root_or_beside_a_manifest_of_the_base(edit):
+    names = ["vendor/a.go", "api/vendor/x/a.go", "app/views/vendor/payout.py", "new/vendor/a.go"]
+    found = change(edit({"api/go.mod": "m"}, dict.fromkeys([*names, "new/go.mod"], "a")))
+    assert {item.path for item in found.skipped} == set(names[:2])
+
+
 def test_patterns_override_the_rules(edit):
     repo = edit(None, {"uv.lock": "a", "docs/a.md": "b", "docs/b.md": "c", "x.py": "\0", "y": "d"})
     found = change(repo, include=["*.lock", "b.md", "x.py", "y"], exclude=["y"], skip=["docs/"])
@@ -108,6 +114,15 @@ def test_a_rename_out_of_a_skipped_place_shows_the_whole_file(edit):
 def test_a_renamed_sensitive_file_is_not_sent(edit):
     repo = edit({".env": TEXT}, {".env": None, "settings.txt": TEXT})
     assert fates(change(repo)) == {".env": "skipped", "settings.txt": "unreviewed"}
+    assert fates(change(repo, paths=["settings.txt"])) == {"settings.txt": "unreviewed"}
+    assert fates(change(repo, include=["settings.txt"]))["settings.txt"] == "added"
+
+
+def test_a_path_shows_its_own_end_of_a_rename_and_keeps_a_key_masked(edit):
+    repo = edit({"old": KEY}, {"old": None, "new": "\n".join(BODY)})
+    assert fates(change(repo, paths=["old"])) == {"old": "deleted"}
+    found = change(repo, paths=["new"])
+    assert fates(found) == {"new": "added"} and b"MIIEvQ" not in patch(found)
 
 
 def test_renames_modes_types_and_symlinks(edit, tmp_path):
@@ -167,7 +182,7 @@ def test_files_over_the_limit_are_not_loaded_to_find_renames(edit):
     repo = edit({"a.sql": huge[: MAX_FILE_BYTES + 1]}, {"a.sql": None})
     repo.write("b.sql", huge[: MAX_FILE_BYTES + 2])
     repo.commit()
-    found = differences(frozen(repo, "commit", "HEAD").trees, ())
+    found = differences(frozen(repo, "commit", "HEAD").trees)
     assert [item.status for item in found] == ["deleted", "added"]
 
 

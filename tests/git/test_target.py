@@ -147,10 +147,27 @@ def test_a_missing_revision_lists_the_branches(repo, ref):
         frozen(repo, "base", ref)
 
 
-def test_long_messages_are_cut_at_a_line(repo):
-    repo.commit("Subject\n\n" + "a line of the body\n" * 1000)
-    messages = frozen(repo, "commit", "HEAD").messages
-    assert len(messages) < 8100 and messages.endswith("the body\n[the rest is left out]")
+def test_with_no_default_branch_the_commits_are_never_passed_over(branched):
+    copy = clone(branched, "--single-branch", "--branch=topic")
+    copy.git("remote", "set-head", "origin", "--delete")
+    branched.git("branch", "-m", "main", "dev")
+    for repo in (copy, branched):
+        with pytest.raises(BadInput, match=r"--base REF.*--uncommitted"):
+            frozen(repo, "default")
+    branched.git("config", "init.defaultBranch", "dev")
+    assert fates(change(branched, "default")) == BRANCH
+
+
+def test_a_lone_branch_with_no_remote_needs_no_default(repo):
+    repo.git("branch", "-m", "dev")
+    assert frozen(repo, "default").kind == "uncommitted"
+
+
+def test_a_worktree_inside_the_work_tree_is_skipped_and_another_repository_is_not(repo):
+    repo.git("worktree", "add", "--detach", ".claude/worktrees/x")
+    other = started(repo.path.parent / "other")
+    other.git("worktree", "add", "--detach", repo.path / "theirs")
+    assert fates(change(repo)) == {".claude/worktrees/x": "skipped", "theirs": "unreviewed"}
 
 
 def test_a_linked_worktree(repo, tmp_path):

@@ -85,7 +85,7 @@ def test_a_second_look_with_decisions_hides_nothing(form):
         *("rating 3 (major-revision), readiness complete", "no rating", "not independent"),
         *("failed (answer-invalid)", "reviewed in an earlier run, before these edits", "old.py"),
         *("Time ran out.", "occurrence 2", "waves/1/evidence.json", "No primary review"),
-        *("not run: not requested", "The work tree has changed", "9,000 tokens in", "1 min 23 s"),
+        *("not run: not requested", "The code has changed", "9,000 tokens in", "1 min 23 s"),
     ):
         assert words in output
 

@@ -1,6 +1,7 @@
 import pytest
 from pathspec import GitIgnoreSpec
 
+from review_wave.codex.workspace import private_paths
 from review_wave.secrets import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
 SENSITIVE = [
@@ -17,6 +18,9 @@ SENSITIVE = [
     ".aws/credentials",
     "infra/terraform.tfstate",
     "client_secret_12.json",
+    *(".env~", "#.env#", ".envrc.local", "prod.env.bak", "id_rsa.bak", "a/.id_rsa.swp"),
+    *("tls.key.OLD", ".npmrc.orig", ".netrc.save.1", "id_rsa_old", ".aws/credentials.backup"),
+    *("prod.env.bak.old~", "terraform.tfstate.1700.backup", ".pgpass.~2~", ".prod.env.swo"),
 ]
 HARMLESS = [
     ".env.example",
@@ -33,6 +37,7 @@ HARMLESS = [
     "docker/config.json",
     "monkey",
     ".environs",
+    *("app.py.bak", "id_rsa.pub.old", "example.env~", ".envrc.example", "~", "a/.bak"),
 ]
 
 
@@ -44,6 +49,14 @@ def test_a_sensitive_name_has_a_reason(path):
 @pytest.mark.parametrize("path", HARMLESS)
 def test_templates_and_source_are_not_sensitive(path):
     assert sensitive_name(path) is None
+
+
+def test_the_plan_reviewer_is_kept_from_the_same_files(tmp_path):
+    for name in [*SENSITIVE, ".env.example", "app.py.bak"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    hidden = set(private_paths(tmp_path.resolve(), lambda: None))
+    assert hidden == {str(tmp_path.resolve() / name) for name in SENSITIVE}
 
 
 def test_the_globs_mean_the_same_to_another_matcher():

@@ -3,21 +3,24 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from review_wave.change.skips import ATTRIBUTES, Judge, Verdict
+from review_wave.change.skips import ATTRIBUTES, Judge, Verdict, manifest_paths
 from review_wave.change.values import Omitted, Rules
+from review_wave.change.veil import Veil
 from review_wave.errors import Stopped
 from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.diff import SUBMODULE, Difference, Version, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.status import LeftOut
-from review_wave.secrets import sensitive_name
+from review_wave.secrets import masked
 from review_wave.text import one_line, size
 
 MAX_CHANGE_BYTES = 64_000_000
 
 
 class Reviewable(NamedTuple):
+    """Where a rename was taken apart, the side that `difference` lacks holds the other end."""
+
     difference: Difference
     old: bytes
     new: bytes
@@ -25,7 +28,12 @@ class Reviewable(NamedTuple):
 
 class Coverage:
     def __init__(
-        self, frozen: Frozen, rules: Rules, reader: Reader, differences: list[Difference]
+        self,
+        frozen: Frozen,
+        rules: Rules,
+        reader: Reader,
+        differences: list[Difference],
+        veil: Veil,
     ) -> None:
         changed = {version.path for item in differences for version in item.versions}
         left_out = [
@@ -35,7 +43,11 @@ class Coverage:
         files = attribute_files(reader, frozen.trees.old, paths)
         marks = any(name.encode() in text for text in files.values() for name in ATTRIBUTES)
         given = attributes(frozen.trees.git, files, paths, *ATTRIBUTES) if marks else {}
-        self._judge = Judge(rules, given)
+        manifests = reader.files(frozen.trees.old, (m for p in paths for m in manifest_paths(p)))
+        self._judge = Judge(rules, given, manifests)
+        self.is_vendored = self._judge.is_vendored
+        self._veil, self._cleared = veil, rules.cleared
+        self._secret_names = {path for path in changed if masked(path, rules.cleared) != path}
         self._verdicts = {path: found for path in paths if (found := self._judge.by_name(path))}
         # "staged" goes last: a path that is also left out for another cause is listed for that.
         for item in sorted(left_out, key=lambda item: item.cause == "staged"):
@@ -48,13 +60,16 @@ class Coverage:
         """Complete once `reviewable` has been read to its end."""
         verdicts = sorted(self._verdicts.items())
         return tuple(
-            Omitted(path, item.reason) for path, item in verdicts if item.skipped == skipped
+            Omitted(masked(path, self._cleared), masked(item.reason, self._cleared))
+            for path, item in verdicts
+            if item.skipped == skipped
         )
 
     def _of_left_out(self, item: LeftOut) -> Verdict:
         if item.cause == "large":
             return self._judge.unread(item.path, item.reason)
-        return Verdict(item.cause == "lfs" and not self._judge.included(item.path), item.reason)
+        is_lfs = item.cause == "lfs" and not self._judge.included(item.path)
+        return Verdict(is_lfs or item.cause == "worktree", item.reason)
 
     def _candidates(self, item: Difference) -> list[Difference]:
         """What remains to be read. Each end of a rename that has no verdict stands alone."""
@@ -66,22 +81,32 @@ class Coverage:
             if new and new.path == old.path:
                 return [] if new.path in self._verdicts else [item.apart()[1]]
             self._verdicts.setdefault(old.path, Verdict(True, "a removed submodule"))
+        if new and (why := self._veil.withheld(new.path)) and not self._judge.included(new.path):
+            self._verdicts.setdefault(new.path, Verdict(False, f"{why}; --include sends it"))
         if item.status != "renamed" or not old or not new:
             return [] if item.path in self._verdicts else [item]
-        if sensitive_name(old.path) and not self._judge.included(new.path):
-            reason = f"renamed from the sensitive file {one_line(old.path)}; --include sends it"
-            self._verdicts.setdefault(new.path, Verdict(False, reason))
+        if new.path in self._secret_names:
+            return [part for part in item.apart() if part.path not in self._verdicts]
+        if old.path in self._secret_names and new.path not in self._verdicts:
+            self._verdicts.setdefault(old.path, Verdict(True, "renamed; this name held a secret"))
         if old.path in self._verdicts or new.path in self._verdicts:
             return [part for part in item.apart() if part.path not in self._verdicts]
         return [item]
 
     def reviewable(self, reader: Reader) -> Iterator[Reviewable]:
-        wanted = [version.blob for item in self._unread for version in item.versions]
+        twins = [self._other_end(item) for item in self._unread]
+        wanted = [
+            version.blob
+            for item, twin in zip(self._unread, twins, strict=True)
+            for version in (*item.versions, twin)
+            if version
+        ]
         prefetch(self._trees, wanted)
         blobs = reader.fetch(wanted)
         room = MAX_CHANGE_BYTES
-        for item in self._unread:
+        for item, twin in zip(self._unread, twins, strict=True):
             sides = [present(version, next(blobs)) for version in item.versions]
+            other = (twin and present(twin, next(blobs)).content) or b""
             old = sides[0].content if item.old else None
             new = sides[-1].content if item.new else None
             needed = sum(side.size for side in sides)
@@ -91,11 +116,20 @@ class Coverage:
             elif not (verdict := self._judge.by_content(item.path, old, new)) and needed > room:
                 reason = f"the changed files are over the limit of {size(MAX_CHANGE_BYTES)} in all"
                 verdict = Verdict(False, reason)
+            if not verdict and item.path in self._secret_names:
+                verdict = Verdict(False, "its name holds a secret; rename it, or clear the alarm")
             if verdict:
                 self._verdicts.update((version.path, verdict) for version in item.versions)
             else:
                 room -= needed
-                yield Reviewable(item, old or b"", new or b"")
+                yield Reviewable(item, other if old is None else old, other if new is None else new)
+
+    def _other_end(self, item: Difference) -> Version | None:
+        is_whole = item.old and item.new
+        return None if is_whole else self._veil.twin("old" if item.old else "new", item.path)
+
+    def is_left_out(self, path: str) -> bool:
+        return path in self._verdicts
 
 
 def present(version: Version, stored: Stored | None) -> Stored:

@@ -5,32 +5,15 @@ from typing import NamedTuple
 
 from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import decode
+from review_wave.change.veil import Text
 from review_wave.git.diff import Difference, Version
 from review_wave.git.process import spelled
-
-
-class Text(NamedTuple):
-    raw: bytes = b""
-    masked: bytes = b""
 
 
 class Patch(NamedTuple):
     data: bytes
     added: int
     removed: int
-
-
-def masked_alike(old: Text, new: Text) -> tuple[Text, Text]:
-    """Mask on both sides a line that is masked on one: an edit can hide a key from screening."""
-    if (old.raw, new.raw) == (old.masked, new.masked):
-        return old, new
-    sides = [
-        list(zip(text.raw.split(b"\n"), text.masked.split(b"\n"), strict=True))
-        for text in (old, new)
-    ]
-    masks = {raw: masked for side in sides for raw, masked in side if raw != masked and raw.strip()}
-    before, after = (b"\n".join(masks.get(raw, line) for raw, line in side) for side in sides)
-    return Text(old.raw, before), Text(new.raw, after)
 
 
 def comparable(difference: Difference, old: bytes, new: bytes) -> bool:

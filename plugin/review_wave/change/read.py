@@ -1,22 +1,21 @@
 """Reading a frozen target as a change: masked patches and sources, and what they leave out."""
 
-from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 from review_wave.change import patch
 from review_wave.change.coverage import Coverage, Reviewable
-from review_wave.change.patch import Text
+from review_wave.change.leaks import Held, found_secrets
 from review_wave.change.snapshot import source, source_size
-from review_wave.change.values import Change, ChangedFile, FoundSecret, Rules
+from review_wave.change.unsent import read_unsent
+from review_wave.change.values import Change, ChangedFile, Rules
+from review_wave.change.veil import Text, Veil, masked_alike
 from review_wave.errors import BadInput
 from review_wave.git import diff
-from review_wave.git.diff import SUBMODULE, SYMLINK, Difference
+from review_wave.git.diff import SYMLINK, Difference
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
 from review_wave.git.repository import within
-from review_wave.secrets import Secret, screen, sensitive_name
-from review_wave.secrets.tokens import fingerprint
 from review_wave.text import one_line
 
 
@@ -24,8 +23,11 @@ class _Screened(NamedTuple):
     difference: Difference
     old: Text
     new: Text
-    old_secrets: tuple[Secret, ...]
-    new_secrets: tuple[Secret, ...]
+
+    @property
+    def held(self) -> Held:
+        new = self.new.secrets if self.difference.new else ()
+        return Held(self.difference.path, self.old.secrets, new)
 
     @property
     def blobs_to_compare(self) -> tuple[str, str] | None:
@@ -39,10 +41,14 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
     # Git reads ahead while we screen, and compares ahead while we write patches.
     git = frozen.trees.git
     with Reader(git) as reader:
-        differences = diff.differences(frozen.trees, frozen.paths)
+        everything = diff.differences(frozen.trees)
+        differences = diff.narrowed(everything, frozen.paths)
         _require_matches(frozen, differences)
-        coverage = Coverage(frozen, rules, reader, differences)
+        veil = Veil(everything)
+        coverage = Coverage(frozen, rules, reader, differences, veil)
         items = [_screened(item, rules) for item in coverage.reviewable(reader)]
+        unsent = read_unsent(frozen, differences, coverage, veil, reader)
+        secrets = found_secrets([item.held for item in items], unsent, differences, rules.cleared)
     pairs = [pair for item in items if (pair := item.blobs_to_compare)]
     with closing(diff.hunks(git, pairs)) as hunks:
         files = [_changed_file(i, next(hunks) if i.blobs_to_compare else b"") for i in items]
@@ -50,7 +56,7 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         files=tuple(files),
         skipped=coverage.omitted(skipped=True),
         unreviewed=coverage.omitted(skipped=False),
-        secrets=tuple(sorted([*_secrets(items), *_sensitive_files(differences, rules)])),
+        secrets=secrets,
     )
 
 
@@ -79,20 +85,20 @@ def _require_matches(frozen: Frozen, differences: list[Difference]) -> None:
 
 
 def _screened(item: Reviewable, rules: Rules) -> _Screened:
-    old, new = screen(item.old, rules.cleared), screen(item.new, rules.cleared)
-    texts = patch.masked_alike(Text(item.old, old.data), Text(item.new, new.data))
-    return _Screened(item.difference, *texts, old.secrets, new.secrets)
+    return _Screened(item.difference, *masked_alike(item.old, item.new, rules.cleared))
 
 
 def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
-    difference, old, new, _, _ = item
+    difference, old, new = item
     status, before, after = difference
     if patch.comparable(difference, old.raw, new.raw):
         data, added, removed = patch.compared(difference, old, new, hunks)
     else:
         data, added, removed = patch.replaced(difference, old, new)
     if after:
-        part = source(after.path, "symlink" if after.mode == SYMLINK else "file", *new)
+        part = source(
+            after.path, "symlink" if after.mode == SYMLINK else "file", new.raw, new.masked
+        )
     else:
         part = source(difference.path, "missing")
     return ChangedFile(
@@ -109,26 +115,3 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         source=part,
         size=len(data) + source_size(part),
     )
-
-
-def _secrets(items: list[_Screened]) -> Iterator[FoundSecret]:
-    """A value that only moves from one changed file to another is not brought in by the change."""
-    known = {secret.fingerprint for item in items for secret in item.old_secrets}
-    for item in items:
-        kept = {secret.fingerprint for secret in item.new_secrets}
-        gone = [secret for secret in item.old_secrets if secret.fingerprint not in kept]
-        for rule, line, mark in (*item.new_secrets, *gone):
-            yield FoundSecret(item.difference.path, line, rule, mark, mark not in known)
-
-
-def _sensitive_files(differences: list[Difference], rules: Rules) -> list[FoundSecret]:
-    """Those that the change starts to track. An untracked one is never in the trees."""
-    found = []
-    for _, old, new in differences:
-        if not new or new.mode in (SYMLINK, SUBMODULE) or (old and sensitive_name(old.path)):
-            continue
-        if rule := sensitive_name(new.path):
-            mark = fingerprint(new.blob.encode())
-            if mark not in rules.cleared:
-                found.append(FoundSecret(new.path, 1, rule, mark, True))
-    return found

@@ -5,12 +5,12 @@ from review_wave.change.read import no_match
 from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import Kind, assemble, source
 from review_wave.change.values import Omitted, Source
+from review_wave.change.veil import Veil, masked_files
 from review_wave.errors import BadInput
-from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
+from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, too_large
 from review_wave.git.repository import within
-from review_wave.secrets import screen, sensitive_name
 from review_wave.text import one_line, size
 
 
@@ -25,17 +25,19 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omitted]]:
             raise no_match(frozen, scope)
     withheld = {item.path: item.reason for item in frozen.left_out if item.cause != "staged"}
     withheld |= {path: "a submodule" for path, item in current.items() if item.mode == SUBMODULE}
-    withheld |= {path: "a sensitive file" for path in known if sensitive_name(path)}
+    veil = Veil(differences(trees))
+    withheld |= {path: why for path in known if (why := veil.withheld(path))}
     parts = [source(path, "missing") for path in known - current.keys() - withheld.keys()]
     wanted = [item for path, item in current.items() if path not in withheld]
     total = 0
-    with Reader(trees.git) as reader:
+    with Reader(trees.git) as reader, Reader(trees.git) as twins:
         for item, blob in zip(wanted, reader.fetch([item.blob for item in wanted]), strict=True):
             _, _, length, content = present(item, blob)
             if content is None:
                 withheld[item.path] = too_large(length)
                 continue
-            parts.append(_source(item, content))
+            shown = masked_files(twins, veil, "new", {item.path: content}, ())
+            parts.append(_source(item, content, shown[item.path]))
             if (total := total + len(parts[-1].section)) > MAX_CHANGE_BYTES:
                 message = f"The snapshot would be over the limit of {size(MAX_CHANGE_BYTES)}."
                 raise BadInput("scope-too-large", message, "Name fewer files.")
@@ -46,8 +48,8 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omitted]]:
     return assemble(sorted(frozen.paths), sorted(parts)), omitted
 
 
-def _source(item: Version, content: bytes) -> Source:
+def _source(item: Version, content: bytes, masked: bytes) -> Source:
     if has_nul(content):
         return source(item.path, "binary", content)
     kind: Kind = "symlink" if item.mode == SYMLINK else "file"
-    return source(item.path, kind, content, screen(content, frozenset()).data)
+    return source(item.path, kind, content, masked)

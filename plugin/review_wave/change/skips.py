@@ -4,7 +4,7 @@ A skip rests on a file's name or on the base revision, never on content that the
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from review_wave.change.values import Rules
@@ -32,7 +32,9 @@ _BINARY_FORMATS = """
 """
 LOCK_FILES = frozenset(_LOCK_FILES.split())
 BINARY_FORMATS = frozenset(_BINARY_FORMATS.split())
-VENDORED = frozenset({"vendor", "node_modules", "bower_components", "third_party", "third-party"})
+VENDORED = frozenset({"node_modules", "bower_components", "third_party", "third-party"})
+# The package managers that fill a `vendor` folder. Elsewhere it may be about those who sell.
+MANIFESTS = ("go.mod", "composer.json", "Gemfile", "Cargo.toml")
 MINIFIED = (".min.js", ".min.mjs", ".min.css", ".js.map", ".mjs.map", ".css.map")
 GENERATED = ("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h", ".g.dart")
 
@@ -49,11 +51,22 @@ class Verdict(NamedTuple):
 class Judge:
     """Each method returns None for a file that it sees no reason to leave out."""
 
-    def __init__(self, rules: Rules, base_attributes: Attributes) -> None:
+    def __init__(
+        self, rules: Rules, base_attributes: Attributes, manifests: Collection[str]
+    ) -> None:
         self.included = matcher(rules.include, "--include")
         self._excluded = matcher(rules.exclude, "--exclude")
         self._configured = matcher(rules.skip, "skip")
         self._attributes = base_attributes
+        self._manifests = manifests
+
+    def is_vendored(self, path: str) -> bool:
+        return (
+            path.startswith("vendor/")
+            or not VENDORED.isdisjoint(path.split("/")[:-1])
+            or any(manifest in self._manifests for manifest in manifest_paths(path))
+            or "linguist-vendored" in self._attributes.get(path, {})
+        )
 
     def by_name(self, path: str) -> Verdict | None:
         if rule := sensitive_name(path):
@@ -62,15 +75,15 @@ class Judge:
             return Verdict(True, "matches --exclude")
         if self.included(path):
             return None
-        *folders, name = path.split("/")
+        name = path.rpartition("/")[2]
         marked = self._attributes.get(path, {})
         for applies, reason in (
             (self._configured(path), "matches a skip pattern of the project"),
             (name in LOCK_FILES, "lock file"),
-            (not VENDORED.isdisjoint(folders), "vendored"),
+            ("linguist-vendored" in marked, "vendored, says the base's .gitattributes"),
+            (self.is_vendored(path), "vendored"),
             (name.endswith(MINIFIED), "minified"),
             (name.endswith(GENERATED), "generated"),
-            ("linguist-vendored" in marked, "vendored, says the base's .gitattributes"),
             ("linguist-generated" in marked, "generated, says the base's .gitattributes"),
         ):
             if applies:
@@ -104,6 +117,13 @@ class Judge:
         _, dot, extension = path.rpartition(".")
         known = bool(dot) and extension.lower() in BINARY_FORMATS
         return known or "binary" in self._attributes.get(path, {})
+
+
+def manifest_paths(path: str) -> Iterator[str]:
+    """The files that, if the base has one, make a `vendor` folder above this path a package's."""
+    at = 0
+    while at := path.find("/vendor/", at) + 1:
+        yield from (path[:at] + name for name in MANIFESTS)
 
 
 def has_nul(data: bytes) -> bool:

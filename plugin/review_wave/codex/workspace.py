@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from review_wave.errors import BadInput
-from review_wave.secrets import SENSITIVE_GLOBS, sensitive_name
+from review_wave.secrets import sensitive_name
 
 # Codex passes its rules on as one argument, which Linux limits to 128 KiB.
 _RULES_BYTES = 100_000
@@ -32,10 +32,6 @@ def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
     Codex can expand globs itself, but they mind case, have no exceptions for templates, miss
     symbolic links, and scan the whole tree again for every command.
     """
-    names = [glob.rpartition("/")[2] for glob in SENSITIVE_GLOBS]
-    # A quick sieve: most trees are chiefly dependencies, with few candidates among them.
-    starts = tuple(name.partition("*")[0] for name in names if name.endswith("*"))
-    ends = tuple(name.rpartition("*")[2] for name in names if not name.endswith("*"))
     settings, pending = codex_home(), [str(workspace)]
     while pending:
         check()
@@ -52,11 +48,7 @@ def private_paths(workspace: Path, check: Callable[[], None]) -> Iterator[str]:
                     yield entry.path
                 else:
                     pending.append(entry.path)
-            elif (
-                ((name := entry.name.lower()).endswith(ends) or name.startswith(starts))
-                and sensitive_name(entry.path)
-                and os.path.isfile(entry.path)
-            ):
+            elif sensitive_name(entry.path) and os.path.isfile(entry.path):
                 yield os.path.realpath(entry.path)
 
 

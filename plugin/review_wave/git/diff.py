@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from review_wave.git.objects import MAX_FILE_BYTES
 from review_wave.git.process import Git, fields
+from review_wave.git.repository import within
 from review_wave.git.trees import Trees
 
 Status = Literal["added", "modified", "deleted", "renamed", "typechange"]
@@ -45,8 +46,8 @@ class Difference(NamedTuple):
         return Difference("deleted", self.old, None), Difference("added", None, self.new)
 
 
-def differences(trees: Trees, paths: tuple[str, ...]) -> list[Difference]:
-    found = _compare(trees, paths, "100%")  # which reads no blob
+def differences(trees: Trees) -> list[Difference]:
+    found = _compare(trees, "100%")  # which reads no blob
     added, deleted = (
         [v.blob for d in found if d.status == status for v in d.versions if v.mode != SUBMODULE]
         for status in ("added", "deleted")
@@ -60,12 +61,22 @@ def differences(trees: Trees, paths: tuple[str, ...]) -> list[Difference]:
     # To find a rename with edits, git loads any two files of about one size, however large.
     if any(large[: len(added)]) and any(large[len(added) :]):
         return found
-    return _compare(trees, paths, "50%")
+    return _compare(trees, "50%")
 
 
-def _compare(trees: Trees, paths: tuple[str, ...], similarity: str) -> list[Difference]:
+def narrowed(found: list[Difference], paths: tuple[str, ...]) -> list[Difference]:
+    """Those within the paths. A rename across their edge becomes a deletion or an addition."""
+    kept = []
+    for item in found:
+        inside = [within(version.path, paths) for version in item.versions]
+        if any(inside):
+            kept.append(item if all(inside) else item.apart()[inside.index(True)])
+    return kept
+
+
+def _compare(trees: Trees, similarity: str) -> list[Difference]:
     options = ("-r", "-z", "--raw", f"-M{similarity}", "-l1000", "--ignore-submodules=none")
-    items = iter(fields(trees.git.run("diff-tree", *options, trees.old, trees.new, "--", *paths)))
+    items = iter(fields(trees.git.run("diff-tree", *options, trees.old, trees.new, "--")))
     found = []
     for summary in items:
         old_mode, new_mode, old_blob, new_blob, letter = summary[1:].split(" ")

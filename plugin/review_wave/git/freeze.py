@@ -14,7 +14,6 @@ from review_wave.git.trees import Trees
 from review_wave.git.worktree import store_work_tree
 
 MAX_MESSAGES = 50
-MAX_MESSAGE_BYTES = 8_000
 
 
 class Frozen(NamedTuple):
@@ -25,7 +24,7 @@ class Frozen(NamedTuple):
     head_commit: str | None
     branch: str | None
     paths: tuple[str, ...]
-    messages: str  # newest first, and not yet screened for secrets
+    messages: str  # newest first, and neither screened for secrets nor cut
     left_out: tuple[LeftOut, ...]
 
 
@@ -53,7 +52,7 @@ def freeze(repository: Repository, target: Target, paths: Sequence[str], objects
                     new, left_out = store_work_tree(indexed, old, drivers)
         else:
             new = head.tree if head else old
-        messages = _bounded(log.finish()) if log else ""
+        messages = log.finish().decode(errors="backslashreplace").strip() if log else ""
     return Frozen(
         trees=Trees(repository.common_dir, objects, old, new),
         kind=kind,
@@ -71,8 +70,10 @@ def freeze(repository: Repository, target: Target, paths: Sequence[str], objects
     )
 
 
-def work_tree_matches(repository: Repository, trees: Trees, paths: Sequence[str] = ()) -> bool:
-    """Whether freezing the work tree now would give the new tree, within `Frozen.paths`."""
+def work_tree_matches(
+    repository: Repository, trees: Trees, paths: Sequence[str] = (), *, staged: bool = False
+) -> bool:
+    """Whether freezing the work tree or index now gives the new tree, within `Frozen.paths`."""
     import tempfile
 
     with tempfile.TemporaryDirectory(prefix="review-wave-") as folder:
@@ -82,7 +83,9 @@ def work_tree_matches(repository: Repository, trees: Trees, paths: Sequence[str]
         git = repository.git(now.objects)
         drivers = filter_names(list_filters(git))
         with private_index(repository, git, drivers) as indexed:
-            tree, _ = store_work_tree(indexed, trees.old, drivers)
+            tree = (
+                write_tree(indexed) if staged else store_work_tree(indexed, trees.old, drivers)[0]
+            )
         if tree == trees.new or not paths:
             return tree == trees.new
         compare = ("diff-tree", "-r", "--name-only", "--ignore-submodules=none", trees.new, tree)
@@ -94,9 +97,3 @@ def _start_log(git: Git, head: str, base: str | None) -> Job:
         *("rev-list", f"--max-count={MAX_MESSAGES}", "--no-commit-header", "--encoding=UTF-8"),
         *("--format=%B", f"{base}..{head}" if base else head, "--"),
     )
-
-
-def _bounded(log: bytes) -> str:
-    if len(log) > MAX_MESSAGE_BYTES:  # at the end of a line: half of a secret would not be masked
-        log = log[:MAX_MESSAGE_BYTES].rpartition(b"\n")[0] + b"\n[the rest is left out]"
-    return log.decode(errors="backslashreplace").strip()

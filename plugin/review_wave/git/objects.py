@@ -1,6 +1,7 @@
 """Reading any number of objects through one git process."""
 
 import os
+import posixpath
 import re
 import select
 import threading
@@ -9,9 +10,11 @@ from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 from review_wave.git.process import Git
+from review_wave.secrets import sensitive_name
 from review_wave.text import size
 
 MAX_FILE_BYTES = 4_000_000
+_MAX_LINKS = 8
 
 
 class Stored(NamedTuple):
@@ -19,6 +22,11 @@ class Stored(NamedTuple):
     kind: str
     size: int
     content: bytes | None  # None for a blob over the limit
+
+
+class _Entry(NamedTuple):
+    blob: str
+    is_link: bool
 
 
 class Reader:
@@ -48,10 +56,29 @@ class Reader:
 
     def files(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
         """Those of the paths that are blobs within the limit."""
-        found = self._locate(tree, paths)
+        return self._contents(self._locate(tree, paths))
+
+    def followed(self, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
+        """Like `files`, through symlinks that stay in the tree and lead to no sensitive file."""
+        found, targets = {}, {path: path for path in paths}
+        for _ in range(_MAX_LINKS):
+            entries = self._locate(tree, targets.values()) if targets else {}
+            contents, pending, targets = self._contents(entries), targets, {}
+            for path, target in pending.items():
+                if target not in contents or sensitive_name(target):
+                    continue
+                if entries[target].is_link:
+                    link = posixpath.join(posixpath.dirname(target), os.fsdecode(contents[target]))
+                    targets[path] = posixpath.normpath(link)
+                else:
+                    found[path] = contents[target]
+        return found
+
+    def _contents(self, entries: dict[str, _Entry]) -> dict[str, bytes]:
+        blobs = self.fetch([entry.blob for entry in entries.values()])
         return {
             path: blob.content
-            for path, blob in zip(found, self.fetch(list(found.values())), strict=True)
+            for path, blob in zip(entries, blobs, strict=True)
             if blob and blob.content is not None
         }
 
@@ -60,9 +87,10 @@ class Reader:
         if "\n" not in name and "\r" not in name and "\0" not in name:
             return name
         tree, _, path = name.partition(":")
-        return self._locate(tree, [path]).get(path, "") if path else ""
+        entry = self._locate(tree, [path]).get(path) if path else None
+        return entry.blob if entry else ""
 
-    def _locate(self, tree: str, paths: Iterable[str]) -> dict[str, str]:
+    def _locate(self, tree: str, paths: Iterable[str]) -> dict[str, _Entry]:
         """Walk down a level at a time. For each TREE:PATH, git would read every folder again."""
         entry = re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2))
         found = {}
@@ -80,7 +108,7 @@ class Reader:
                     if rest and mode.endswith(b"40000"):
                         beneath.setdefault(name, []).append((path, rest))
                     elif not rest and mode.startswith((b"100", b"120")):
-                        found[path] = raw.hex()
+                        found[path] = _Entry(raw.hex(), mode.startswith(b"120"))
                 deeper += [(entries[name][1].hex(), inside) for name, inside in beneath.items()]
             level = deeper
         return dict(sorted(found.items()))

@@ -24,8 +24,10 @@ class LeftOut(NamedTuple):
     """
 
     path: str
-    cause: Literal["sensitive", "large", "lfs", "staged", "other"]
+    cause: Literal["sensitive", "large", "lfs", "staged", "worktree", "other"]
     reason: str
+    # For an edit to a tracked sensitive file, which is screened in place: it, and the index's blob.
+    edit: tuple[Path, str] | None = None
 
 
 class Pending(NamedTuple):

@@ -1,11 +1,12 @@
 """What the user asked to review, and the commits that it means."""
 
 import os
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.objects import Reader
-from review_wave.git.process import Git
+from review_wave.git.process import Git, fields
 from review_wave.git.repository import Repository
 from review_wave.text import one_line
 
@@ -43,6 +44,10 @@ def resolve(repository: Repository, git: Git, target: Target) -> Resolved:
         return _History(repository, git, reader, rows).resolve(target)
 
 
+def _copies(branch: str) -> list[str]:
+    return [f"refs/{place}/{branch}" for place in ("heads", "remotes/origin", "remotes/upstream")]
+
+
 class _History:
     def __init__(
         self, repository: Repository, git: Git, reader: Reader, rows: list[list[str]]
@@ -68,20 +73,32 @@ class _History:
         if target.kind == "base":
             return self.since(head, [self.require(ref, "--base")], ref)
         if target.kind == "default" and head:
-            name, refs = self.default_branch()
-            if name != self.branch and (tips := list(filter(None, map(self.find, refs)))):
+            name, tips = self.default_branch()
+            if tips and name != self.branch:
                 return self.since(head, tips, name)
         return Resolved("uncommitted", "uncommitted changes", head, head, self.branch)
 
-    def default_branch(self) -> tuple[str, list[str]]:
-        """Its name and its refs. The local or the remote one can be behind, so both count."""
+    def default_branch(self) -> tuple[str, list[Commit]]:
+        """Its name and its tips. The local or the remote one can be behind, so both count."""
         declared = self.refs.get("refs/remotes/origin/HEAD", "")
         for name in (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS):
-            places = ("refs/heads", "refs/remotes/origin", "refs/remotes/upstream")
-            refs = [f"{place}/{name}" for place in places]
-            if found := [ref for ref in refs if ref in self.refs or ref == declared]:
-                return name, found
+            if tips := self.tips(r for r in _copies(name) if r in self.refs or r == declared):
+                return name, tips
+        keys = r"^(init\.defaultbranch|remote\..*\.url)$"
+        rows = fields(self.git.run("config", "-z", "--get-regexp", keys, ok=(0, 1)))
+        settings = {key: value for key, _, value in (row.partition("\n") for row in rows)}
+        if (name := settings.pop("init.defaultbranch", "")) and (tips := self.tips(_copies(name))):
+            return name, tips
+        if settings or list(self.refs) != [f"refs/heads/{self.branch}"]:
+            raise BadInput(
+                "no-default-branch",
+                "No default branch was found, so it is not known which commits are new.",
+                "Give --base REF to review the commits since REF too, or --uncommitted.",
+            )
         return "", []
+
+    def tips(self, refs: Iterable[str]) -> list[Commit]:
+        return list(filter(None, map(self.find, refs)))
 
     def since(self, head: Commit | None, tips: list[Commit], name: str) -> Resolved:
         if head is None:

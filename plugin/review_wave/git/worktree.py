@@ -2,6 +2,7 @@
 
 import os
 import stat
+from pathlib import Path
 
 from review_wave.digest import measure_file
 from review_wave.git.attributes import attribute_files, attributes
@@ -19,10 +20,16 @@ def store_work_tree(git: Git, base: str, filters: frozenset[str]) -> tuple[str, 
     """`git` is on a private index. `base` is the tree whose attributes say what is filtered."""
     status = read_status(git)
     sizes, left_out = _admit(git, status.present)
-    if filters and sizes:
-        for path, item in _filtered(git, base, filters, {p: status.present[p] for p in sizes}):
-            del sizes[path]
-            left_out += [item] if item else []
+    tracked = {i.path for i in left_out if i.cause == "sensitive" and status.present[i.path]}
+    if filters and (blobs := {path: status.present[path] for path in (*sizes, *tracked)}):
+        for path, item in _filtered(git, base, filters, blobs):
+            tracked.discard(path)  # as with git-crypt, what is on disk is not what git would store
+            if sizes.pop(path, None) is not None and item:
+                left_out.append(item)
+    left_out = [
+        i._replace(edit=(git.cwd / i.path, status.present[i.path])) if i.path in tracked else i
+        for i in left_out
+    ]
     stored, total = set(), 0
     for path, length in sorted(sizes.items(), key=lambda item: item[1]):
         total += length
@@ -54,7 +61,9 @@ def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[Left
         except OSError as error:
             left_out.append(LeftOut(path, "other", f"cannot be read: {error.strerror}"))
             continue
-        if stat.S_ISDIR(found.st_mode):
+        if stat.S_ISDIR(found.st_mode) and _is_linked_worktree(git, Path(location)):
+            left_out.append(LeftOut(path, "worktree", "another worktree of this repository"))
+        elif stat.S_ISDIR(found.st_mode):
             left_out.append(LeftOut(path, "other", "a nested repository; review it inside it"))
         elif stat.S_ISLNK(found.st_mode) or (
             stat.S_ISREG(found.st_mode) and os.access(location, os.R_OK)
@@ -63,6 +72,17 @@ def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[Left
         else:
             left_out.append(LeftOut(path, "other", "not a regular file that can be read"))
     return sizes, left_out
+
+
+def _is_linked_worktree(git: Git, folder: Path) -> bool:
+    """By the repository's own register, which nothing in a change can write to."""
+    own = Path(git.environment["GIT_DIR"])
+    register = own.parent if (own / "commondir").exists() else own / "worktrees"
+    return any(
+        (entry.parent / os.fsdecode(entry.read_bytes()).removesuffix("\n")).resolve()
+        == folder / ".git"
+        for entry in register.glob("*/gitdir")
+    )
 
 
 def _filtered(

@@ -15,6 +15,7 @@ GUIDELINE_NAMES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")
 INLINE_BYTES = 8_000
 FOCUS_BYTES = 16_000
 INTENT_BYTES = 128_000
+DESCRIPTION_BYTES = 16_000
 
 
 class Brief(NamedTuple):
@@ -78,6 +79,9 @@ def write_brief(
     }
     lasting = [contract().encode(), *rules.values(), *texts.values()]
     digest = measure(*(piece for text in lasting for piece in (text, b"\0"))).sha256
-    texts["Stated intent: the author's description:"] = masked("description", description)
+    said = masked("description", description)
+    if len(said) > DESCRIPTION_BYTES:  # Only now: the start of a key does not look like one.
+        said = said[:DESCRIPTION_BYTES].rpartition(b"\n")[0] + b"\n[the rest is left out]"
+    texts["Stated intent: the author's description:"] = said
     shared = [piece for title, text in texts.items() if text for piece in block(title, part(text))]
     return Brief(rules, tuple(shared), digest, tuple(found))

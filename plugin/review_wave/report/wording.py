@@ -13,7 +13,7 @@ from review_wave.records.review import Finding, Reviewer
 from review_wave.report.outline import Tone
 from review_wave.text import count, one_line
 
-MOVED_ON = "The work tree has changed since this run was frozen; those edits are not covered."
+MOVED_ON = "The code has changed since this run was frozen; those edits are not covered."
 NOT_ACCEPTED = "From a wave that failed: worth reading, but they count for nothing."
 _STATUS = {
     "prepared": "Preview: nothing has been reviewed yet",

@@ -1,7 +1,7 @@
 """Finding and masking secrets before text leaves the machine."""
 
 from review_wave.secrets.keys import may_span_lines
-from review_wave.secrets.masking import Screened, Secret, screen, unmasked_parts
+from review_wave.secrets.masking import Screened, Secret, masked, screen, unmasked_parts
 from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "SENSITIVE_GLOBS",
     "Screened",
     "Secret",
+    "masked",
     "may_span_lines",
     "screen",
     "sensitive_name",

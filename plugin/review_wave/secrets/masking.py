@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from review_wave.secrets.keys import private_keys
-from review_wave.secrets.tokens import fingerprint, tokens, url_passwords
+from review_wave.secrets.tokens import SAMPLE_PASSWORD, fingerprint, tokens, url_passwords
 
 
 class Secret(NamedTuple):
@@ -29,7 +29,8 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
         start, end = match.spans[0]
         if end <= covered and match.rule != "private-key":
             continue  # part of another value, such as a token that is a URL's password
-        covered = max(covered, end)
+        if match.rule != SAMPLE_PASSWORD:  # which raises no finding, so must not hide a token
+            covered = max(covered, end)
         if (mark := fingerprint(match.identity)) not in cleared:
             line += data.count(b"\n", counted, start)
             counted = start
@@ -42,6 +43,11 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
             parts += [data[copied:start], f"[masked {rule}]".encode()]
             copied = end
     return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
+
+
+def masked(text: str, cleared: Collection[str] = ()) -> str:
+    """`screen` for a name, a command or a message."""
+    return screen(text.encode(errors="surrogatepass"), cleared).data.decode(errors="surrogatepass")
 
 
 def unmasked_parts(line: bytes) -> list[bytes]:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from review_wave.secrets.formats import FORMATS, MADE_UP, PASSWORD_WORDS, PUBLISHED, Format
 
+SAMPLE_PASSWORD = "sample-password"  # in a URL that leads to no other machine
+
 _STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
 _SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n in range(256))
 _LONG_WORD = b"a" * 20  # every token holds a word this long,
@@ -17,6 +19,10 @@ _USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?:@[^\s/"`<>\\@',]*+(?=@
 _NO_PASSWORD = (
     rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$|^&lt;"
     rb"|^[^A-Za-z\d\x80-\xff]+$|^\d{2,5}[?#,']"
+)
+_SAMPLE_HOST = (
+    rb"(?i)(?:(?:[\w-]+\.){0,8}(?:example\.(?:com|net|org)|localhost)"
+    rb"|(?:[\w-]+\.){1,8}(?:example|test|invalid)|127(?:\.\d+){3}|\[::1\])(?!\.?[\w$%{-])"
 )
 # In reverse order a word comes before its own beginning, so the longest is taken.
 _ONLY_WORDS = rb"(?:%b|[-_.])++" % b"|".join(sorted(PASSWORD_WORDS, reverse=True))
@@ -99,14 +105,16 @@ def url_passwords(data: bytes) -> Iterator[Match]:
     for start in (b"://", rb":\/\/") if b"@" in data else ():
         for at in _occurrences(data, start):
             found = re.compile(_USER_INFO).match(data, at + len(start))
-            if found and not _stands_for_password(found[1], found[2]):
+            if found and not stands_for_password(found[1], found[2]):
                 # People choose passwords, so a full digest would confirm a guess. With 12 bits,
                 # one guess in 4,096 fits.
                 identity = b"%b:%b" % (found[1], fingerprint(found[2])[:3].encode())
-                yield Match("url-password", (found.span(2),), identity)
+                is_sample = re.compile(_SAMPLE_HOST).match(data, found.end())
+                rule = SAMPLE_PASSWORD if is_sample else "url-password"
+                yield Match(rule, (found.span(2),), identity)
 
 
-def _stands_for_password(user: bytes, password: bytes) -> bool:
+def stands_for_password(user: bytes, password: bytes) -> bool:
     return bool(
         password == user
         or re.search(_NO_PASSWORD, password)

@@ -9,13 +9,14 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from review_wave.change import decode, numbered, split_lines
+from review_wave.change.veil import Veil
 from review_wave.errors import ReviewWaveError
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version
 from review_wave.git.objects import MAX_FILE_BYTES
 from review_wave.git.repository import within
 from review_wave.git.search import Hit, globs
 from review_wave.git.trees import Trees
-from review_wave.secrets import screen, sensitive_name
+from review_wave.secrets import screen
 from review_wave.text import count, one_line, size
 from review_wave.wave.pages import NOTE_BYTES, PAGE_BYTES, file_page, list_page
 from review_wave.wave.view import View, refusal
@@ -150,9 +151,10 @@ class Tools:
             raise self._view.absent(tree, call.path)
         if not files:
             return "No files."
+        veil = self._view.veil()
         if patterns or sum(len(file.path) + 1 for file in files) < PAGE_BYTES // 2:
-            return list_page(map(_file_row, files), call.offset, room)
-        return list_page(_overview(files, call.path), call.offset, room)
+            return list_page((_file_row(file, veil) for file in files), call.offset, room)
+        return list_page(_overview(files, call.path, veil), call.offset, room)
 
 
 def _parse(tool: str, arguments: object) -> _Call:
@@ -192,17 +194,17 @@ def _hit_row(hit: Hit, line: bytes) -> str:
     return f"{one_line(hit.path)}:{numbered([text], hit.line)[:-1]}"
 
 
-def _file_row(file: Version) -> str:
+def _file_row(file: Version, veil: Veil) -> str:
     kinds = {SYMLINK: " (symlink)", SUBMODULE: " (submodule)"}
-    note = " (withheld)" if sensitive_name(file.path) else kinds.get(file.mode, "")
+    note = " (withheld)" if veil.withheld(file.path) else kinds.get(file.mode, "")
     return one_line(file.path) + note
 
 
-def _overview(files: list[Version], folder: str) -> list[str]:
+def _overview(files: list[Version], folder: str, veil: Veil) -> list[str]:
     """A large folder: each folder directly in it with its count, then its own files."""
     ends = [(file, file.path.find("/", len(folder) + 1)) for file in files]
     folders = Counter(file.path[:end] for file, end in ends if end >= 0)
     return [
         *(f"{one_line(name)}/ ({count(number, 'file')})" for name, number in folders.items()),
-        *(_file_row(file) for file, end in ends if end < 0),
+        *(_file_row(file, veil) for file, end in ends if end < 0),
     ]

@@ -1,19 +1,20 @@
 """What reviewers may see of the frozen trees: masked text, and no sensitive file."""
 
 import threading
-from collections.abc import Collection, Generator
-from contextlib import ExitStack
+from collections.abc import Collection, Generator, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from typing import NamedTuple
 
 from review_wave.change.skips import has_nul
+from review_wave.change.veil import Veil, masked_files
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
-from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
+from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.repository import within
 from review_wave.git.search import Hit, Search, globs, plain_words
-from review_wave.git.trees import Trees
-from review_wave.secrets import may_span_lines, screen, sensitive_name, unmasked_parts
+from review_wave.git.trees import Side, Trees
+from review_wave.secrets import may_span_lines, screen, unmasked_parts
 from review_wave.text import size
 
 _KEPT_FILES = 16
@@ -42,6 +43,7 @@ class View:
         self._searches: set[Search] = set()
         self.file = lru_cache(_KEPT_FILES)(self._file)
         self.listing = cache(self._listing)
+        self.veil = cache(self._veil)
 
     def close(self) -> None:
         self._closed = True
@@ -56,7 +58,7 @@ class View:
     ) -> Generator[tuple[Hit, bytes], None, None]:
         """Each hit with its masked line. Which hits appear never depends on a hidden value."""
         if scope and not globs(scope):
-            _refuse_sensitive(scope)
+            self._refuse_withheld(scope)
             if not self._fetch(tree, scope):
                 raise self.absent(tree, scope)
         words = [word.encode() for word in plain_words(pattern)]
@@ -100,7 +102,7 @@ class View:
         return versions(self._trees, tree, ())
 
     def _file(self, tree: str, path: str) -> File:
-        _refuse_sensitive(path)
+        self._refuse_withheld(path)
         found = self._fetch(tree, path)
         if not found:
             raise self.absent(tree, path)
@@ -114,35 +116,51 @@ class View:
         is_symlink = not found.content.endswith(b"\n") and any(
             version.mode == SYMLINK for version in versions(self._trees, tree, (path,))
         )
-        return File(screen(found.content, self._cleared).data, is_symlink)
+        return File(self._masked(tree, path, found.content), is_symlink)
 
     def _lines(self, tree: str, path: str) -> tuple[list[bytes], list[bytes]]:
         """A file's lines, if it is served; and the same masked, if that needs the whole file."""
-        found = None if sensitive_name(path) else self._fetch(tree, path)
+        found = None if self.veil().withheld(path) else self._fetch(tree, path)
         if not found or not found.content or has_nul(found.content):
             return [], []
         raw = found.content.split(b"\n")
-        if not may_span_lines(found.content):
+        if not may_span_lines(found.content) and not self.veil().twin(self._side(tree), path):
             return raw, []
-        return raw, screen(found.content, self._cleared).data.split(b"\n")
+        return raw, self._masked(tree, path, found.content).split(b"\n")
+
+    def _veil(self) -> Veil:
+        self._require_open()
+        return Veil(differences(self._trees))
+
+    def _refuse_withheld(self, path: str) -> None:
+        if reason := self.veil().withheld(path):
+            raise refusal(f"{path} is withheld: {reason}.")
+
+    def _side(self, tree: str) -> Side:
+        return "new" if tree == self._trees.new else "old"
+
+    def _masked(self, tree: str, path: str, data: bytes) -> bytes:
+        veil, side = self.veil(), self._side(tree)
+        with self._reading() as reader:
+            return masked_files(reader, veil, side, {path: data}, self._cleared)[path]
 
     def _fetch(self, tree: str, path: str) -> Stored | None:
+        with self._reading() as reader:
+            (found,) = reader.fetch([f"{tree}:{path}"])
+            return found
+
+    @contextmanager
+    def _reading(self) -> Iterator[Reader]:
         with self._lock:
             self._require_open()
             self._reader = self._reader or self._running.enter_context(Reader(self._git))
             try:
-                (found,) = self._reader.fetch([f"{tree}:{path}"])
+                yield self._reader
             except (ReviewWaveError, OSError, ValueError):
                 self._running.close()
                 self._reader = None  # the next call starts a new one
                 raise
-            return found
 
     def _require_open(self) -> None:
         if self._closed:
             raise Stopped("tools-closed", "The review has ended.")
-
-
-def _refuse_sensitive(path: str) -> None:
-    if reason := sensitive_name(path):
-        raise refusal(f"{path} is withheld as sensitive ({reason}).")

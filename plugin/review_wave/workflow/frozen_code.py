@@ -1,16 +1,20 @@
 """A run's frozen code: from its trees while git has them, and otherwise from its snapshots."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave import files, limits, store
 from review_wave.change import decode, read_snapshot, split_lines
-from review_wave.errors import ReviewWaveError
+from review_wave.change.veil import Veil, masked_files
+from review_wave.errors import ReviewWaveError, Stopped
+from review_wave.git.diff import differences
 from review_wave.git.freeze import work_tree_matches
+from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.trees import Trees
 from review_wave.records.review import Side
 from review_wave.records.run import Run
-from review_wave.secrets import screen, sensitive_name
+from review_wave.secrets import sensitive_name
 
 
 def trees_of(folder: Path, run: Run) -> Trees | None:
@@ -21,13 +25,16 @@ def trees_of(folder: Path, run: Run) -> Trees | None:
 
 
 def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str, list[str]]:
-    """Masked, as reviewers saw them. Citing a sensitive file does not bring it into a report."""
-    trees, wanted = trees_of(folder, run), {path for path in paths if not sensitive_name(path)}
-    blobs = trees.read(side, wanted) if trees and trees.objects.is_dir() else {}
-    found = {
-        path: split_lines(decode(screen(blob, run.cleared_secrets).data))
-        for path, blob in blobs.items()
-    }
+    """Masked, as reviewers saw them. Citing a withheld file does not bring it into a report."""
+    trees, blobs = trees_of(folder, run), {}
+    if trees and trees.objects.is_dir():
+        with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
+            veil = Veil(differences(trees))
+            shown = (path for path in paths if not veil.withheld(path))
+            raw = reader.files(trees.old if side == "old" else trees.new, shown)
+            blobs = masked_files(reader, veil, side, raw, run.cleared_secrets)
+    found = {path: split_lines(decode(blob)) for path, blob in blobs.items()}
+    wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade
     for wave in run.waves if side == "new" else ():
         if missing := wanted.intersection(wave.files) - found.keys():
             source = files.read(folder / wave.folder / wave.source_path, limits.CONTEXT)
@@ -36,15 +43,18 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     return found
 
 
-def is_work_tree(folder: Path, run: Run, paths: tuple[str, ...] = ()) -> bool | None:
-    """Whether the work tree equals the frozen one; None when that can no longer be told."""
+def is_work_tree(
+    folder: Path, run: Run, paths: tuple[str, ...] = (), *, staged: bool = False
+) -> bool | None:
+    """Whether the work tree or index equals the frozen one; None when that cannot be told."""
     try:
-        trees = trees_of(folder, run)
-        return trees and work_tree_matches(Repository.discover(Path(run.repository)), trees, paths)
+        trees, repository = trees_of(folder, run), Repository.discover(Path(run.repository))
+        return trees and work_tree_matches(repository, trees, paths, staged=staged)
     except (ReviewWaveError, OSError):
         return None
 
 
 def has_moved_on(folder: Path, run: Run) -> bool:
-    is_live = run.target.kind in ("uncommitted", "base")
-    return is_live and is_work_tree(folder, run, run.target.paths) is False
+    kind, paths = run.target.kind, run.target.paths
+    is_live = kind in ("uncommitted", "base", "staged")
+    return is_live and is_work_tree(folder, run, paths, staged=kind == "staged") is False

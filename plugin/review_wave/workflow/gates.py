@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from review_wave import files, processes, records, store
-from review_wave.config import PROJECT_FILE
+from review_wave.config import PROJECT_FILE, project_config
 from review_wave.errors import BadInput
 from review_wave.records.run import Gate, Gates, Run
-from review_wave.workflow.frozen_code import is_work_tree
+from review_wave.workflow.frozen_code import is_work_tree, trees_of
 
 LOG_BYTES = 50_000_000
 # Our end of the gate's input closes however we die, and the watcher then ends the gate's group.
@@ -38,26 +38,30 @@ def run_gates(
         )
 
     record()  # If we are killed, the request stands and blocks a pass.
-    if not is_work_tree(folder, run):
+    if not (trees := trees_of(folder, run)) or not is_work_tree(folder, run):
         record("the work tree is not the reviewed one")
         return
+    # The run holds the commands as they are shown, with secrets masked.
+    commands = project_config(trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE)).gates
     for name, gate in gates.items():
         if interruption.signal is None:
             watch(name, "running")
-            gates[name] = _run(folder, run, gate, interruption)
+            gates[name] = _run(folder, run, gate, commands[name], interruption)
             watch(name, "done" if gates[name].state == "passed" else "failed")
     is_same = is_work_tree(folder, run)
     record(None if is_same else "the work tree changed while gates ran (is their output ignored?)")
 
 
-def _run(folder: Path, run: Run, gate: Gate, interruption: processes.Interruption) -> Gate:
+def _run(
+    folder: Path, run: Run, gate: Gate, command: str, interruption: processes.Interruption
+) -> Gate:
     gate = gate._replace(log_path=f"gates/{gate.name}.log")
     files.write(path := folder / "gates" / f"{gate.name}.log")
     # Inside a git hook, these would point the project's own git calls at our caller's index.
     hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     with path.open("ab") as log:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHED, "gate", gate.command],
+            ["/bin/sh", "-c", _WATCHED, "gate", command],
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=subprocess.STDOUT,

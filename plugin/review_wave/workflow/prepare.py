@@ -15,6 +15,7 @@ from review_wave.config import PROJECT_FILE, project_config
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.freeze import Frozen, freeze
+from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
@@ -25,11 +26,10 @@ from review_wave.prose import read_prose
 from review_wave.records.plan import Plan
 from review_wave.records.run import FileVersion, MaskedSecret, Omission, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
+from review_wave.secrets import masked
 from review_wave.text import size
 from review_wave.workflow.background import begin
 from review_wave.workflow.second_look import look_back
-
-_DESCRIPTION_CHARACTERS = 16_000
 
 
 class Request(NamedTuple):
@@ -89,9 +89,9 @@ def _plan(
     change = read_change(frozen, Rules(request.include, request.exclude, project.skip, cleared))
 
     paths = [file.path for file in change.files]
-    places = guideline_paths(paths)
-    base = frozen.trees.read("old", [*places, *(role.card for role in project.cards.values())])
-    guidelines = {path: base[path] for path in places if path in base}
+    with Reader(frozen.trees.git) as reader:
+        guidelines = reader.followed(frozen.trees.old, guideline_paths(paths))
+        base = reader.files(frozen.trees.old, [role.card for role in project.cards.values()])
     brief = write_brief(guidelines, request.focus, approved_plan, description, cleared)
     try:
         listed, without_codex = models(), None
@@ -101,14 +101,15 @@ def _plan(
 
     secrets = (*(MaskedSecret(*secret) for secret in change.secrets), *brief.secrets)
     basis = brief.digest, roster.wishes, roster.advisors, project.cards, user.provider
-    run = _describe(folder, repository, frozen, change)._replace(
+    shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
+    run = _describe(folder, repository, shown, change)._replace(
         pull_request=pull_request,
         secrets=secrets,
         cleared_secrets=tuple(sorted(cleared)),
         basis=sha256(records.dump(basis)),
         starts_over=request.full,
         fail_on=project.fail_on,
-        gates=project.gates,
+        gates={name: masked(command, cleared) for name, command in project.gates.items()},
         gate_timeout=project.gate_timeout,
         gates_requested=request.gates,
         require_independent=request.require_independent,
@@ -144,8 +145,6 @@ def _freeze(
     frozen = freeze(
         repository, Target("range", pull.base_sha, pull.head_sha), request.paths, objects
     )
-    if len(body) > _DESCRIPTION_CHARACTERS:  # At a line's end: half a secret would not be masked.
-        body = body[:_DESCRIPTION_CHARACTERS].rpartition("\n")[0] + "\n[the rest is left out]"
     label = f"pull request {pull.repository}#{pull.number} at {pull.head_sha[:8]}"
     return frozen._replace(label=label), pull, f"{pull.title}\n\n{body}\n\n{frozen.messages}"
 

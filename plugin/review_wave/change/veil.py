@@ -1,0 +1,65 @@
+"""What may be shown of the frozen trees: one answer for the diff, the tools and the citations."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from review_wave.git.diff import SUBMODULE, Difference, Version
+from review_wave.git.objects import Reader
+from review_wave.git.trees import Side
+from review_wave.secrets import Secret, screen, sensitive_name
+from review_wave.text import one_line
+
+
+class Text(NamedTuple):
+    raw: bytes
+    masked: bytes
+    secrets: tuple[Secret, ...]
+
+
+class Veil:
+    """Made from every difference between the trees, so that a PATH cannot hide a rename."""
+
+    def __init__(self, differences: Iterable[Difference]) -> None:
+        self._twins: dict[tuple[Side, str], Version] = {}
+        for _, old, new in differences:
+            if old and new and SUBMODULE not in (old.mode, new.mode):
+                self._twins["old", old.path], self._twins["new", new.path] = new, old
+
+    def twin(self, side: Side, path: str) -> Version | None:
+        """A changed file as it is on the other side."""
+        return self._twins.get((side, path))
+
+    def withheld(self, path: str) -> str | None:
+        """Why none of this file is shown, if so."""
+        if rule := sensitive_name(path):
+            return f"sensitive file ({rule})"
+        if (old := self.twin("new", path)) and sensitive_name(old.path):
+            return f"renamed from the sensitive file {one_line(old.path)}"
+        return None
+
+
+def masked_alike(one: bytes, other: bytes, cleared: Collection[str]) -> tuple[Text, Text]:
+    """A file and its twin. A line that is masked in one is in both: an edit can hide a key."""
+    texts = Text(one, *screen(one, cleared)), Text(other, *screen(other, cleared))
+    if not any(text.secrets for text in texts):
+        return texts
+    sides = [list(zip(t.raw.split(b"\n"), t.masked.split(b"\n"), strict=True)) for t in texts]
+    masks = {raw: line for side in sides for raw, line in side if raw != line and raw.strip()}
+    first, second = (
+        text._replace(masked=b"\n".join(masks.get(line, line) for _, line in side))
+        for text, side in zip(texts, sides, strict=True)
+    )
+    return first, second
+
+
+def masked_files(
+    reader: Reader, veil: Veil, side: Side, files: Mapping[str, bytes], cleared: Collection[str]
+) -> dict[str, bytes]:
+    """These files of one side, masked as in the diff."""
+    twins = {path: twin.blob for path in files if (twin := veil.twin(side, path))}
+    found = zip(twins, reader.fetch(list(twins.values())), strict=True)
+    others = {path: blob.content for path, blob in found if blob}
+    return {
+        path: masked_alike(data, others.get(path) or b"", cleared)[0].masked
+        for path, data in files.items()
+    }
