@@ -1,5 +1,6 @@
 """A debate's log: Codex's events and our own records, one JSON object to a line."""
 
+import json
 import os
 import re
 import uuid
@@ -9,6 +10,7 @@ from typing import Any
 from review_wave import files
 from review_wave.codex.frames import Frame, encode
 from review_wave.errors import BadInput
+from review_wave.secrets import masked
 
 
 def log_folder() -> Path:
@@ -34,13 +36,21 @@ class Log:
         self.path = log_path(log_id)
 
     def note(self, kind: str, **fields: Any) -> None:
-        self.add({"type": f"review_wave.{kind}", **fields})
+        self._append(encode({"type": f"review_wave.{kind}", **fields}))
 
     def add(self, event: Frame) -> None:
+        """Each string is masked as the text that it stands for, so the line stays JSON."""
+        self._append(re.sub(rb'"(?:[^"\\]++|\\.)*+"', _masked_string, encode(event)))
+
+    def _append(self, line: bytes) -> None:
         """Append one whole line, so that neither a crash nor a second writer can tear it."""
         files.make_folder(self.path.parent)
         with open(self.path, "ab", opener=_private) as file:
-            file.write(encode(event))
+            file.write(line)
+
+
+def _masked_string(literal: re.Match[bytes]) -> bytes:
+    return json.dumps(masked(json.loads(literal[0])), ensure_ascii=False).encode()
 
 
 def _private(path: str, flags: int) -> int:
