@@ -88,5 +88,5 @@ class Report(NamedTuple):
     run_command: str | None
     plans: tuple[str, ...]
     next_step: str
-    # Whether the work tree has changed since the change was frozen.
+    # Whether the work tree, or for a staged change the index, has changed since it was frozen.
     moved_on: bool

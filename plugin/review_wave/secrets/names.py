@@ -73,17 +73,19 @@ def _backup_ending() -> re.Pattern[str]:
 
 
 def _rule(path: str) -> str | None:
-    for glob in _by_ending().get(path[-3:], []) + _by_ending()[""]:
-        if _matches(path, [glob]):
+    for literal, glob in _by_ending().get(path[-3:], []) + _by_ending()[""]:
+        if literal in path and _matches(path, [glob]):
             return None if _matches(path, HARMLESS_GLOBS) else SENSITIVE_GLOBS[glob]
     return None
 
 
 @cache
-def _by_ending() -> dict[str, list[str]]:
-    index: dict[str, list[str]] = {}
+def _by_ending() -> dict[str, list[tuple[str, str]]]:
+    """Each glob with its fixed start, which rules out most paths without a regular expression."""
+    index: dict[str, list[tuple[str, str]]] = {}
     for glob in SENSITIVE_GLOBS:
-        index.setdefault("" if "*" in glob[-3:] else glob[-3:], []).append(glob)
+        ending = "" if "*" in glob[-3:] else glob[-3:]
+        index.setdefault(ending, []).append((glob[2:].partition("*")[0], glob))
     return index
 
 
