@@ -21,9 +21,7 @@ def test_it_says_all_that_an_approval_covers(form):
         waves=(wave(files=tuple(sizes)[:4], seats=seats, left_out=("doc-scribe",)),),
         coverage=Coverage((), (Omission("x.lock", "lock file"),), (Omission("y", "too big"),), {}),
         secrets=(MaskedSecret("a.py", 7, "aws-key", "f00d", True),),
-        earlier=Earlier(
-            "r0", (CarriedWave("r0", 1, "e", SHA, ("kept.py",), ()),), (finding(),)
-        ),
+        earlier=Earlier("r0", (CarriedWave("r0", 1, "e", SHA, ("kept.py",), ()),), (finding(),)),
         commands={"tests": "pytest -q"},
         gates_requested=True,
     )

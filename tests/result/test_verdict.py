@@ -45,4 +45,7 @@ def test_only_a_three_lapses_and_only_when_someone_else_closed_its_findings():
     assert lapse(reviewer(3, findings=("id",)), rejected) == "its findings were rejected by me"
     assert not any(lapse(reviewer(rating, findings=("id",)), rejected) for rating in (2, 4, 5))
     assert not lapse(reviewer(3), rejected)
-    assert not lapse(reviewer(3, findings=("id",)), {"id": finding(disposition="verified-fixed")})
+    assert not lapse(
+        reviewer(3, findings=("id",)),
+        {"id": finding(disposition="verified-fixed", closed_by=("role",))},
+    )

@@ -9,6 +9,7 @@ from support.stories import (
     BUG,
     OFF_BY_ONE,
     approving,
+    commit_only,
     earlier_findings,
     finds,
     module,
@@ -187,3 +188,56 @@ def test_the_newest_run_is_this_work_trees_own(cli, project, faulty, tmp_path):
 def test_a_folder_that_is_no_run_is_left_alone(cli, project):
     before = set(project.path.iterdir())
     assert "not-a-run" in cli("conclude", ".").err and set(project.path.iterdir()) == before
+
+
+def test_a_three_that_is_not_about_a_finding_is_not_shed_by_asking_again(
+    cli, project, provider, faulty
+):
+    project.write("pager.py", FIXED)
+    provider.script = returns_earlier("verified-fixed", rating=3)
+    assert paid(cli).code == paid(cli).code == 1
+
+
+def test_a_finding_applies_to_any_change_that_adds_its_line(cli, project, faulty):
+    faulty_text = (project.path / "pager.py").read_text()
+    project.git("stash", "--quiet")
+    project.write("pager.py", "# upstream\n" + (project.path / "pager.py").read_text())
+    commit_only(project, "pager.py")
+    project.write("pager.py", "# upstream\n" + faulty_text)
+    (found,) = paid(cli).json["findings"]
+    assert (found["disposition"], found["line"]) == ("open", 4)
+
+
+def test_code_that_never_held_the_bug_cannot_fix_it(cli, project, provider, faulty):
+    faulty_text = (project.path / "pager.py").read_text()
+    project.write("pager.py", project.git("show", "HEAD:pager.py") + "\n# a hotfix\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.write("pager.py", faulty_text + "# back to work\n")
+    provider.script = STUBBORN
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_a_narrowed_run_does_not_undo_a_fix(cli, project, provider, faulty):
+    project.write("pager.py", FIXED)
+    project.write("third.py", "x = 1\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == paid(cli, "pager.py").code == paid(cli).code == 0
+
+
+def test_a_decision_on_an_older_run_counts_from_when_it_was_made(cli, project, provider, faulty):
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("rejected")
+    assert paid(cli).code == 0
+    cli("resolve", faulty["run_id"], faulty["findings"][0]["id"], "--confirm", "--why", "Real.")
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_pruning_does_not_bring_back_an_older_word(cli, project, provider):
+    project.write("other.py", module("other", 2))
+    paid(cli)
+    provider.script = finds(rating=5)
+    paid(cli, "--full", "pager.py")
+    assert prepared(cli)["coverage"]["carried"].keys() == {"other.py"}
+    cli("prune", "--keep", "1")
+    assert paid(cli).code == 1

@@ -41,6 +41,8 @@ class Decision(NamedTuple):
     by: Text
     # The tier that was judged. A rejection does not cover a graver claim that comes later.
     tier: Tier | None = None
+    # When, in the form that starts a run's id.
+    at: str = ""
 
 
 class Finding(NamedTuple):
@@ -62,6 +64,8 @@ class Finding(NamedTuple):
     decision: Decision | None = None
     # The reviewers who returned it as fixed or rejected.
     closed_by: tuple[str, ...] = ()
+    # For an earlier finding, whether the change in which it was handed back still added its line.
+    line_was_added: bool | None = None
 
     @property
     def is_open(self) -> bool:

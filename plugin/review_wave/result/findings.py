@@ -159,7 +159,9 @@ class _Ledger:
         # A fixed line's old text may still match the old side, so only an open finding moves.
         moves = finding.is_open and finding.citation != "unverified" and finding.side == known.side
         merged = _merged(finding, known) if moves else _merged(known, finding)
-        self.findings[id_] = merged._replace(id=id_, since=known.since)
+        self.findings[id_] = merged._replace(
+            id=id_, since=known.since, line_was_added=known.line_was_added
+        )
         self._index(merged._replace(id=id_))
         self._returned.add(id_)
         self.ids[source][id_] = None

@@ -16,14 +16,18 @@ def reaches(tier: Tier, threshold: Tier) -> bool:
     return TIERS.index(tier) <= TIERS.index(threshold)
 
 
+def left_open(reviewer: Reviewer, findings: Mapping[str, Finding]) -> tuple[str, ...]:
+    """The findings that its rating can be about: not those that it closed itself."""
+    if reviewer.carried_from:
+        return reviewer.findings  # These were chosen when it was carried.
+    return tuple(id_ for id_ in reviewer.findings if reviewer.role not in findings[id_].closed_by)
+
+
 def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
     """Why a rating no longer counts: a 3, or a 2 from an earlier run, with nothing left open."""
     can_lapse = reviewer.rating == _MAJOR or (reviewer.rating == 2 and reviewer.carried_from)
-    own = [findings.get(id_) for id_ in reviewer.findings]
+    own = [findings.get(id_) for id_ in left_open(reviewer, findings)]
     if not can_lapse or not own or any(finding and finding.is_open for finding in own):
-        return None
-    # A 3 from a reviewer that closed its own findings is about something else.
-    if not reviewer.carried_from and not any(f and f.decision for f in own):
         return None
     return "its findings were " + ", ".join(dict.fromkeys(map(_closing, own)))
 

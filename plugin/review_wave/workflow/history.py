@@ -34,6 +34,11 @@ class Past(NamedTuple):
     # The paths whose present change is a later state of the same work.
     continued: frozenset[str]
 
+    @property
+    def reviewed_at(self) -> str:
+        attempted = self.result.attempted_at_ms if self.result else None
+        return max(self.run.id, store.stamp(attempted / 1000) if attempted else "")
+
 
 def history_of(runs: Path, run: Run) -> list[Past]:
     """This repository's runs that share a file with `run`, the latest to be reviewed first."""
@@ -49,7 +54,7 @@ def history_of(runs: Path, run: Run) -> list[Past]:
                 _continued(theirs, run, successors),
             )
             found.append(Past(folder, theirs, result, versions_of(theirs), successors, continued))
-    return sorted(found, key=_reviewed_at, reverse=True)
+    return sorted(found, key=lambda past: past.reviewed_at, reverse=True)
 
 
 def _read(kind: type[T], path: Path) -> T | None:
@@ -71,8 +76,9 @@ def _successors(theirs: Run, ours: Run) -> Iterator[tuple[str, FileVersion]]:
 
 def _continued(theirs: Run, ours: Run, successors: dict[str, FileVersion]) -> frozenset[str]:
     same_line = _line(theirs) == _line(ours)
-    if same_line and theirs.target.kind in _BRANCHES and ours.target.kind in _BRANCHES:
-        return frozenset(successors)  # A rebase may have changed every old side.
+    is_branch = ours.target.kind in _BRANCHES and (ours.target.branch or ours.pull_request)
+    if same_line and is_branch:
+        return frozenset(successors)  # A commit or a rebase may have changed every old side.
     # Uncommitted work goes with its work tree from branch to branch.
     is_loose = theirs.target.kind in ("uncommitted", "staged") and not ours.pull_request
     if same_line or (is_loose and theirs.repository == ours.repository):
@@ -83,8 +89,3 @@ def _continued(theirs: Run, ours: Run, successors: dict[str, FileVersion]) -> fr
 
 def _line(run: Run) -> str:
     return run.pull_request.url if run.pull_request else run.target.branch or run.repository
-
-
-def _reviewed_at(past: Past) -> str:
-    attempted = past.result.attempted_at_ms if past.result else None
-    return max(past.run.id, store.stamp(attempted / 1000) if attempted else "")

@@ -7,22 +7,24 @@ from typing import NamedTuple
 
 from review_wave.records.review import Finding
 from review_wave.records.run import Run
-from review_wave.result.citations import excerpt_at
 from review_wave.result.findings import SCREEN, secret_findings
-from review_wave.workflow.frozen_code import read_lines
 from review_wave.workflow.history import Past, Version, versions_of
+from review_wave.workflow.relocation import brought_in, unchanged
 
 
 class Inheritance(NamedTuple):
     findings: tuple[Finding, ...]
     # These and the closed ones. Any other is out of this change's scope, and waits in its own run.
     accounted_for: frozenset[str]
+    # Whether a fixed finding is in doubt again, so that reviewers must be asked.
+    has_reopened: bool
 
 
 class _Word(NamedTuple):
     """What one run said of a finding. A copy only repeats what that run inherited."""
 
     past: Past
+    at: str
     finding: Finding
     is_copy: bool
     # The changed files that it is about: its own, or else all that its reviewer was given.
@@ -32,29 +34,34 @@ class _Word(NamedTuple):
 def inherit(folder: Path, run: Run, history: Sequence[Past]) -> Inheritance:
     now, secrets = versions_of(run), {finding.id for finding in secret_findings(run.secrets)}
     said = defaultdict(list)
-    for past in history:
-        for word in _words(past):
-            said[word.finding.id].append(word)
+    for word in sorted((w for past in history for w in _words(past)), key=lambda w: w.at)[::-1]:
+        said[word.finding.id].append(word)
+    present = brought_in(folder, run, [words[0].finding for words in said.values()])
     kept: list[Finding] = []
     doubtful: list[Finding] = []
-    accounted_for = set()
-    for id_, words in said.items():
-        about = frozenset().union(*(word.about for word in words))
-        if (last := _last_word(words, about, history, now)) is None:
+    accounted_for, has_reopened = set(), False
+    for id_, every in said.items():
+        about = frozenset().union(*(word.about for word in every))
+        words = [word for word in every if id_ in present or _bears(word.past, about, now)]
+        words = [word for word in words if not word.is_copy] or words
+        if not words or _was_cleared(words[0], about, history, now):
             continue
         accounted_for.add(id_)
-        past, finding = last.past, last.finding
-        successor = past.successors.get(finding.path or "")
-        finding = finding._replace(
-            path=successor.path if successor else finding.path, since=finding.since or past.run.id
-        )
+        past, finding = words[0].past, words[0].finding
+        if finding.disposition == "verified-fixed" and _is_undone(words, id_ in present, now):
+            finding, has_reopened = finding._replace(disposition="open", closed_by=()), True
         if SCREEN in finding.roles:  # The screen finds its own again; only a decision is inherited.
             kept += [finding] if finding.decision and id_ in secrets else []
-        elif finding.is_open or past.versions == now:
+        elif finding.is_open:
+            place = present.get(id_, finding)
+            moved = finding._replace(path=place.path, line=place.line, excerpt=place.excerpt)
+            kept.append(moved._replace(line_was_added=id_ in present))
+        elif past.versions == now:
             kept.append(finding)
         elif finding.disposition == "rejected":
             (kept if _is_alike(past, about, now) else doubtful).append(finding)
-    return Inheritance((*kept, *_still_there(folder, run, doubtful)), frozenset(accounted_for))
+    findings = (*kept, *unchanged(folder, run, doubtful))
+    return Inheritance(findings, frozenset(accounted_for), has_reopened)
 
 
 def _words(past: Past) -> Iterator[_Word]:
@@ -69,52 +76,37 @@ def _words(past: Past) -> Iterator[_Word]:
         about = given.get(finding.id, tuple(past.versions))
         if finding.path and finding.path in past.versions:
             about = (finding.path,)
-        yield _Word(past, finding, is_copy, frozenset(about))
+        successor = past.successors.get(finding.path or "")
+        path, since = successor.path if successor else finding.path, finding.since or run.id
+        at = max(past.reviewed_at, finding.decision.at if finding.decision else "")
+        yield _Word(past, at, finding._replace(path=path, since=since), is_copy, frozenset(about))
 
 
-def _last_word(
-    words: list[_Word], about: frozenset[str], history: Sequence[Past], now: dict[str, Version]
-) -> _Word | None:
-    def bears(past: Past) -> bool:
-        return not about.isdisjoint(past.continued) or _is_alike(past, about, now)
-
-    words = [word for word in words if bears(word.past)]
-    words = [word for word in words if not word.is_copy] or words
-    if not words:
-        return None
-    last = words[0]
-    for past in history:
-        if past is last.past:
-            break
-        is_restart = past.run.starts_over and past.result and past.result.status == "complete"
-        if (
-            is_restart
-            and bears(past)
-            and about & last.past.successors.keys() <= past.versions.keys()
-        ):
-            return None
-    opened = next((word for word in words if word.finding.is_open), None)
-    if opened and last.finding.disposition == "verified-fixed":
-        before, after = opened.past.versions, last.past.versions
-        # If any edit that came with the fix has been taken back, the finding is in doubt again.
-        if any(now.get(path) == before.get(path) != after.get(path) for path in before | after):
-            return opened
-    return last
+def _bears(past: Past, about: frozenset[str], now: dict[str, Version]) -> bool:
+    return not about.isdisjoint(past.continued) or _is_alike(past, about, now)
 
 
 def _is_alike(past: Past, about: frozenset[str], now: dict[str, Version]) -> bool:
     return not about.isdisjoint(now) and all(past.versions.get(p) == now.get(p) for p in about)
 
 
-def _still_there(folder: Path, run: Run, rejected: Sequence[Finding]) -> Iterator[Finding]:
-    """Those whose line and the lines around it are unchanged, each at its present place."""
-    for side in sorted({finding.side for finding in rejected}):
-        quoting = [f for f in rejected if f.side == side and f.excerpt]
-        code = read_lines(folder, run, side, {finding.path or "" for finding in quoting})
-        for finding in quoting:
-            lines, quoted = code.get(finding.path or "", []), [row.text for row in finding.excerpt]
-            own = next(row.text for row in finding.excerpt if row.number == finding.line)
-            for number in (n for n, text in enumerate(lines, 1) if text.startswith(own)):
-                if [row.text for row in excerpt_at(lines, number)] == quoted:
-                    yield finding._replace(line=number, excerpt=excerpt_at(lines, number))
-                    break
+def _was_cleared(
+    last: _Word, about: frozenset[str], history: Sequence[Past], now: dict[str, Version]
+) -> bool:
+    """By a later, complete `--full` run of the same files."""
+    return any(
+        past.result and past.result.status == "complete" and _bears(past, about, now)
+        for past in history
+        if past.run.starts_over and past.reviewed_at > last.at
+        if about & last.past.successors.keys() <= past.versions.keys()
+    )
+
+
+def _is_undone(words: list[_Word], is_present: bool, now: dict[str, Version]) -> bool:
+    """Whether the faulty line is back, or a file that the fix edited is as it was before."""
+    if is_present and words[0].finding.line_was_added is False:
+        return True
+    after = words[0].past.versions
+    before = next((word.past.versions for word in words if word.finding.is_open), after)
+    reverted = (now.get(path) == before[path] != after[path] for path in before.keys() & after)
+    return now == before != after or any(reverted)

@@ -1,6 +1,7 @@
 """Recording the parent's part: its own findings, its decisions, and answers by the native route."""
 
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,7 +29,7 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
         ids = [ruling.finding for ruling in notes.decisions]
         tiers = _tiers_of(papers, ids) if ids else {}
         decisions = [
-            Decision(id_, act, _masked(papers, why), by, tiers[id_])
+            Decision(id_, act, _masked(papers, why), by, tiers[id_], store.stamp(time.time()))
             for id_, act, why in notes.decisions
         ]
         additions = [Addition(own.role, by, _raw(papers, own)) for own in notes.findings]

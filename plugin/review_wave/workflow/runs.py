@@ -61,12 +61,26 @@ def prunable(runs: Path, keep: int) -> list[Path]:
             relied_on |= {
                 wave["run"] for wave in store.peek(folder / store.RUN)["earlier"]["carried"]
             }
-    return [folder for folder in folders if folder not in kept and folder.name not in relied_on]
+    # What a later run said of the same files must stay too, or the older word would count again.
+    paths: set[str] = set()
+    for folder in reversed(folders):
+        own = _paths(folder) if paths or folder.name in relied_on else set()
+        was_used = (folder / store.RESULT).exists() or store.approvals(folder)
+        if folder.name in relied_on or (was_used and own & paths):
+            kept.add(folder)
+            paths |= own
+    return [folder for folder in folders if folder not in kept]
 
 
 def remove(folder: Path) -> None:
     (folder / store.RUN).unlink(missing_ok=True)  # First, so that half a run is never listed.
     shutil.rmtree(folder)
+
+
+def _paths(folder: Path) -> set[str]:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return {file["path"] for file in store.peek(folder / store.RUN)["files"]}
+    return set()
 
 
 def _entry(folder: Path) -> Entry:

@@ -9,6 +9,7 @@ from review_wave.records.review import Reviewer
 from review_wave.records.run import CarriedWave, Earlier, Run
 from review_wave.result.chain import verify
 from review_wave.result.completeness import reviewer_gaps
+from review_wave.result.verdict import left_open
 from review_wave.workflow.history import Past, history_of, versions_of
 from review_wave.workflow.inheritance import inherit
 
@@ -16,8 +17,9 @@ from review_wave.workflow.inheritance import inherit
 def look_back(folder: Path, run: Run, roster: Roster) -> Earlier | None:
     """`run` has its target, files and basis, and no waves yet."""
     history, now = history_of(folder.parent, run), versions_of(run)
-    findings, accounted_for = inherit(folder, run, history)
-    identical = {past.result.status for past in history if past.result and past.versions == now}
+    findings, accounted_for, has_reopened = inherit(folder, run, history)
+    alike = (past for past in history if past.versions == now and not has_reopened)
+    identical = {past.result.status for past in alike if past.result}
     undecided = set(now)
     if not identical:
         undecided -= {finding.path for finding in findings if finding.is_open}
@@ -59,10 +61,13 @@ def _reviewed_waves(past: Past) -> Iterator[CarriedWave]:
         papers, result = verify(past.folder)
     except ReviewWaveError:
         return
+    by_id = {finding.id: finding for finding in (result.findings if result else ())}
     for each in papers.waves:
         wave, accepted = each.wave, each.accepted
         reviewers = tuple(
-            reviewer._replace(carried_from=past.run.id, lapsed=None)
+            reviewer._replace(
+                carried_from=past.run.id, lapsed=None, findings=left_open(reviewer, by_id)
+            )
             for reviewer in (result.reviewers if result else ())
             if reviewer.wave == wave.number and not reviewer.carried_from
             if reviewer.state == "accepted" and not any(reviewer_gaps(reviewer, wave))
