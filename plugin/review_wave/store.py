@@ -117,8 +117,8 @@ def read_sealed(path: Path) -> bytes:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Be the only writer of a run. The kernel lets go of the lock however the process ends."""
-    if not ((folder / RUN).exists() or (folder / "role-cards").is_dir()):
-        raise BadInput("not-a-run", f"{folder} is neither a run nor a wave with its role-cards.")
+    if not any((folder / name).exists() for name in (RUN, "plan.json", "role-cards")):
+        raise BadInput("not-a-run", f"{folder} is neither a run nor a wave.")
     descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         # Long enough to outlast a reader's probe or another command's small edit.
