@@ -73,7 +73,7 @@ def test_every_changed_path_has_one_fate(tmp_path_factory, old, new, kind):
         assert sent - sum(file.size for file in found.files) == len(write_snapshot([])) - 2
         for file in found.files:
             text = new[file.path][1].decode(errors="backslashreplace") if file.new_blob else None
-            assert snapshot.lines(file.path) == (None if text is None else split_lines(text))
+            assert snapshot.contents.get(file.path) == (None if text is None else split_lines(text))
 
 
 # `git apply` cannot swap a file and a folder in every order, so these names do not nest.

@@ -138,7 +138,7 @@ def test_renames_modes_types_and_symlinks(edit, tmp_path):
     assert (flip.status, flip.added, flip.removed) == ("typechange", 1, 1)
     assert tool.patch.endswith(b"old mode 100644\nnew mode 100755\n")
     assert (broken.old_blob, broken.new_mode) == (None, "120000")
-    assert read_snapshot(write_snapshot(found.files)).lines("flip") == ["../private"]
+    assert read_snapshot(write_snapshot(found.files)).contents.get("flip") == ["../private"]
 
 
 def test_latin_1_and_crlf_keep_their_lines(edit):

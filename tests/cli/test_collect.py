@@ -51,12 +51,12 @@ def test_a_snapshot_of_leaf_files_suits_a_wave(collect, tmp_path):
     snapshot = read_snapshot(data)
     require_leaf_scope(snapshot)
     assert [record.kind for record in snapshot.records] == ["missing", "file", "file"]
-    assert snapshot.lines("src/same.py") == ["s"] and TOKEN.encode() not in data
+    assert snapshot.contents.get("src/same.py") == ["s"] and TOKEN.encode() not in data
 
 
 def test_a_snapshot_of_a_commit(collect, tmp_path):
     collect("--snapshot", "--target", "HEAD", "--scope-path", "gone.py")
-    assert read_snapshot((tmp_path / "out").read_bytes()).lines("gone.py") == ["g"]
+    assert read_snapshot((tmp_path / "out").read_bytes()).contents.get("gone.py") == ["g"]
 
 
 def test_a_snapshot_of_a_folder_is_for_general_use(collect, tmp_path):

@@ -51,7 +51,7 @@ def test_a_stray_edit_never_hides_the_branch(branched):
 
 def test_the_default_on_the_default_branch_is_uncommitted_work(repo):
     assert frozen(repo, "default").kind == "uncommitted"
-    assert change(repo, "default").empty
+    assert fates(change(repo, "default")) == {}
 
 
 def test_detached_head_keeps_its_commits(branched):
@@ -84,7 +84,7 @@ def test_no_commits_yet_and_then_a_root_commit(tmp_path, object_format):
     (tmp_path / "repo").mkdir()
     repo = Repo(tmp_path / "repo", init=False)
     repo.git("init", f"--object-format={object_format}")
-    assert change(repo, "staged").empty and frozen(repo).trees.exist()
+    assert fates(change(repo, "staged")) == {} and frozen(repo).trees.exist()
     repo.write("a.py", "a\n")
     assert fates(change(repo, "default")) == {"a.py": "added"}
     repo.commit("root")
@@ -193,7 +193,7 @@ def test_paths_are_literal_and_start_at_the_current_directory(repo, tmp_path):
 
 def test_a_path_may_be_unchanged_but_must_exist(repo):
     repo.write("new.py", "x")
-    assert change(repo, paths=["app.py"]).empty
+    assert fates(change(repo, paths=["app.py"])) == {}
     with pytest.raises(BadInput, match="PATH 'ap' matches nothing"):
         change(repo, paths=["new.py", "ap"])
     with pytest.raises(BadInput, match="is not inside"):

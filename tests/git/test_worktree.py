@@ -53,7 +53,7 @@ def test_an_edit_of_the_same_size_in_the_same_second(repo):
 def test_index_bits_hide_no_edit(repo, bits):
     for bit in bits:
         repo.git("update-index", f"--{bit}", "app.py")
-    assert change(repo).empty
+    assert fates(change(repo)) == {}
     repo.write("app.py", "edited\n")
     assert fates(change(repo)) == EDITED
 
@@ -86,14 +86,14 @@ def test_staged_and_then_reverted_on_disk(repo):
 def test_ignored_files_are_not_part_of_a_change_even_if_the_ignore_file_hides_itself(repo):
     repo.write("sub/.gitignore", "*\n")
     repo.write("sub/new.py", "x\n")
-    assert change(repo).empty
+    assert fates(change(repo)) == {}
 
 
 @pytest.mark.parametrize("sparse_index", ["--sparse-index", "--no-sparse-index"])
 def test_sparse_checkout(tmp_path, sparse_index):
     repo = started(tmp_path / "repo", {"in/a.py": "a\n", "out/b.py": "b\n", "far/c.py": "c\n"})
     repo.git("sparse-checkout", "set", "--cone", sparse_index, "in")
-    assert change(repo).empty
+    assert fates(change(repo)) == {}
     repo.write("out/b.py", "edited\n")
     repo.write("out/new.py", "new\n")
     assert fates(change(repo)) == {"out/b.py": "modified", "out/new.py": "added"}
@@ -117,7 +117,7 @@ def submodule(repo, tmp_path):
 
 
 def test_submodules_that_are_dirty_moved_or_removed(repo, submodule):
-    assert change(repo).empty
+    assert fates(change(repo)) == {}
     submodule.write("app.py", "dirty\n")
     assert fates(change(repo)) == {"lib": "unreviewed"}
     submodule.commit()
@@ -213,7 +213,7 @@ def test_huge_and_sensitive_files_are_never_stored(repo):
     repo.write(".env", "PASSWORD=x\n")
     found = change(repo, include=[".env"])
     assert fates(found) == {"dump.sql": "unreviewed", "film.mp4": "skipped", ".env": "skipped"}
-    assert "500.0 MB" in found.unreviewed[0].reason and not found.empty and not found.secrets
+    assert "500.0 MB" in found.unreviewed[0].reason and fates(found) and not found.secrets
     assert stored_bytes(frozen(repo)) == 0
 
 
@@ -244,7 +244,7 @@ def test_what_cannot_be_read_is_listed(repo):
 def test_intent_to_add(repo):
     repo.write("new.py", "x\n")
     repo.git("add", "--intent-to-add", "new.py")
-    assert fates(change(repo)) == {"new.py": "added"} and change(repo, "staged").empty
+    assert fates(change(repo)) == {"new.py": "added"} and fates(change(repo, "staged")) == {}
 
 
 def test_later_edits_reach_the_work_tree_only(repo):

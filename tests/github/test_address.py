@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.github import names
-from review_wave.github.address import Address, is_remote_of, parse
+from review_wave.github.address import Address, is_remote_of, names, parse
 from review_wave.records.run import PullRequest
 
 URL = "https://github.invalid/acme/shop/pull/7"

@@ -6,7 +6,7 @@ from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
-from review_wave.github import fetch_pull_request
+from review_wave.github.fetch import fetch_pull_request
 from support.repos import Repo
 
 pytestmark = pytest.mark.system

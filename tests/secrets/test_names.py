@@ -2,7 +2,7 @@ import pytest
 from pathspec import GitIgnoreSpec
 
 from review_wave.codex.workspace import private_paths
-from review_wave.secrets import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
+from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
 SENSITIVE = [
     ".env",

@@ -38,9 +38,6 @@ class Snapshot(NamedTuple):
     records: tuple[Record, ...]
     contents: dict[str, list[str]]
 
-    def lines(self, path: str) -> list[str] | None:
-        return self.contents.get(path)
-
 
 def decode(data: bytes) -> str:
     return data.decode(errors="backslashreplace")

@@ -56,7 +56,3 @@ class Change(NamedTuple):
     skipped: tuple[Omitted, ...]
     unreviewed: tuple[Omitted, ...]
     secrets: tuple[FoundSecret, ...]
-
-    @property
-    def empty(self) -> bool:
-        return not (self.files or self.skipped or self.unreviewed)

@@ -28,7 +28,6 @@ def ask(codex: str, *arguments: str) -> bytes:
             cwd=NEUTRAL_FOLDER,
             env=environment(),
             timeout=30,
-            check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Stopped("codex-unusable", f"{command} did not run: {error}.", UPDATE) from None

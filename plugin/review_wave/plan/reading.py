@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, limits, records
-from review_wave.change import read_snapshot, require_leaf_scope
-from review_wave.change.snapshot import Snapshot
-from review_wave.digest import Measure, measure, measure_file
+from review_wave.change import Snapshot, read_snapshot, require_leaf_scope
+from review_wave.digest import Measure, measure, measure_file, sha256
 from review_wave.errors import BadInput
 from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path
@@ -70,7 +69,7 @@ def read_plan(path: Path) -> FrozenPlan:
     path = files.real(path)
     data = files.read(path, limits.METADATA)
     plan = records.load(Plan, data, str(path))
-    digest = measure(data).sha256
+    digest = sha256(data)
     frozen = FrozenPlan(path, digest, plan, b"", b"", (), {path: digest})
     _require(
         len({node.role_id for node in plan.nodes}) == len(plan.nodes),

@@ -10,14 +10,9 @@ FORMATS = ("text", "json", "markdown", "html", "sarif")
 
 
 def render(
-    report: "Report",
-    format: str,  # noqa: A002
-    *,
-    width: int = 80,
-    colour: bool = False,
-    limit: int | None = None,
+    report: "Report", form: str, *, width: int = 80, colour: bool = False, limit: int | None = None
 ) -> str:
     """The whole output, ending in a newline. Text and Markdown stay under `limit` characters."""
-    options = {"text": (width, colour, limit), "markdown": (limit,)}.get(format, ())
-    output: str = import_module(f"{__name__}.{format}").render(report, *options)
+    options = {"text": (width, colour, limit), "markdown": (limit,)}.get(form, ())
+    output: str = import_module(f"{__name__}.{form}").render(report, *options)
     return output

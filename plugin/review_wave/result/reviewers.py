@@ -6,7 +6,6 @@ from typing import NamedTuple
 from review_wave.records.answer import Answer, RawFinding
 from review_wave.records.evidence import Usage
 from review_wave.records.review import Reviewer
-from review_wave.records.run import Seat
 from review_wave.result.papers import WavePapers
 from review_wave.wave.validation import Attempt
 
@@ -33,7 +32,7 @@ def opinions(papers: WavePapers) -> Iterator[Opinion]:
         )
         attempts = papers.attempts if seat.model else ()
         for attempt in attempts:
-            yield _from_codex(vacant, seat, attempt, attempt is papers.accepted)
+            yield _from_codex(vacant, attempt, attempt is papers.accepted)
         for route, answer in papers.native.get(seat.role, ()):
             native = vacant._replace(route=route, state="accepted", model=None, effort=None)
             yield _opinion(native, answer)
@@ -41,15 +40,15 @@ def opinions(papers: WavePapers) -> Iterator[Opinion]:
             yield Opinion(vacant)
 
 
-def _from_codex(vacant: Reviewer, seat: Seat, attempt: Attempt, is_accepted: bool) -> Opinion:
-    node = next(node for node in attempt.evidence.nodes if node.role_id == seat.role)
-    calls = attempt.logs[seat.role].calls if seat.role in attempt.logs else ()
+def _from_codex(vacant: Reviewer, attempt: Attempt, is_accepted: bool) -> Opinion:
+    node = next(node for node in attempt.evidence.nodes if node.role_id == vacant.role)
+    calls = attempt.logs[vacant.role].calls if vacant.role in attempt.logs else ()
     reviewer = vacant._replace(
         files_read=tuple(dict.fromkeys(call.path for call in calls if call.path)),
         tool_calls=len(calls),
         usage=node.usage or Usage(),
     )
-    if answer := attempt.answers.get(seat.role):
+    if answer := attempt.answers.get(vacant.role):
         reviewer = reviewer._replace(state="accepted" if is_accepted else "not-accepted")
         return _opinion(reviewer, answer)
     code = node.failure_code or attempt.evidence.failure_code

@@ -2,11 +2,9 @@
 
 from review_wave.secrets.keys import may_span_lines
 from review_wave.secrets.masking import Screened, Secret, masked, screen, unmasked_parts
-from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
+from review_wave.secrets.names import sensitive_name
 
 __all__ = [
-    "HARMLESS_GLOBS",
-    "SENSITIVE_GLOBS",
     "Screened",
     "Secret",
     "masked",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from review_wave import files, store
 from review_wave.errors import Stopped
-from review_wave.github import names
+from review_wave.github.address import names
 from review_wave.records.result import Result
 from review_wave.records.run import PullRequest
 from review_wave.result.chain import verify

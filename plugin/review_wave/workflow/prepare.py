@@ -139,7 +139,7 @@ def _freeze(
     if request.pull_request is None:
         frozen = freeze(repository, request.target, request.paths, objects)
         return frozen, None, frozen.messages
-    from review_wave.github import fetch_pull_request
+    from review_wave.github.fetch import fetch_pull_request
 
     pull, body = fetch_pull_request(repository, request.pull_request, objects)
     frozen = freeze(
