@@ -10,13 +10,11 @@ from review_wave.change.snapshot import (
     split_lines,
     write_snapshot,
 )
-from review_wave.change.values import Change, ChangedFile, FoundSecret, Omitted, Rules
+from review_wave.change.values import Change, ChangedFile, Rules
 
 __all__ = [
     "Change",
     "ChangedFile",
-    "FoundSecret",
-    "Omitted",
     "Rules",
     "Snapshot",
     "decode",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from review_wave.change.skips import ATTRIBUTES, Judge, Verdict, manifest_paths
-from review_wave.change.values import Omitted, Rules
+from review_wave.change.values import Rules
 from review_wave.change.veil import Veil
 from review_wave.errors import Stopped
 from review_wave.git.attributes import attribute_files, attributes
@@ -12,6 +12,7 @@ from review_wave.git.diff import SUBMODULE, Difference, Version, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.status import LeftOut
+from review_wave.records.run import Omission
 from review_wave.secrets import masked
 from review_wave.text import one_line, size
 
@@ -56,11 +57,11 @@ class Coverage:
         self._unread = sorted(parts, key=lambda item: item.path)
         self._trees = frozen.trees
 
-    def omitted(self, *, skipped: bool) -> tuple[Omitted, ...]:
+    def omitted(self, *, skipped: bool) -> tuple[Omission, ...]:
         """Complete once `reviewable` has been read to its end."""
         verdicts = sorted(self._verdicts.items())
         return tuple(
-            Omitted(masked(path, self._cleared), masked(item.reason, self._cleared))
+            Omission(masked(path, self._cleared), masked(item.reason, self._cleared))
             for path, item in verdicts
             if item.skipped == skipped
         )

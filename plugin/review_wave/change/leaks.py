@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from review_wave.change.unsent import Unsent
-from review_wave.change.values import FoundSecret
 from review_wave.git.diff import Difference
+from review_wave.records.run import MaskedSecret
 from review_wave.secrets import Secret, masked, screen, sensitive_name
 from review_wave.secrets.names import credential_lines, is_often_harmless
 from review_wave.secrets.tokens import SAMPLE_PASSWORD, fingerprint
@@ -27,7 +27,7 @@ def found_secrets(
     unsent: Iterable[Unsent],
     differences: list[Difference],
     cleared: Collection[str],
-) -> tuple[FoundSecret, ...]:
+) -> tuple[MaskedSecret, ...]:
     """A value that only moves is not brought in, unless it leaves a sensitive file."""
     others = [_of_unsent(item, cleared) for item in unsent]
     names = list(_of_names(differences, cleared))
@@ -39,7 +39,7 @@ def found_secrets(
             for rule, line, mark in (*new, *(s for s in old if s.fingerprint not in kept)):
                 added = rule != SAMPLE_PASSWORD and mark not in known and mark not in had
                 if added or is_masked:
-                    found.add(FoundSecret(masked(path, cleared), line, rule, mark, added))
+                    found.add(MaskedSecret(masked(path, cleared), line, rule, mark, added))
     return tuple(sorted(found))
 
 

@@ -4,17 +4,18 @@ from review_wave.change.coverage import MAX_CHANGE_BYTES, present
 from review_wave.change.read import no_match
 from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import Kind, assemble, source
-from review_wave.change.values import Omitted, Source
+from review_wave.change.values import Source
 from review_wave.change.veil import Veil, masked_files
 from review_wave.errors import BadInput
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, too_large
 from review_wave.git.repository import within
+from review_wave.records.run import Omission
 from review_wave.text import one_line, size
 
 
-def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omitted]]:
+def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
     """The snapshot of `frozen.paths`, and what it withholds from the folders among them."""
     trees = frozen.trees
     current = {item.path: item for item in versions(trees, trees.new, frozen.paths)}
@@ -44,7 +45,7 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omitted]]:
     if named := [path for path in frozen.paths if path in withheld]:
         message = f"{one_line(named[0])} cannot go into a snapshot: {withheld[named[0]]}."
         raise BadInput("scope-withheld", message, "Leave it out of --scope-path.")
-    omitted = [Omitted(*item) for item in sorted(withheld.items())]
+    omitted = [Omission(*item) for item in sorted(withheld.items())]
     return assemble(sorted(frozen.paths), sorted(parts)), omitted
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from review_wave.change.values import ChangedFile, Source
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.records.fields import Sha256
+from review_wave.records.fields import Count, Sha256
 from review_wave.text import one_line
 
 Kind = Literal["file", "symlink", "binary", "missing"]
@@ -22,7 +22,7 @@ class Record(NamedTuple):
     path: Name
     kind: Kind
     sha256: Sha256 | None = None
-    lines: Annotated[int, ("minimum", 0)] | None = None
+    lines: Count | None = None
 
 
 class SnapshotHeader(NamedTuple):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from review_wave.git.diff import Status
+from review_wave.records.run import MaskedSecret, Omission
 
 
 class Rules(NamedTuple):
@@ -13,19 +14,6 @@ class Rules(NamedTuple):
     exclude: Sequence[str] = ()
     skip: Sequence[str] = ()
     cleared: frozenset[str] = frozenset()
-
-
-class Omitted(NamedTuple):
-    path: str
-    reason: str
-
-
-class FoundSecret(NamedTuple):
-    path: str
-    line: int  # on the new side, unless only the old side has the value
-    rule: str
-    fingerprint: str
-    added: bool
 
 
 class Source(NamedTuple):
@@ -53,6 +41,6 @@ class ChangedFile(NamedTuple):
 
 class Change(NamedTuple):
     files: tuple[ChangedFile, ...]
-    skipped: tuple[Omitted, ...]
-    unreviewed: tuple[Omitted, ...]
-    secrets: tuple[FoundSecret, ...]
+    skipped: tuple[Omission, ...]
+    unreviewed: tuple[Omission, ...]
+    secrets: tuple[MaskedSecret, ...]

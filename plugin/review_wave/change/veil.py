@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from review_wave.git.diff import SUBMODULE, Difference, Version
 from review_wave.git.objects import Reader
-from review_wave.git.trees import Side
+from review_wave.records.fields import Side
 from review_wave.secrets import Secret, screen, sensitive_name
 from review_wave.text import one_line
 

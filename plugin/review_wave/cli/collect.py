@@ -8,13 +8,14 @@ from pathlib import Path
 import click
 
 from review_wave import files
-from review_wave.change import Omitted, Rules, read_change
+from review_wave.change import Rules, read_change
 from review_wave.change.scope import snapshot_scope
 from review_wave.errors import BadInput
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.process import spelled
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
+from review_wave.records.run import Omission
 from review_wave.text import count, one_line
 
 
@@ -99,10 +100,10 @@ def _write_diff(frozen: Frozen, out: Path) -> None:
     files.write(out / "coverage.json", json.dumps(coverage, indent=1).encode(), b"\n")
     _name("skipped", change.skipped)
     _name("unreviewed", change.unreviewed)
-    _name("masked", (Omitted(f"{s.path}:{s.line}", s.rule) for s in change.secrets))
+    _name("masked", (Omission(f"{s.path}:{s.line}", s.rule) for s in change.secrets))
     click.echo(f"Wrote {one_line(str(out))}: {count(len(paths), 'file')} of {frozen.label}.")
 
 
-def _name(fate: str, items: Iterable[Omitted]) -> None:
+def _name(fate: str, items: Iterable[Omission]) -> None:
     for path, reason in items:
         click.echo(one_line(f"{fate}: {path}: {reason}"), err=True)

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from review_wave.errors import Stopped
 from review_wave.git.objects import Reader
 from review_wave.git.process import Git, quoted
-
-Side = Literal["old", "new"]
+from review_wave.records.fields import Side
 
 
 class Trees(NamedTuple):

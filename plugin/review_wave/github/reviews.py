@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from review_wave.errors import Stopped
 from review_wave.github import gh
 from review_wave.github.address import Address
-from review_wave.records.review import Side
+from review_wave.records.fields import Side
 
 SIDES = {"old": "LEFT", "new": "RIGHT"}
 

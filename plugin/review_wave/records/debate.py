@@ -1,11 +1,10 @@
 """What the program remembers of a plan debate between its rounds."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from review_wave.records.fields import Positive, Sha256, Text
+from review_wave.records.fields import Count, Positive, Sha256, Text
 
 PlanVerdict = Literal["APPROVED", "NEEDS_CHANGES"]
-Count = Annotated[int, ("minimum", 0)]
 
 
 class Round(NamedTuple):

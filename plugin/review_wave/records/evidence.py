@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, NamedTuple
 
-from review_wave.records.fields import NOT_EMPTY, RoleId, Sha256, Text
+from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 
 class Usage(NamedTuple):
@@ -112,7 +112,7 @@ class Pass(NamedTuple):
     trigger: Text
     mode: Literal["app-server", "substituted"]
     confidence: float | None
-    blocking_findings: Annotated[int, ("minimum", 0)]
+    blocking_findings: Count
     # A substitute may have neither.
     role_card_sha256: Sha256 | None = None
     output_path: Text | None = None

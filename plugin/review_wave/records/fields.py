@@ -5,6 +5,7 @@ from typing import Annotated, Literal, get_args
 Sha256 = Annotated[str, ("pattern", "^[0-9a-f]{64}$"), ("maxLength", 64)]
 ObjectId = Annotated[str, ("pattern", "^[0-9a-f]{40,64}$")]
 Text = Annotated[str, ("pattern", r"\S")]
+Count = Annotated[int, ("minimum", 0)]
 Positive = Annotated[int, ("minimum", 1)]
 RoleId = Annotated[str, ("pattern", r"^[a-z][a-z0-9-]{0,47}(?!\n)$")]
 NOT_EMPTY = ("minItems", 1)
@@ -15,6 +16,7 @@ Readiness = Literal["blocked", "incomplete", "complete"]
 Verdict = Literal["approve", "minor-changes", "major-revision", "insufficient", "block"]
 Disposition = Literal["open", "fixed-pending-verification", "verified-fixed", "rejected"]
 Rating = Literal[1, 2, 3, 4, 5]
+Side = Literal["old", "new"]
 Risk = Literal["trivial", "local", "broad", "high"]
 # Not "ultra", with which Codex delegates to sub-agents.
 Effort = Literal["low", "medium", "high", "xhigh", "max"]

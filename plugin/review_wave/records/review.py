@@ -10,13 +10,13 @@ from review_wave.records.fields import (
     Readiness,
     RoleId,
     Sha256,
+    Side,
     Text,
     Tier,
 )
 
 Route = Literal["app-server", "subagent", "parent"]
 CitationState = Literal["exact", "moved", "unverified"]
-Side = Literal["old", "new"]
 
 
 class CodeLine(NamedTuple):

@@ -37,7 +37,7 @@ class Omission(NamedTuple):
 
 class MaskedSecret(NamedTuple):
     path: str
-    line: int
+    line: int  # on the new side, unless only the old side has the value
     rule: str
     fingerprint: str
     added: bool

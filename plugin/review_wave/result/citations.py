@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from review_wave.records.review import Citation, CitationState, CodeLine, Side
+from review_wave.records.fields import Side
+from review_wave.records.review import Citation, CitationState, CodeLine
 
 # Reads many files of one side at once, as masked lines.
 Files = Callable[[Side, set[str]], Mapping[str, Sequence[str]]]

@@ -13,7 +13,8 @@ from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versi
 from review_wave.git.objects import Reader, Stored, too_large
 from review_wave.git.repository import within
 from review_wave.git.search import Hit, Search, globs, plain_words
-from review_wave.git.trees import Side, Trees
+from review_wave.git.trees import Trees
+from review_wave.records.fields import Side
 from review_wave.secrets import may_span_lines, screen, unmasked_parts
 from review_wave.text import size
 

@@ -12,7 +12,7 @@ from review_wave.git.freeze import work_tree_matches
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.trees import Trees
-from review_wave.records.review import Side
+from review_wave.records.fields import Side
 from review_wave.records.run import Run
 from review_wave.secrets import sensitive_name
 

@@ -24,7 +24,7 @@ from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
 from review_wave.records.plan import Plan
-from review_wave.records.run import FileVersion, MaskedSecret, Omission, PullRequest, Run, Subject
+from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
 from review_wave.secrets import masked
 from review_wave.text import size
@@ -99,12 +99,11 @@ def _plan(
         listed, without_codex = None, str(error)
     roster = roster_for(request.roles, request.quick, project, base, paths, user, listed)
 
-    secrets = (*(MaskedSecret(*secret) for secret in change.secrets), *brief.secrets)
     basis = brief.digest, roster.wishes, roster.advisors, project.cards, user.provider
     shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
     run = _describe(folder, repository, shown, change)._replace(
         pull_request=pull_request,
-        secrets=secrets,
+        secrets=(*change.secrets, *brief.secrets),
         cleared_secrets=tuple(sorted(cleared)),
         basis=sha256(records.dump(basis)),
         starts_over=request.full,
@@ -161,8 +160,8 @@ def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Chan
         target=Subject(frozen.kind, frozen.label, *commits, *trees, frozen.paths),
         files=tuple(map(_version, change.files)),
         waves=(),
-        skipped=tuple(Omission(*item) for item in change.skipped),
-        unreviewed=tuple(Omission(*item) for item in change.unreviewed),
+        skipped=change.skipped,
+        unreviewed=change.unreviewed,
     )
 
 
