@@ -1,21 +1,20 @@
 """The attributes that the base revision gives to paths, whatever the change says about them."""
 
+import posixpath
 from collections.abc import Iterable
 from pathlib import Path
 
 from review_wave.git.objects import Reader
 from review_wave.git.process import Git, fields, nul_separated
+from review_wave.git.repository import folders_above
 
 Attributes = dict[str, dict[str, str]]
 
 
 def attribute_files(reader: Reader, tree: str, paths: Iterable[str]) -> dict[str, bytes]:
     """The .gitattributes files of a tree that govern these paths."""
-    folders = {""}
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path + "/" not in folders:
-            folders.add(path + "/")
-    return reader.files(tree, [folder + ".gitattributes" for folder in folders])
+    names = [posixpath.join(folder, ".gitattributes") for folder in folders_above(paths)]
+    return reader.files(tree, names)
 
 
 def attributes(git: Git, files: dict[str, bytes], paths: list[str], *names: str) -> Attributes:

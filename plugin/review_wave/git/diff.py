@@ -1,5 +1,6 @@
 """Which paths differ between the frozen trees, and which lines between two blobs."""
 
+import re
 from collections.abc import Generator
 from typing import Literal, NamedTuple
 
@@ -124,6 +125,11 @@ def hunks(git: Git, pairs: list[tuple[str, str]]) -> Generator[bytes, None, None
             elif section:
                 section += line
     yield bytes(section)
+
+
+def new_names(header: str) -> list[str]:
+    """What could be the new name in a `diff --git` line, as a name may itself hold " b/"."""
+    return [header[found.end() :] for found in re.finditer(r' (?="?b/)', header)]
 
 
 def _flat_trees(git: Git, groups: list[list[str]]) -> list[str]:

@@ -44,12 +44,7 @@ def freeze(repository: Repository, target: Target, paths: Sequence[str], objects
         if head and head != base:
             log = jobs.enter_context(_start_log(git, head.id, base.id if base else None))
         if listing:
-            drivers = filter_names(listing)
-            with private_index(repository, git, drivers) as indexed:
-                if kind == "staged":
-                    new = write_tree(indexed)
-                else:
-                    new, left_out = store_work_tree(indexed, old, drivers)
+            new, left_out = _store_uncommitted(repository, git, listing, old, kind == "staged")
         else:
             new = head.tree if head else old
         messages = log.finish().decode(errors="backslashreplace").strip() if log else ""
@@ -81,15 +76,19 @@ def work_tree_matches(
         (now.objects / "info").mkdir()
         (now.objects / "info/alternates").write_bytes(bytes(trees.objects.absolute()) + b"\n")
         git = repository.git(now.objects)
-        drivers = filter_names(list_filters(git))
-        with private_index(repository, git, drivers) as indexed:
-            tree = (
-                write_tree(indexed) if staged else store_work_tree(indexed, trees.old, drivers)[0]
-            )
+        tree, _ = _store_uncommitted(repository, git, list_filters(git), trees.old, staged)
         if tree == trees.new or not paths:
             return tree == trees.new
         compare = ("diff-tree", "-r", "--name-only", "--ignore-submodules=none", trees.new, tree)
         return not now.git.run(*compare, "--", *paths)
+
+
+def _store_uncommitted(
+    repository: Repository, git: Git, filter_listing: Job, base: str, staged: bool
+) -> tuple[str, list[LeftOut]]:
+    drivers = filter_names(filter_listing)
+    with private_index(repository, git, drivers) as indexed:
+        return (write_tree(indexed), []) if staged else store_work_tree(indexed, base, drivers)
 
 
 def _start_log(git: Git, head: str, base: str | None) -> Job:

@@ -136,6 +136,15 @@ class Git(NamedTuple):
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         return self.start(*args).finish(stdin, ok)
 
+    def configured(self, keys: str) -> list[tuple[str, str]]:
+        """Each setting whose key matches this regular expression, with its value."""
+        rows = fields(self.run("config", "-z", "--get-regexp", keys, ok=(0, 1)))
+        return [(key, value) for key, _, value in (row.partition("\n") for row in rows)]
+
+    def merge_base(self, *commits: str) -> str:
+        """Empty if they have no ancestor in common."""
+        return self.run("merge-base", "--", *commits, ok=(0, 1)).decode().strip()
+
 
 def fields(output: bytes) -> list[str]:
     """The items of git's -z output."""

@@ -1,6 +1,7 @@
 """Finding the repository that a folder belongs to."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +51,10 @@ class Repository(NamedTuple):
         return cls(Path(root), Path(git_dir), Path(common_dir), index, prefix, object_format)
 
     @property
+    def is_shallow(self) -> bool:
+        return (self.common_dir / "shallow").exists()
+
+    @property
     def empty_tree(self) -> str:
         if self.object_format == "sha1":
             return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
@@ -76,6 +81,15 @@ class Repository(NamedTuple):
                 "Name a file or folder of this repository.",
             )
         return path.relative_to(self.root).as_posix()
+
+
+def folders_above(paths: Iterable[str]) -> set[str]:
+    """Every folder that holds one of the paths, however deep. The root is the empty string."""
+    folders = {""}
+    for path in paths:
+        while (path := path.rpartition("/")[0]) not in folders:
+            folders.add(path)
+    return folders
 
 
 def within(path: str, filters: tuple[str, ...]) -> bool:

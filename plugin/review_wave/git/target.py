@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.objects import Reader
-from review_wave.git.process import Git, fields
+from review_wave.git.process import Git
 from review_wave.git.repository import Repository
 from review_wave.text import one_line
 
@@ -54,7 +54,7 @@ class _History:
     ) -> None:
         self.git = git
         self.reader = reader
-        self.shallow = (repository.common_dir / "shallow").exists()
+        self.shallow = repository.is_shallow
         self.refs = {name: points_to for name, points_to, _ in rows}
         current = (name.removeprefix("refs/heads/") for name, _, mark in rows if mark == "*")
         self.branch = next(current, None)
@@ -84,9 +84,7 @@ class _History:
         for name in (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS):
             if tips := self.tips(r for r in _copies(name) if r in self.refs or r == declared):
                 return name, tips
-        keys = r"^(init\.defaultbranch|remote\..*\.url)$"
-        rows = fields(self.git.run("config", "-z", "--get-regexp", keys, ok=(0, 1)))
-        settings = {key: value for key, _, value in (row.partition("\n") for row in rows)}
+        settings = dict(self.git.configured(r"^(init\.defaultbranch|remote\..*\.url)$"))
         if (name := settings.pop("init.defaultbranch", "")) and (tips := self.tips(_copies(name))):
             return name, tips
         if settings or list(self.refs) != [f"refs/heads/{self.branch}"]:
@@ -122,8 +120,7 @@ class _History:
     def merge_base(self, head: Commit, tips: list[Commit], name: str) -> Commit:
         if head in tips:
             return head
-        found = self.git.run("merge-base", head.id, *(tip.id for tip in tips), ok=(0, 1))
-        if base := self.find(found.decode().strip()):
+        if base := self.find(self.git.merge_base(head.id, *(tip.id for tip in tips))):
             return base
         raise BadInput(
             "shallow-history" if self.shallow else "no-merge-base",

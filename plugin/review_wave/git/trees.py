@@ -28,10 +28,13 @@ class Trees(NamedTuple):
             GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(self.git_dir.absolute() / "objects")),
         )
 
+    def tree(self, side: Side) -> str:
+        return self.old if side == "old" else self.new
+
     def read(self, side: Side, paths: Iterable[str]) -> dict[str, bytes]:
         """Raw contents, unscreened. What is missing, not a blob or too large is absent."""
         with Reader(self.git) as reader:
-            return reader.files(self.old if side == "old" else self.new, paths)
+            return reader.files(self.tree(side), paths)
 
     def exist(self) -> bool:
         """Whether all of both trees is still there; `git gc` can prune what they borrow."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.process import Git, fields
+from review_wave.git.process import Git
 from review_wave.git.repository import Repository
 from review_wave.github import gh
 from review_wave.github.address import Address, is_remote_of, parse
@@ -20,14 +20,14 @@ def fetch_pull_request(
     """The pull request and its description. Only `objects` is written to."""
     pull_request, description = read_pull_request(_locate(repository, reference))
     address, head = Address.of(pull_request), pull_request.head_sha
-    shallow = (repository.common_dir / "shallow").exists()
+    shallow = repository.is_shallow
     if shallow:  # where git would find no merge base, or too old a one
         pull_request = pull_request._replace(base_sha=merge_base(pull_request))
     base = pull_request.base_sha
     objects.mkdir(mode=0o700, parents=True, exist_ok=True)
     git = repository.git(objects.absolute())
     _fetch(git, address, (head, base))
-    if shallow and git.run("merge-base", base, head, ok=(0, 1)).decode().strip() != base:
+    if shallow and git.merge_base(base, head) != base:
         raise BadInput(
             "shallow-history",
             f"This shallow clone cuts off the commits of pull request {address.number}.",
@@ -80,8 +80,7 @@ def _fetch(git: Git, address: Address, commits: tuple[str, ...]) -> None:
         "fetch.bundleURI": "",
     }
     # A remote comes first, since it has the user's way of signing in, such as SSH.
-    for entry in fields(git.run("config", "-z", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))):
-        key, _, url = entry.partition("\n")
+    for key, url in git.configured(r"^remote\..*\.url$"):
         if is_remote_of(url, address):
             source = key.removeprefix("remote.").removesuffix(".url")
             settings[f"remote.{source}.followRemoteHEAD"] = "never"  # git 2.48 would write a ref

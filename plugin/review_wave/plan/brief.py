@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from review_wave.digest import measure
 from review_wave.errors import BadInput
+from review_wave.git.repository import folders_above
 from review_wave.plan.context import block, contract, names, part
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import screen
@@ -46,11 +47,8 @@ class Brief(NamedTuple):
 
 def guideline_paths(paths: Iterable[str]) -> list[str]:
     """Where rules for these paths could be: REVIEW.md first, and outer folders before inner."""
-    folders = {""}
-    for path in paths:
-        while (path := posixpath.dirname(path)) not in folders:
-            folders.add(path)
-    return [posixpath.join(folder, name) for name in GUIDELINE_NAMES for folder in sorted(folders)]
+    folders = sorted(folders_above(paths))
+    return [posixpath.join(folder, name) for name in GUIDELINE_NAMES for folder in folders]
 
 
 def write_brief(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from review_wave import digest, files, limits
 from review_wave.errors import BadInput
+from review_wave.git.diff import new_names
 from review_wave.records.result import Report
 from review_wave.records.review import Finding
 from review_wave.records.run import Wave
@@ -72,7 +73,7 @@ def parse(patch: str, paths: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
     names = {f"b/{path}": path for path in paths}
     for section in filter(None, re.split(r"(?:^|\n)diff --git ", patch.removesuffix("\n"))):
         header, *lines = section.split("\n")
-        endings = (_unquote(header[found.end() :]) for found in re.finditer(r' (?="?b/)', header))
+        endings = map(_unquote, new_names(header))
         yield next((names[end] for end in endings if end in names), header), _rows(lines)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from review_wave import files, limits, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.git.diff import new_names
 from review_wave.git.process import spelled
 from review_wave.plan.reading import read_plan
 from review_wave.plan.writing import PLAN
@@ -58,8 +59,7 @@ def _only_in_diff(diff: bytes, paths: list[str]) -> Iterator[Omission]:
     """The changed files that the snapshot leaves out, so that the coverage does not hide them."""
     names = {spelled(f"b/{path}") for path in paths}
     for header in re.findall(r"(?m)^diff --git (.*)", diff.decode(errors="backslashreplace")):
-        # A name may itself hold " b/".
-        endings = [header[found.end() :] for found in re.finditer(r' (?="?b/)', header)]
+        endings = new_names(header)
         if names.isdisjoint(endings):
             name = endings[-1].replace("b/", "", 1) if endings else header
             yield Omission(name, "not in the plan's snapshot; only its diff was sent")

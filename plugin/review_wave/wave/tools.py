@@ -16,6 +16,7 @@ from review_wave.git.objects import MAX_FILE_BYTES
 from review_wave.git.repository import within
 from review_wave.git.search import Hit, globs
 from review_wave.git.trees import Trees
+from review_wave.records.fields import Side
 from review_wave.secrets import screen
 from review_wave.text import count, one_line, size
 from review_wave.wave.pages import NOTE_BYTES, PAGE_BYTES, file_page, list_page
@@ -74,7 +75,7 @@ class Answer(NamedTuple):
 
 class _Call(NamedTuple):
     path: str = ""
-    side: str = "new"
+    side: Side = "new"
     start_line: int = 1
     end_line: int = MAX_FILE_BYTES
     column: int = 1
@@ -120,7 +121,7 @@ class Tools:
         self._view.close()
 
     def _serve(self, tool: str, call: _Call, room: int) -> Answer:
-        tree = self._trees.old if call.side == "old" else self._trees.new
+        tree = self._trees.tree(call.side)
         if tool == "read_file":
             return Answer(True, self._read(tree, call, room), call.path)
         page = (self._search if tool == "search" else self._list)(tree, call, room)

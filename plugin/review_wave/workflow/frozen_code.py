@@ -31,7 +31,7 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
         with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
             veil = Veil(differences(trees))
             shown = (path for path in paths if not veil.withheld(path))
-            raw = reader.files(trees.old if side == "old" else trees.new, shown)
+            raw = reader.files(trees.tree(side), shown)
             blobs = masked_files(reader, veil, side, raw, run.cleared_secrets)
     found = {path: split_lines(decode(blob)) for path, blob in blobs.items()}
     wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade

@@ -20,5 +20,4 @@ def pushed(environment: Mapping[str, str]) -> Target:
     git, remote = Git(Path.cwd()), environment.get("PRE_COMMIT_REMOTE_NAME", "origin")
     usual = [f"refs/remotes/{remote}/{name}" for name in ("HEAD", "main", "master")]
     default = git.run("for-each-ref", "--count=1", "--format=%(objectname)", *usual).decode()
-    base = git.run("merge-base", "--", after, before, *default.split(), ok=(0, 1)).decode()
-    return Target("range", base.strip() or before, after)
+    return Target("range", git.merge_base(after, before, *default.split()) or before, after)
