@@ -22,6 +22,8 @@ DECISIONS = "decisions.json"
 CITATIONS = "citations.json"
 GATES = "gates.json"
 OBJECTS = "objects"
+# What can go wrong in looking into a record that `peek` gave, or failed to give.
+UNREADABLE = (OSError, ValueError, KeyError, TypeError)
 _LOCK = "review-wave.lock"
 _ID = r"\d{8}-\d{6}-\d{3}[0-9a-f]{3}"
 
@@ -89,7 +91,7 @@ def peek(path: Path) -> Any:
 
 
 def _is_elsewhere(folder: Path, repository: Repository | None) -> bool:
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    with suppress(*UNREADABLE):
         made_in = peek(folder / RUN)["repository"]
         if repository and made_in != str(repository.root):
             # After the repository has moved, its runs still name the place where it was.

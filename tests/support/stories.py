@@ -7,6 +7,7 @@ from pathlib import Path
 from support.provider import finding, review
 
 BUG = "pager.py:3: return items[start:start + size - 1]"
+FIXED = "def page(items, number, size):\n    return items[number * size :][:size]\n"
 OFF_BY_ONE = finding("page-drops-last-item", BUG, "Why: a page is one short.", "Fix: drop the -1.")
 
 

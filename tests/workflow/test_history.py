@@ -7,6 +7,7 @@ from support.provider import finding, http_error, review
 from support.repos import Repo
 from support.stories import (
     BUG,
+    FIXED,
     OFF_BY_ONE,
     approving,
     commit_only,
@@ -18,7 +19,6 @@ from support.stories import (
     returns_earlier,
 )
 
-FIXED = "def page(items, number, size):\n    return items[number * size :][:size]\n"
 STUBBORN = returns_earlier("open")
 OWN = "--role", "challenger", "--title", "page drops last item", "--cite", BUG, "--why", "Short."
 

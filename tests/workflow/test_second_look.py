@@ -9,6 +9,7 @@ from support.credentials import github_token
 from support.provider import finding, http_error, review
 from support.stories import (
     BUG,
+    FIXED,
     OFF_BY_ONE,
     commit_only,
     earlier_findings,
@@ -19,8 +20,6 @@ from support.stories import (
     returns_earlier,
     user_config,
 )
-
-FIXED = "def page(items, number, size):\n    return items[number * size :][:size]\n"
 
 
 @pytest.fixture

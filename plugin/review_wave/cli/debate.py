@@ -1,11 +1,11 @@
 """`plan-review`, which is one round in three tokens, and `debate`, which keeps the rounds."""
 
-import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from review_wave import files
 from review_wave.cli.boundary import say_error
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.text import one_line
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from review_wave.records.debate import Debate
 
 _FILE = click.Path(path_type=Path, readable=False)
-_plan = click.argument("plan", type=_FILE, callback=lambda _c, _p, v: Path(os.path.realpath(v)))
+_plan = click.argument("plan", type=_FILE, callback=lambda _c, _p, v: files.real(v))
 _model = click.option("--codex-model", metavar="MODEL", help="Default: the current Sol model.")
 _timeout = click.option(
     "--timeout",

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Decorator = Callable[[Any], Any]
 AGENT_CHARACTERS = 10_000
-TIMEOUT_SECONDS = 20 * 60
+_WAVE_SECONDS = 20 * 60
 
 
 def together(*decorators: Decorator) -> Decorator:
@@ -31,7 +31,7 @@ def together(*decorators: Decorator) -> Decorator:
     return apply
 
 
-def seconds(text: str) -> float:
+def _seconds(text: str) -> float:
     if not 0 < (value := float(text)) <= 24 * 60 * 60:
         raise ValueError("give more than 0 seconds, and at most a day")
     return value
@@ -64,6 +64,19 @@ verdict_options = together(
         help="Exit 1 for an open finding of this tier or worse.  [default: high]",
     ),
 )
+
+
+def timeout_option(
+    flag: str, meaning: str, default: int = _WAVE_SECONDS, metavar: str = "SECONDS"
+) -> Decorator:
+    return click.option(
+        flag,
+        "timeout",
+        type=_seconds,
+        default=str(default),
+        metavar=metavar,
+        help=f"{meaning}  [default: {default}]",
+    )
 
 
 def print_report(report: "Report", form: str, brief: bool, to_stderr: bool = False) -> None:

@@ -54,13 +54,7 @@ _request_options = options.together(
     options.runs_dir_option,
 )
 _paying_options = options.together(
-    click.option(
-        "--timeout",
-        type=options.seconds,
-        default=str(options.TIMEOUT_SECONDS),
-        metavar="SECONDS",
-        help=f"The deadline of each wave.  [default: {options.TIMEOUT_SECONDS}]",
-    ),
+    options.timeout_option("--timeout", "The deadline of each wave."),
     options.cause_option,
     options.verdict_options,
 )

@@ -63,13 +63,7 @@ def verify(reference: str | None, runs_dir: Path | None) -> None:
 
 @click.command()
 @options.run_argument
-@click.option(
-    "--timeout",
-    type=options.seconds,
-    default=str(_WAIT_SECONDS),
-    metavar="SECONDS",
-    help=f"Report it as still running after this long.  [default: {_WAIT_SECONDS}]",
-)
+@options.timeout_option("--timeout", "Report it as still running after this long.", _WAIT_SECONDS)
 @options.runs_dir_option
 @options.verdict_options
 def wait(reference: str | None, timeout: float, runs_dir: Path | None, **output: Any) -> int:

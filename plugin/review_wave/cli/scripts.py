@@ -19,14 +19,7 @@ _path = click.Path(path_type=Path)
 @click.option("--out", type=_path, help="Run the wave (paid) into a new folder beneath the plan.")
 @click.option("--validate-evidence", "evidence", type=_path, help="Check evidence, offline.")
 @options.codex_option
-@click.option(
-    "--timeout-seconds",
-    "timeout",
-    type=options.seconds,
-    default=str(options.TIMEOUT_SECONDS),
-    metavar="N",
-    help=f"The deadline.  [default: {options.TIMEOUT_SECONDS}]",
-)
+@options.timeout_option("--timeout-seconds", "The deadline.", metavar="N")
 @options.cause_option
 def _wave(
     plan: Path,

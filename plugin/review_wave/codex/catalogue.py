@@ -9,6 +9,8 @@ from review_wave.errors import Stopped
 from review_wave.secrets import screen
 from review_wave.text import one_line
 
+USUAL_PERCENT = 95  # of its window, which Codex lets a model use unless its entry says otherwise
+
 
 class Model(NamedTuple):
     slug: str
@@ -63,7 +65,7 @@ def listed_models(codex: str) -> tuple[Model, ...]:
                 str(entry["slug"]),
                 int(entry["context_window"]),
                 int(entry.get("max_context_window") or entry["context_window"]),
-                int(entry.get("effective_context_window_percent", 95)),
+                int(entry.get("effective_context_window_percent", USUAL_PERCENT)),
             )
             for entry in json.loads(ask(codex, "debug", "models"))["models"]
             if entry["visibility"] == "list" and entry.get("context_window")

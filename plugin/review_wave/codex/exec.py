@@ -12,7 +12,7 @@ from review_wave.codex.exec_process import Command, Patience
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Decoder, Frame
 from review_wave.codex.host import Host
-from review_wave.codex.sandbox import Sandbox, overrides
+from review_wave.codex.sandbox import Sandbox
 from review_wave.errors import Stopped
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
@@ -44,7 +44,7 @@ class Survey(Host):
         self._closing = threading.Thread(target=self.server.close)
         self._closing.start()  # The review need not wait for it to leave.
 
-    def _ask_first(self) -> None:
+    def ask_first(self) -> None:
         """Not about the login: `exec` can also sign in with CODEX_API_KEY."""
         self.list_all(
             "experimentalFeature/list",
@@ -76,7 +76,7 @@ def command_line(sandbox: Sandbox, survey: Survey, reviewer: Reviewer) -> list[s
         "--ignore-rules",  # A command that a rule allows would run outside the sandbox.
         "--enable=shell_tool",
         *(f"--disable={name}" for name in (*lockdown.FEATURES_OFF, *opt_ins)),
-        *overrides(chosen),
+        *lockdown.overrides(chosen),
         *sandbox.options(),
     ]
 

@@ -54,7 +54,7 @@ class Host:
         hello = {"clientInfo": client, "capabilities": {"experimentalApi": True}}
         self.server.request("initialize", hello, self._greeted)
         self.server.send({"method": "initialized"})
-        self._ask_first()
+        self.ask_first()
         self.server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
         self.server.request("skills/list", {"cwds": [self._skills_in]}, self._skilled)
         self.list_all(
@@ -64,7 +64,8 @@ class Host:
         )
         self.server.flush()
 
-    def _ask_first(self) -> None:
+    def ask_first(self) -> None:
+        """The question after the greeting, which a subclass may replace."""
         # With a ChatGPT login this asks the backend. If that is down, the turn will say so.
         self.server.request("account/read", {}, _require_login, may_fail=True)
 

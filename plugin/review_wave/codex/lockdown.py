@@ -57,8 +57,20 @@ def process_options(provider: str | None) -> list[str]:
     # Some of these add their tools when the process starts, whatever a thread says later.
     settings = PROCESS_SETTINGS | {f"features.{name}": False for name in OPT_INS_OFF}
     settings |= {"model_provider": provider} if provider else {}
-    pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in settings.items())
-    return [word for pair in pairs for word in ("-c", pair)]
+    return overrides(settings)
+
+
+def overrides(settings: dict[str, Any]) -> list[str]:
+    return [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
+
+
+def toml(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{toml(key)}={toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ",".join(map(toml, value)) + "]"
+    # JSON's scalars are TOML's, except that TOML wants DEL escaped.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str, Any]:

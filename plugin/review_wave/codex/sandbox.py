@@ -1,6 +1,5 @@
 """The permission profile around a plan reviewer's shell, and the free proof that it works."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
@@ -9,6 +8,7 @@ from typing import Any, NamedTuple
 
 from review_wave.codex.binary import NEUTRAL_FOLDER
 from review_wave.codex.exec_process import Command, Patience
+from review_wave.codex.lockdown import overrides
 from review_wave.codex.workspace import codex_home, hidden_paths
 from review_wave.errors import BadInput, Stopped
 
@@ -93,19 +93,6 @@ class Sandbox(NamedTuple):
             "On Linux, install bubblewrap and allow unprivileged user namespaces; "
             "inside a container or another sandbox, run this outside it.",
         )
-
-
-def overrides(settings: dict[str, Any]) -> list[str]:
-    return [word for key, value in settings.items() for word in ("-c", f"{key}={toml(value)}")]
-
-
-def toml(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ",".join(f"{toml(key)}={toml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list | tuple):
-        return "[" + ",".join(map(toml, value)) + "]"
-    # JSON's scalars are TOML's, except that TOML wants DEL escaped.
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _require_spellable(workspace: str, hidden: list[str]) -> None:

@@ -1,6 +1,6 @@
 """Which model a card gets, and whether a context fits it. Pure."""
 
-from review_wave.codex.catalogue import Model, first_of
+from review_wave.codex.catalogue import USUAL_PERCENT, Model, first_of
 from review_wave.errors import BadInput
 from review_wave.plan.cards import Card
 from review_wave.records.fields import Effort
@@ -12,7 +12,6 @@ HOST_RESERVE = 16_000
 OUTPUT_RESERVE = 32_000
 TOOL_CALLS = 40
 TOOL_BYTES = 128_000
-USUAL_PERCENT = 95
 
 
 def choice_for(family: str, user: UserConfig) -> ModelChoice:

@@ -7,6 +7,7 @@ from review_wave import files, limits, records
 from review_wave.change import Snapshot, read_snapshot, require_leaf_scope
 from review_wave.digest import Measure, measure, measure_file, sha256
 from review_wave.errors import BadInput
+from review_wave.git.trees import Trees
 from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path
 from review_wave.plan.writing import DIFF
@@ -34,6 +35,14 @@ class FrozenPlan(NamedTuple):
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def trees(self) -> Trees | None:
+        """What the reviewers' tools read, if the plan gives them any."""
+        if (scope := self.plan.tools) is None:
+            return None
+        objects = files.real(self.folder / scope.objects)
+        return Trees(Path(scope.git_dir), objects, scope.old_tree, scope.new_tree)
 
     @property
     def is_historical(self) -> bool:

@@ -110,7 +110,7 @@ def _opening(
     fresh = {finding.id for finding in new}
     others = [finding for finding in wording.ranked(result.findings) if finding.id not in fresh]
     sections = present(
-        Section("Why it is not complete", items=[Item("", gap) for gap in result.gaps]),
+        Section(outcome.GAPS, items=[Item("", gap) for gap in result.gaps]),
         Section("Posted earlier, still open", items=[_line(f) for f in others if f.is_open]),
         Section("Closed findings", items=[_line(f) for f in others if not f.is_open]),
     )

@@ -1,9 +1,7 @@
 """What must hold here and now for a well-formed plan to be sent to Codex."""
 
 import os
-from pathlib import Path
 
-from review_wave import files
 from review_wave.codex.catalogue import in_family
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
@@ -15,13 +13,6 @@ from review_wave.records.settings import UserConfig
 from review_wave.secrets import screen
 
 _AGAIN = "Prepare the review again."
-
-
-def trees_of(frozen: FrozenPlan) -> Trees | None:
-    if (scope := frozen.plan.tools) is None:
-        return None
-    objects = files.real(frozen.folder / scope.objects)
-    return Trees(Path(scope.git_dir), objects, scope.old_tree, scope.new_tree)
 
 
 def admit(frozen: FrozenPlan, user: UserConfig) -> None:
@@ -60,7 +51,7 @@ def _existing_trees(frozen: FrozenPlan) -> Trees | None:
     if (scope := frozen.plan.tools) is None:
         return None
     are_there = os.path.isdir(scope.git_dir) and os.path.isdir(frozen.folder / scope.objects)
-    if are_there and (trees := trees_of(frozen)) and trees.exist():
+    if are_there and (trees := frozen.trees) and trees.exist():
         return trees
     raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
 

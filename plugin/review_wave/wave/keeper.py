@@ -11,7 +11,6 @@ from review_wave.digest import sha256
 from review_wave.errors import Stopped
 from review_wave.plan.reading import Context, FrozenPlan
 from review_wave.records.evidence import Delivery, EvidenceNode, ToolCall, ToolLog
-from review_wave.wave.admission import trees_of
 from review_wave.wave.answers import parse_answer
 from review_wave.wave.tools import DEFINITIONS, Tools
 
@@ -32,7 +31,7 @@ class Keeper:
         self._tools: Tools | None = None
 
     def toolbox(self) -> ToolBox | None:
-        plan, trees = self._frozen.plan, trees_of(self._frozen)
+        plan, trees = self._frozen.plan, self._frozen.trees
         if plan.tools is None or trees is None:
             return None
         budget = plan.tools.max_calls, plan.tools.max_bytes

@@ -45,5 +45,5 @@ def _result(folder: Path) -> Result | None:
 def _pull_request(folder: Path) -> PullRequest | None:
     try:
         return PullRequest(**store.peek(folder / store.RUN)["pull_request"])
-    except (OSError, ValueError, KeyError, TypeError):
+    except store.UNREADABLE:
         return None

@@ -28,7 +28,7 @@ def entries(runs: Path) -> Iterator[Entry]:
     for folder in store.all_runs(runs):
         try:
             yield _entry(folder)
-        except (OSError, ValueError, KeyError, TypeError):
+        except store.UNREADABLE:
             yield Entry(folder.name, str(folder), "unreadable", None, 0, "")
 
 
@@ -57,7 +57,7 @@ def prunable(runs: Path, keep: int) -> list[Path]:
     kept |= {f for f in folders if f.name > being_prepared and not (f / store.RUN).exists()}
     relied_on = set()
     for folder in kept:
-        with suppress(OSError, ValueError, KeyError, TypeError):
+        with suppress(*store.UNREADABLE):
             relied_on |= {
                 wave["run"] for wave in store.peek(folder / store.RUN)["earlier"]["carried"]
             }
@@ -78,7 +78,7 @@ def remove(folder: Path) -> None:
 
 
 def _paths(folder: Path) -> set[str]:
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    with suppress(*store.UNREADABLE):
         return {file["path"] for file in store.peek(folder / store.RUN)["files"]}
     return set()
 
