@@ -1,20 +1,25 @@
-"""Reading the project's and the user's configuration."""
+"""What the project and the user have set: their configuration, and the cleared false alarms."""
 
 import os
+import re
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from review_wave import files, limits, records
 from review_wave.errors import BadInput
 from review_wave.records.settings import ProjectConfig, UserConfig
+
+if TYPE_CHECKING:
+    from review_wave.git.trees import Trees
 
 PROJECT_FILE = ".review-wave.toml"
 
 T = TypeVar("T")
 
 
-def project_config(data: bytes | None) -> ProjectConfig:
-    if data is None:
+def project_config(trees: "Trees") -> ProjectConfig:
+    """From the base revision, so that a change cannot set the rules of its own review."""
+    if (data := trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE)) is None:
         return ProjectConfig()
     return from_toml(ProjectConfig, data, f"{PROJECT_FILE} in the base revision")
 
@@ -38,3 +43,20 @@ def from_toml(kind: type[T], data: bytes, where: str) -> T:
     records.check(kind, table, where)
     # Keys are written with dashes, as the command line's options are.
     return records.build(kind, {key.replace("-", "_"): value for key, value in table.items()})
+
+
+def cleared_secrets(common_dir: Path) -> frozenset[str]:
+    folder = _cleared(common_dir)
+    return frozenset(os.listdir(folder) if folder.is_dir() else ())
+
+
+def clear_secret(common_dir: Path, fingerprint: str) -> Path:
+    if not re.fullmatch(r"[0-9a-f]{4,64}", fingerprint):
+        message = f"{fingerprint[:4]!r}... is not a fingerprint."
+        raise BadInput("bad-fingerprint", message, "Copy it from the report's masked secrets.")
+    files.write(path := _cleared(common_dir) / fingerprint)
+    return path
+
+
+def _cleared(common_dir: Path) -> Path:
+    return common_dir / "review-wave" / "cleared-secrets"

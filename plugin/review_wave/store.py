@@ -1,4 +1,4 @@
-"""Where runs live, who is working on one, and which approvals have been spent."""
+"""The folders of runs: finding them, and each one's lock, seals and spent approvals."""
 
 import fcntl
 import json
@@ -162,23 +162,6 @@ def spend(folder: Path, digest: str) -> int:
     number = len(approvals(folder)) + 1
     files.write(folder / "approvals" / f"{number:02}", digest.encode())
     return number
-
-
-def cleared_secrets(repository: Repository) -> frozenset[str]:
-    folder = _cleared(repository)
-    return frozenset(os.listdir(folder) if folder.is_dir() else ())
-
-
-def clear_secret(repository: Repository, fingerprint: str) -> Path:
-    if not re.fullmatch(r"[0-9a-f]{4,64}", fingerprint):
-        message = f"{fingerprint[:4]!r}... is not a fingerprint."
-        raise BadInput("bad-fingerprint", message, "Copy it from the report's masked secrets.")
-    files.write(path := _cleared(repository) / fingerprint)
-    return path
-
-
-def _cleared(repository: Repository) -> Path:
-    return repository.common_dir / "review-wave" / "cleared-secrets"
 
 
 def _take(descriptor: int, kind: int) -> bool:

@@ -113,10 +113,10 @@ def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
 @click.argument("fingerprint")
 def allow_secret(fingerprint: str) -> None:
     """Clear a false alarm in this repository: its value is sent unmasked from now on."""
+    from review_wave.config import clear_secret
     from review_wave.git.repository import Repository
-    from review_wave.store import clear_secret
 
-    path = clear_secret(Repository.discover(Path.cwd()), fingerprint)
+    path = clear_secret(Repository.discover(Path.cwd()).common_dir, fingerprint)
     click.echo(one_line(f"Cleared for later reviews. To undo, delete {path}"))
 
 

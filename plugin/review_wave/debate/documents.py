@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files
+from review_wave.config import cleared_secrets
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
 from review_wave.prose import read_prose
@@ -58,10 +59,9 @@ def _screened(data: bytes, folder: Path) -> Screened:
 @cache
 def _cleared(folder: Path) -> frozenset[str]:
     from review_wave.git.repository import Repository  # Only a secret is worth a git process.
-    from review_wave.store import cleared_secrets
 
     try:
         repository = Repository.discover(folder)
     except BadInput:
         return frozenset()
-    return frozenset(cleared_secrets(repository))
+    return cleared_secrets(repository.common_dir)

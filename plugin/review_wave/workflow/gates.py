@@ -42,7 +42,7 @@ def run_gates(
         record("the work tree is not the reviewed one")
         return
     # The run holds the commands as they are shown, with secrets masked.
-    commands = project_config(trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE)).gates
+    commands = project_config(trees).gates
     for name, gate in gates.items():
         if interruption.signal is None:
             watch(name, "running")

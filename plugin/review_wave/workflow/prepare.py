@@ -11,7 +11,7 @@ from typing import NamedTuple
 from review_wave import files, records, store
 from review_wave.change import Change, ChangedFile, Rules, read_change
 from review_wave.codex.catalogue import Model
-from review_wave.config import PROJECT_FILE, project_config
+from review_wave.config import PROJECT_FILE, cleared_secrets, project_config
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.freeze import Frozen, freeze
@@ -82,10 +82,10 @@ def _plan(
 ) -> Run:
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     frozen, pull_request, description = _freeze(request, repository, folder)
-    project = project_config(frozen.trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE))
+    project = project_config(frozen.trees)
     if request.gates and not project.gates:
         raise BadInput("no-gates", f"--gates: {PROJECT_FILE} in the base revision has no [gates].")
-    cleared = store.cleared_secrets(repository).union(project.allow_secrets)
+    cleared = cleared_secrets(repository.common_dir).union(project.allow_secrets)
     change = read_change(frozen, Rules(request.include, request.exclude, project.skip, cleared))
 
     paths = [file.path for file in change.files]

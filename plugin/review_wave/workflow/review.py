@@ -1,12 +1,11 @@
 """What `prepare`, `run` and `review` do, from the first step to the report."""
 
-import os
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from review_wave import files, store
+from review_wave import store
 from review_wave.codex.binary import find_codex
 from review_wave.processes import interruptible
 from review_wave.records.result import Report
@@ -52,9 +51,11 @@ class Reviewing:
 
         Returns True in the caller once the daemon is at work, and False in the daemon at its end.
         """
+        from review_wave.workflow.daemon import daemon
+
         with store.locked(folder):
             spent = self._claim(folder, digest, Terms(self._user, timeout, gates, cause))
-            with _daemon(folder) as is_caller:
+            with daemon(folder) as is_caller:
                 if not is_caller:
                     self._pay(spent)
         return is_caller
@@ -88,26 +89,3 @@ class Reviewing:
         finally:
             is_stale = moved_on()  # Left running, it would race with its own clean-up at exit.
         return present(*concluded, is_stale, self._options)
-
-
-@contextmanager
-def _daemon(folder: Path) -> Iterator[bool]:
-    """Fork twice, since Claude Code ends a command's whole tree. The daemon inherits the lock."""
-    files.write(log := folder / "detached.log")
-    ready, is_ready = os.pipe()
-    if child := os.fork():
-        os.close(is_ready)
-        os.read(ready, 1)
-        os.close(ready)
-        os.waitpid(child, 0)
-        yield True
-        return
-    os.setsid()
-    if os.fork():
-        os._exit(0)
-    with open(os.devnull) as nothing, log.open("a") as output:
-        for source, descriptor in ((nothing, 0), (output, 1), (output, 2)):
-            os.dup2(source.fileno(), descriptor)
-    store.sign_lock(folder)
-    os.close(is_ready)
-    yield False
