@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from review_wave.errors import Stopped
-from review_wave.wave.recurrence import earlier_failures, require_leave
+from review_wave.wave.recurrence import earlier_failures, require_may_retry
 from support.provider import say
 from support.stories import approving, paid
 
@@ -87,7 +87,7 @@ def test_what_counts_as_the_same_failure(tmp_path, second, counts):
         (tmp_path / name / "evidence.json").write_text(json.dumps(evidence))
     code = None
     try:
-        require_leave(earlier_failures(tmp_path)[INPUT], " ")
+        require_may_retry(earlier_failures(tmp_path)[INPUT], " ")
     except Stopped as error:
         code = error.code
     assert code == ("recurrence-needs-cause" if counts else None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from review_wave.change.skips import ATTRIBUTES, Judge, Verdict, manifest_paths
+from review_wave.change.skips import ATTRIBUTES, Fate, Judge, manifest_paths
 from review_wave.change.values import Rules
 from review_wave.change.veil import Veil
 from review_wave.errors import Stopped
@@ -49,49 +49,49 @@ class Coverage:
         self.is_vendored = self._judge.is_vendored
         self._veil, self._cleared = veil, rules.cleared
         self._secret_names = {path for path in changed if masked(path, rules.cleared) != path}
-        self._verdicts = {path: found for path in paths if (found := self._judge.by_name(path))}
+        self._fates = {path: found for path in paths if (found := self._judge.by_name(path))}
         # "staged" goes last: a path that is also left out for another cause is listed for that.
         for item in sorted(left_out, key=lambda item: item.cause == "staged"):
-            self._verdicts.setdefault(item.path, self._of_left_out(item))
+            self._fates.setdefault(item.path, self._of_left_out(item))
         parts = [part for item in differences for part in self._candidates(item)]
         self._unread = sorted(parts, key=lambda item: item.path)
         self._trees = frozen.trees
 
     def omitted(self, *, skipped: bool) -> tuple[Omission, ...]:
         """Complete once `reviewable` has been read to its end."""
-        verdicts = sorted(self._verdicts.items())
+        fates = sorted(self._fates.items())
         return tuple(
             Omission(masked(path, self._cleared), masked(item.reason, self._cleared))
-            for path, item in verdicts
+            for path, item in fates
             if item.skipped == skipped
         )
 
-    def _of_left_out(self, item: LeftOut) -> Verdict:
+    def _of_left_out(self, item: LeftOut) -> Fate:
         if item.cause == "large":
             return self._judge.unread(item.path, item.reason)
         is_lfs = item.cause == "lfs" and not self._judge.included(item.path)
-        return Verdict(is_lfs or item.cause == "worktree", item.reason)
+        return Fate(is_lfs or item.cause == "worktree", item.reason)
 
     def _candidates(self, item: Difference) -> list[Difference]:
-        """What remains to be read. Each end of a rename that has no verdict stands alone."""
+        """What remains to be read. Each end of a rename that is not left out stands alone."""
         old, new = item.old, item.new
         if new and new.mode == SUBMODULE:
             reason = f"a submodule, now at {new.blob[:8]}; review its commits inside it"
-            self._verdicts.setdefault(new.path, Verdict(False, reason))
+            self._fates.setdefault(new.path, Fate(False, reason))
         if old and old.mode == SUBMODULE:
             if new and new.path == old.path:
-                return [] if new.path in self._verdicts else [item.apart()[1]]
-            self._verdicts.setdefault(old.path, Verdict(True, "a removed submodule"))
+                return [] if new.path in self._fates else [item.apart()[1]]
+            self._fates.setdefault(old.path, Fate(True, "a removed submodule"))
         if new and (why := self._veil.withheld(new.path)) and not self._judge.included(new.path):
-            self._verdicts.setdefault(new.path, Verdict(False, f"{why}; --include sends it"))
+            self._fates.setdefault(new.path, Fate(False, f"{why}; --include sends it"))
         if item.status != "renamed" or not old or not new:
-            return [] if item.path in self._verdicts else [item]
+            return [] if item.path in self._fates else [item]
         if new.path in self._secret_names:
-            return [part for part in item.apart() if part.path not in self._verdicts]
-        if old.path in self._secret_names and new.path not in self._verdicts:
-            self._verdicts.setdefault(old.path, Verdict(True, "renamed; this name held a secret"))
-        if old.path in self._verdicts or new.path in self._verdicts:
-            return [part for part in item.apart() if part.path not in self._verdicts]
+            return [part for part in item.apart() if part.path not in self._fates]
+        if old.path in self._secret_names and new.path not in self._fates:
+            self._fates.setdefault(old.path, Fate(True, "renamed; this name held a secret"))
+        if old.path in self._fates or new.path in self._fates:
+            return [part for part in item.apart() if part.path not in self._fates]
         return [item]
 
     def reviewable(self, reader: Reader) -> Iterator[Reviewable]:
@@ -111,16 +111,16 @@ class Coverage:
             old = sides[0].content if item.old else None
             new = sides[-1].content if item.new else None
             needed = sum(side.size for side in sides)
-            verdict: Verdict | None
+            fate: Fate | None
             if any(side.content is None for side in sides):
-                verdict = self._judge.unread(item.path, too_large(max(s.size for s in sides)))
-            elif not (verdict := self._judge.by_content(item.path, old, new)) and needed > room:
+                fate = self._judge.unread(item.path, too_large(max(s.size for s in sides)))
+            elif not (fate := self._judge.by_content(item.path, old, new)) and needed > room:
                 reason = f"the changed files are over the limit of {size(MAX_CHANGE_BYTES)} in all"
-                verdict = Verdict(False, reason)
-            if not verdict and item.path in self._secret_names:
-                verdict = Verdict(False, "its name holds a secret; rename it, or clear the alarm")
-            if verdict:
-                self._verdicts.update((version.path, verdict) for version in item.versions)
+                fate = Fate(False, reason)
+            if not fate and item.path in self._secret_names:
+                fate = Fate(False, "its name holds a secret; rename it, or clear the alarm")
+            if fate:
+                self._fates.update((version.path, fate) for version in item.versions)
             else:
                 room -= needed
                 yield Reviewable(item, other if old is None else old, other if new is None else new)
@@ -130,7 +130,7 @@ class Coverage:
         return None if is_whole else self._veil.twin("old" if item.old else "new", item.path)
 
     def is_left_out(self, path: str) -> bool:
-        return path in self._verdicts
+        return path in self._fates
 
 
 def present(version: Version, stored: Stored | None) -> Stored:

@@ -43,7 +43,9 @@ _UTF16 = (b"\xff\xfe", b"\xfe\xff")
 _GENERATED_MARK = rb"(?im)^[ \t]*[#/*;<!-]+ ?(@generated\b|.{0,80}generated.{0,120}do not edit)"
 
 
-class Verdict(NamedTuple):
+class Fate(NamedTuple):
+    """What becomes of a file that is left out."""
+
     skipped: bool  # otherwise unreviewed, which leaves the review incomplete
     reason: str
 
@@ -68,11 +70,11 @@ class Judge:
             or "linguist-vendored" in self._attributes.get(path, {})
         )
 
-    def by_name(self, path: str) -> Verdict | None:
+    def by_name(self, path: str) -> Fate | None:
         if rule := sensitive_name(path):
-            return Verdict(True, f"sensitive file ({rule})")
+            return Fate(True, f"sensitive file ({rule})")
         if self._excluded(path):
-            return Verdict(True, "matches --exclude")
+            return Fate(True, "matches --exclude")
         if self.included(path):
             return None
         name = path.rpartition("/")[2]
@@ -87,30 +89,30 @@ class Judge:
             ("linguist-generated" in marked, "generated, says the base's .gitattributes"),
         ):
             if applies:
-                return Verdict(True, reason)
+                return Fate(True, reason)
         return None
 
-    def unread(self, path: str, reason: str) -> Verdict:
+    def unread(self, path: str, reason: str) -> Fate:
         """For a file too large to read, of which only the name is known."""
         if self._binary_name(path) and not self.included(path):
-            return Verdict(True, "binary")
-        return Verdict(False, reason)
+            return Fate(True, "binary")
+        return Fate(False, reason)
 
-    def by_content(self, path: str, old: bytes | None, new: bytes | None) -> Verdict | None:
+    def by_content(self, path: str, old: bytes | None, new: bytes | None) -> Fate | None:
         if self.included(path):
             return None
         sides = [side for side in (old, new) if side is not None]
         named = self._binary_name(path)
         if all(_is_pointer(side) for side in sides) and (named or old is not None):
-            return Verdict(True, "stored in Git LFS")
+            return Fate(True, "stored in Git LFS")
         if new is not None and _is_pointer(new):
-            return Verdict(False, "this change puts its content in Git LFS")
+            return Fate(False, "this change puts its content in Git LFS")
         if any(_is_binary(side, named) for side in sides):
             return _binary(old, new, named)
         if old is not None and all(_is_minified(path, side) for side in sides):
-            return Verdict(True, "minified")
+            return Fate(True, "minified")
         if old is not None and all(_is_generated(side) for side in sides):
-            return Verdict(True, "generated, says its header in the base")
+            return Fate(True, "generated, says its header in the base")
         return None
 
     def _binary_name(self, path: str) -> bool:
@@ -131,18 +133,18 @@ def has_nul(data: bytes) -> bool:
     return data.find(b"\0", 0, 8000) >= 0
 
 
-def _binary(old: bytes | None, new: bytes | None, named: bool) -> Verdict | None:
+def _binary(old: bytes | None, new: bytes | None, named: bool) -> Fate | None:
     if new is None:
-        return Verdict(True, "binary")
+        return Fate(True, "binary")
     if not _is_binary(new, named):
         return None
     if new.startswith(_UTF16) and not named:
-        return Verdict(False, "UTF-16 text; save it as UTF-8, or --exclude it")
+        return Fate(False, "UTF-16 text; save it as UTF-8, or --exclude it")
     if old and not _is_binary(old, named) and not _is_pointer(old):
-        return Verdict(False, "this change turns text into binary; --include or --exclude it")
+        return Fate(False, "this change turns text into binary; --include or --exclude it")
     if old or named:
-        return Verdict(True, "binary")
-    return Verdict(False, "NUL bytes, but not a known binary format; --include or --exclude it")
+        return Fate(True, "binary")
+    return Fate(False, "NUL bytes, but not a known binary format; --include or --exclude it")
 
 
 def _is_binary(data: bytes, named: bool) -> bool:

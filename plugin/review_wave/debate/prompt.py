@@ -62,24 +62,24 @@ End with a line of its own, outside any quotation or code block: VERDICT: NEEDS_
 wrote any Finding heading or could not do the review, and otherwise VERDICT: APPROVED."""
 
 
-class Papers(NamedTuple):
+class Documents(NamedTuple):
     plan: Document
     request: Document | None
     revisions: Document | None
     feedback: Document | None  # Only a fresh session needs it.
 
 
-def prompt(number: int, papers: Papers, workspace: Path | None) -> str:
-    is_guess = papers.request and papers.request.text.lstrip().startswith("[synthesized]")
+def prompt(number: int, documents: Documents, workspace: Path | None) -> str:
+    is_guess = documents.request and documents.request.text.lstrip().startswith("[synthesized]")
     parts = (
         f"You are reviewing an implementation plan before anyone builds it. Round {number}.",
         _AUDIT if number == 1 else _DELTA if number < 5 else _CONVERGENCE,
         _PROJECT.format(workspace=one_line(str(workspace))) if workspace else _NO_PROJECT,
         _RULES,
-        _enclosed("request", _SYNTHESIZED if is_guess else _REQUEST, papers.request),
-        _enclosed("feedback", _FEEDBACK, papers.feedback),
-        _enclosed("revisions", _REVISIONS, papers.revisions),
-        _enclosed("plan", _PLAN, papers.plan),
+        _enclosed("request", _SYNTHESIZED if is_guess else _REQUEST, documents.request),
+        _enclosed("feedback", _FEEDBACK, documents.feedback),
+        _enclosed("revisions", _REVISIONS, documents.revisions),
+        _enclosed("plan", _PLAN, documents.plan),
         _FORM,
     )
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -18,7 +18,7 @@ from review_wave.codex.workspace import private_paths, workspace_of
 from review_wave.config import user_config
 from review_wave.debate.documents import current_digest, read_plan, read_sidecar
 from review_wave.debate.log import Log
-from review_wave.debate.prompt import Papers, prompt
+from review_wave.debate.prompt import Documents, prompt
 from review_wave.debate.verdict import read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.processes import Interruption
@@ -76,9 +76,9 @@ class Review:
         if not workspace:
             self._say("This folder holds your home folder, so Codex sees the plan and no code.")
         with Survey(codex, workspace) as survey:
-            papers = self._papers()
+            documents = self._documents()
             # The shell must not read what the prompt withholds.
-            private = [os.path.realpath(paper.path) for paper in papers if paper and paper.masked]
+            private = [os.path.realpath(each.path) for each in documents if each and each.masked]
             private += private_paths(workspace, patience.check) if workspace else ()
             sandbox = Sandbox.around(codex, workspace, private)
             for folder in sorted(set(sandbox.hidden).difference(private)):
@@ -93,30 +93,32 @@ class Review:
                 round=order.number,
                 started_at=int(time.time()),
                 plan_file=str(order.plan),
-                plan_sha256=papers.plan.sha256,
+                plan_sha256=documents.plan.sha256,
                 codex_version=survey.version,
                 workspace=workspace and str(workspace),
                 hidden=sandbox.hidden,
                 **reviewer._asdict(),
             )
-            message = self._ask(sandbox, command_line(sandbox, survey, reviewer), papers, patience)
-        return self._conclude(message, papers.plan.sha256, reviewer.model)
+            message = self._ask(
+                sandbox, command_line(sandbox, survey, reviewer), documents, patience
+            )
+        return self._conclude(message, documents.plan.sha256, reviewer.model)
 
-    def _papers(self) -> Papers:
+    def _documents(self) -> Documents:
         order = self._order
         is_later = order.number > 1
         plan = read_plan(order.plan, order.folder)
         _require_replaceable(order)
-        papers = Papers(
+        documents = Documents(
             plan,
             read_sidecar(order.request, order.folder),
             read_sidecar(order.revisions if is_later else None, order.folder),
             read_sidecar(order.feedback if is_later or order.session else None, order.folder),
         )
-        for paper in filter(None, papers):
-            for rule, line, fingerprint in paper.masked:
-                self._say(f"Masked a secret at {paper.path}:{line} ({rule}, {fingerprint}).")
-        return papers
+        for document in filter(None, documents):
+            for rule, line, fingerprint in document.masked:
+                self._say(f"Masked a secret at {document.path}:{line} ({rule}, {fingerprint}).")
+        return documents
 
     def _reviewer(self, settings: UserConfig, listed: list[str]) -> Reviewer:
         model = self._order.model or settings.sol.model
@@ -132,8 +134,10 @@ class Review:
         window = settings.sol.window if settings.sol.model in (None, model) else None
         return Reviewer(model, settings.sol.effort or "high", window, settings.provider)
 
-    def _ask(self, sandbox: Sandbox, options: list[str], papers: Papers, patience: Patience) -> str:
-        def turn(resumed: str | None, given: Papers) -> str:
+    def _ask(
+        self, sandbox: Sandbox, options: list[str], documents: Documents, patience: Patience
+    ) -> str:
+        def turn(resumed: str | None, given: Documents) -> str:
             text = prompt(self._order.number, given, sandbox.workspace)
             self._log.note("prompt", round=self._order.number, resumed=resumed, text=text)
             self._transcript = transcript = Transcript()
@@ -143,12 +147,12 @@ class Review:
             # Codex takes anything else for a name, and an unknown name for a new session.
             if re.fullmatch(_UUID, session):
                 try:
-                    return turn(session, papers._replace(feedback=None))
+                    return turn(session, documents._replace(feedback=None))
                 except Stopped as error:
                     if self.was_paid or error.code != "codex-failed":
                         raise
             self._say("That session cannot be resumed, so a fresh one is given the last feedback.")
-        return turn(None, papers)
+        return turn(None, documents)
 
     def _conclude(self, message: str, digest: str, model: str) -> Round:
         if not message.strip():

@@ -38,7 +38,7 @@ def earlier_failures(folder: Path) -> dict[str, list[Evidence]]:
     return found
 
 
-def require_leave(failures: Iterable[Evidence], cause: str | None) -> None:
+def require_may_retry(failures: Iterable[Evidence], cause: str | None) -> None:
     """A failure that cost nothing, or that the user caused by stopping, blocks no attempt."""
     paid = Counter(
         failure.failure_code

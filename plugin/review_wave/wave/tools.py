@@ -67,7 +67,7 @@ DEFINITIONS = [
 ]
 
 
-class Answer(NamedTuple):
+class Reply(NamedTuple):
     success: bool
     text: str
     path: str | None = None  # the file that a successful read_file read
@@ -97,35 +97,35 @@ class Tools:
         self._bytes = Counter[str]()
         self._locks: dict[str, threading.Lock] = {}
 
-    def answer(self, reviewer: str, tool: str, arguments: object) -> Answer:
+    def answer(self, reviewer: str, tool: str, arguments: object) -> Reply:
         """Never raises. Refusals use up the budget too, except the one that says it is spent."""
         with self._locks.setdefault(reviewer, threading.Lock()):
             self._calls[reviewer] += 1
             left = self._max_bytes - self._bytes[reviewer]
             if self._calls[reviewer] > self._max_calls or left < _SMALLEST_PAGE:
-                return Answer(False, _SPENT)
+                return Reply(False, _SPENT)
             try:
                 answer = self._serve(tool, _parse(tool, arguments), min(left, PAGE_BYTES))
             except ReviewWaveError as error:
-                answer = Answer(False, one_line(str(error)))
+                answer = Reply(False, one_line(str(error)))
             except (OSError, ValueError) as error:  # a pipe failed, or was closed under the call
-                answer = Answer(False, one_line(f"The repository cannot be read: {error}."))
+                answer = Reply(False, one_line(f"The repository cannot be read: {error}."))
             # Names of files and git's messages can hold a secret too.
             text = screen(answer.text.encode(), self._cleared).data
             if len(text) > left:
-                return Answer(False, _SPENT)
+                return Reply(False, _SPENT)
             self._bytes[reviewer] += len(text)
             return answer._replace(text=text.decode())
 
     def close(self) -> None:
         self._view.close()
 
-    def _serve(self, tool: str, call: _Call, room: int) -> Answer:
+    def _serve(self, tool: str, call: _Call, room: int) -> Reply:
         tree = self._trees.tree(call.side)
         if tool == "read_file":
-            return Answer(True, self._read(tree, call, room), call.path)
+            return Reply(True, self._read(tree, call, room), call.path)
         page = (self._search if tool == "search" else self._list)(tree, call, room)
-        return Answer(True, page or ("Nothing more." if call.offset else _NO_MATCH))
+        return Reply(True, page or ("Nothing more." if call.offset else _NO_MATCH))
 
     def _read(self, tree: str, call: _Call, room: int) -> str:
         file = self._view.file(tree, call.path)

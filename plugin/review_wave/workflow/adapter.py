@@ -12,7 +12,7 @@ from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
-from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_leave
+from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_may_retry
 from review_wave.wave.validation import read_attempt
 
 _CONTINUES = (
@@ -66,7 +66,7 @@ def _launch(
             return {"status": "host-checked", "cli_version": host.version, "note": note}
         run = store.find_run(str(frozen.folder), None)
         failures = earlier_failures(run).get(frozen.plan.review_input_sha256, [])
-        require_leave(failures, cause)
+        require_may_retry(failures, cause)
         folder = new_output(frozen, out)
         conditions = conditions._replace(failures=tuple(failures), cause=cause)
         evidence = dispatch(frozen, Host(codex, user.provider), folder, conditions)

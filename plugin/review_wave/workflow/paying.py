@@ -16,7 +16,7 @@ from review_wave.records.settings import UserConfig
 from review_wave.result.papers import Papers
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
-from review_wave.wave.recurrence import earlier_failures, require_leave
+from review_wave.wave.recurrence import earlier_failures, require_may_retry
 from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.gates import require_gates, run_gates
@@ -61,7 +61,7 @@ def claim(papers: Papers, digest: str, terms: Terms) -> Claim:
         if wave.is_owed and wave.frozen:
             admit(wave.frozen, terms.user)
             failures = failed.get(wave.wave.diff_sha256, ())
-            require_leave(failures, terms.cause)
+            require_may_retry(failures, terms.cause)
             owed.append((wave.wave.number, wave.frozen, tuple(failures)))
     withdraw(folder)
     return Claim(papers, terms, store.spend(folder, digest), tuple(owed))
@@ -98,13 +98,13 @@ def pay(
 
     jobs = [begin(work) for _ in range(min(WAVES_AT_ONCE, len(queue)))]
     if terms.gates or papers.run.gates_requested:
-        jobs.append(begin(partial(check, papers, interruption, watch)))
+        jobs.append(begin(partial(check_gates, papers, interruption, watch)))
     with ExitStack() as waits:
         for job in jobs:
             waits.callback(job)
 
 
-def check(papers: Papers, interruption: Interruption, watch: Watcher) -> None:
+def check_gates(papers: Papers, interruption: Interruption, watch: Watcher) -> None:
     run_gates(
         papers.folder, papers.run, interruption, lambda name, state: watch(0, name, state, 0, 0)
     )

@@ -17,7 +17,7 @@ from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import conclude, withdraw
 from review_wave.workflow.frozen_code import has_moved_on
 from review_wave.workflow.gates import require_gates
-from review_wave.workflow.paying import Claim, Terms, Watcher, check, claim, pay
+from review_wave.workflow.paying import Claim, Terms, Watcher, check_gates, claim, pay
 from review_wave.workflow.prepare import Request, prepare
 from review_wave.workflow.view import present
 
@@ -66,7 +66,7 @@ class Reviewing:
             require_gates(papers.run)
             withdraw(folder)
             with self._display() as watch:
-                check(papers, interruption, watch)
+                check_gates(papers, interruption, watch)
             self.was_interrupted = interruption.signal == signal.SIGINT
             return self._report(papers)
 
