@@ -24,7 +24,7 @@ from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records.debate import Round
 from review_wave.records.settings import UserConfig
-from review_wave.secrets import screen
+from review_wave.secrets import masked
 from review_wave.text import inert, one_line
 
 CONTRACT_MODEL = "gpt-5.3-codex"
@@ -157,7 +157,7 @@ class Review:
     def _conclude(self, message: str, digest: str, model: str) -> Round:
         if not message.strip():
             raise Stopped("answer-empty", "Codex ended its turn without an answer.")
-        feedback = _safe(message.replace("\r\n", "\n"))
+        feedback = masked(message.replace("\r\n", "\n"), errors="replace")
         verdict, findings = read_answer(feedback)
         if verdict is None:
             where = f"Its text is in {self._log.path}."
@@ -171,11 +171,8 @@ class Review:
 
 def cause(error: ReviewWaveError) -> str:
     """A failure on one short line. A provider's words can quote a key."""
-    return one_line(f"{error.code}: {_safe(error.message)[:600]} {error.next_step}".strip())
-
-
-def _safe(text: str) -> str:
-    return screen(text.encode(errors="replace")).data.decode(errors="replace")
+    said = masked(error.message, errors="replace")[:600]
+    return one_line(f"{error.code}: {said} {error.next_step}".strip())
 
 
 def _require_replaceable(order: Order) -> None:

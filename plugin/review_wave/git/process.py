@@ -103,6 +103,11 @@ class Git(NamedTuple):
         added = {key: str(value) for key, value in environment.items()}
         return self._replace(environment={**self.environment, **added})
 
+    def borrowing(self, common_dir: Path, objects: Path) -> "Git":
+        """Git that reads a repository's objects, and writes only to `objects`."""
+        borrowed = quoted(str(common_dir / "objects"))
+        return self.using(GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=borrowed)
+
     def start(self, *args: str) -> Job:
         env = {
             key: value

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave.errors import BadInput
-from review_wave.git.process import Git, quoted
+from review_wave.git.process import Git
 from review_wave.text import one_line
 
 
@@ -62,12 +62,8 @@ class Repository(NamedTuple):
 
     def git(self, objects: Path) -> Git:
         """Git at the root, reading the repository's objects and writing only to `objects`."""
-        return Git(self.root).using(
-            GIT_DIR=self.git_dir,
-            GIT_WORK_TREE=self.root,
-            GIT_OBJECT_DIRECTORY=objects,
-            GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(self.common_dir / "objects")),
-        )
+        git = Git(self.root).using(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
+        return git.borrowing(self.common_dir, objects)
 
     def relative(self, typed: str) -> str:
         """A path as typed in the current directory, from the root. The root itself is "."."""

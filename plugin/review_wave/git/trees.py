@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from review_wave.errors import Stopped
 from review_wave.git.objects import Reader
-from review_wave.git.process import Git, quoted
+from review_wave.git.process import Git
 from review_wave.records.fields import Side
 
 
@@ -19,13 +19,10 @@ class Trees(NamedTuple):
     @property
     def git(self) -> Git:
         """Git that sees these trees, and neither the user's index nor their work tree."""
-        objects = self.objects.absolute()
-        return Git(objects).using(
-            GIT_DIR=self.git_dir.absolute(),
-            GIT_WORK_TREE=objects,
-            GIT_INDEX_FILE=objects / "no-index",
-            GIT_OBJECT_DIRECTORY=objects,
-            GIT_ALTERNATE_OBJECT_DIRECTORIES=quoted(str(self.git_dir.absolute() / "objects")),
+        git_dir, objects = self.git_dir.absolute(), self.objects.absolute()
+        git = Git(objects).borrowing(git_dir, objects)
+        return git.using(
+            GIT_DIR=git_dir, GIT_WORK_TREE=objects, GIT_INDEX_FILE=objects / "no-index"
         )
 
     def tree(self, side: Side) -> str:

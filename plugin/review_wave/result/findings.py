@@ -57,9 +57,8 @@ def reconcile(
         found[secret.id] = known._replace(line=secret.line, evidence=secret.evidence)
     for decision in decisions:
         if decision.action == "confirm":
-            if decided := found.get(decision.finding) or found.get(
-                ledger.aliases[decision.finding]
-            ):
+            merged_into = ledger.aliases[decision.finding]
+            if decided := found.get(decision.finding) or found.get(merged_into):
                 found[decided.id] = decided._replace(disposition="open", decision=decision)
         elif (decided := found.get(decision.finding)) and _covers(decision.tier, decided):
             found[decided.id] = decided._replace(disposition="rejected", decision=decision)

@@ -45,9 +45,9 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
     return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
 
 
-def masked(text: str, cleared: Collection[str] = ()) -> str:
-    """`screen` for a name, a command or a message."""
-    return screen(text.encode(errors="surrogatepass"), cleared).data.decode(errors="surrogatepass")
+def masked(text: str, cleared: Collection[str] = (), errors: str = "surrogatepass") -> str:
+    """`screen` for a name, a command or a message. `errors` is for its lone surrogates."""
+    return screen(text.encode(errors=errors), cleared).data.decode(errors=errors)
 
 
 def unmasked_parts(line: bytes) -> list[bytes]:

@@ -49,10 +49,8 @@ def history_of(runs: Path, run: Run) -> list[Past]:
         if theirs is None or theirs.git_dir != run.git_dir:
             continue
         if successors := dict(_successors(theirs, run)):
-            result, continued = (
-                _read(Result, folder / store.RESULT),
-                _continued(theirs, run, successors),
-            )
+            result = _read(Result, folder / store.RESULT)
+            continued = _continued(theirs, run, successors)
             found.append(Past(folder, theirs, result, versions_of(theirs), successors, continued))
     return sorted(found, key=lambda past: past.reviewed_at, reverse=True)
 

@@ -18,7 +18,7 @@ from review_wave.records.run import Addition, Decisions, Seat
 from review_wave.result.assemble import assemble
 from review_wave.result.chain import verify
 from review_wave.result.papers import Papers, WavePapers, native_path
-from review_wave.secrets import screen
+from review_wave.secrets import masked
 from review_wave.wave.answers import parse_answer
 from review_wave.workflow.conclude import conclude, with_citations, withdraw
 
@@ -104,4 +104,4 @@ def _raw(papers: Papers, own: OwnFinding) -> RawFinding:
 
 def _masked(papers: Papers, text: str) -> str:
     """The parent reads unmasked code, and its words go into reports and later contexts."""
-    return screen(text.encode(errors="replace"), papers.run.cleared_secrets).data.decode()
+    return masked(text, papers.run.cleared_secrets, errors="replace")
