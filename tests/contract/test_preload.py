@@ -10,7 +10,10 @@ from support.machine import real_codex
 
 CEILING = 1_048_576
 RELAY = """\
-#!{python}
+#!/bin/sh
+''':'
+exec '{python}' "$0" "$@"
+'''
 import json, subprocess, sys, threading
 
 codex = subprocess.Popen([{codex!r}, *sys.argv[1:]], stdin=-1, stdout=-1)

@@ -209,7 +209,7 @@ def test_outside_a_repository_and_without_git(tmp_path, monkeypatch):
 
 
 HOOK = """#!/bin/sh
-cd sub && exec {python} - <<'END'
+cd sub && exec '{python}' - <<'END'
 import sys
 sys.path[:0] = {path!r}
 from pathlib import Path

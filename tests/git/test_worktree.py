@@ -60,14 +60,14 @@ def test_index_bits_hide_no_edit(repo, bits):
 
 def test_a_stale_fsmonitor_hides_no_edit_and_no_hook_runs(repo, tmp_path):
     ran = tmp_path / "ran"
-    monitor = script(tmp_path / "monitor", f"touch {ran}; printf 'token\\0'")
+    monitor = script(tmp_path / "monitor", f"touch '{ran}'; printf 'token\\0'")
     repo.git("config", "core.fsmonitor", monitor)
     os.utime(repo.path / "app.py", (1, 1))
     repo.git("status")
     repo.git("status")
     repo.write("app.py", "edited\n")
     assert repo.git("status", "--short") == ""
-    script(repo.path / ".git/hooks/post-index-change", f"touch {ran}")
+    script(repo.path / ".git/hooks/post-index-change", f"touch '{ran}'")
     ran.unlink()
     assert fates(change(repo)) == EDITED and not ran.exists()
 
@@ -132,7 +132,7 @@ def test_submodules_that_are_dirty_moved_or_removed(repo, submodule):
 
 
 def test_a_submodule_runs_no_filter_of_its_own(repo, submodule, tmp_path):
-    submodule.git("config", "filter.own.clean", f"touch {tmp_path}/ran; cat")
+    submodule.git("config", "filter.own.clean", f"touch '{tmp_path}/ran'; cat")
     submodule.write(".gitattributes", "*.py filter=own\n")
     os.utime(submodule.path / "app.py", (1, 1))
     assert fates(change(repo)) == {"lib": "unreviewed"}
@@ -177,7 +177,7 @@ def test_filters_never_run_and_the_base_says_what_is_filtered(tmp_path):
     rules = "*.big filter=lfs\n*.ipynb filter=a=b\n"
     repo = started(tmp_path / "repo", files | {".gitattributes": rules})
     for key in ("lfs.clean", "lfs.process", "a=b.clean"):
-        repo.git("config", f"filter.{key}", f"touch {tmp_path}/ran")
+        repo.git("config", f"filter.{key}", f"touch '{tmp_path}/ran'")
     repo.git("config", "filter.lfs.required", "true")
     repo.write("same.big", "same")
     repo.write("edited.big", "new")

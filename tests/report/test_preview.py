@@ -29,7 +29,7 @@ def test_it_says_all_that_an_approval_covers(form):
         *("Target: uncommitted changes", "4 files a.py b.py c.py d.py", "x.lock: lock file"),
         *("y: too big", "a.py:7: aws-key, fingerprint f00d", "allow-secret FINGERPRINT"),
         *("local risk: one module", "challenger: sol-1, high effort; source changed"),
-        *("security-auditor: not through Codex", "did not fit: doc-scribe"),
+        *("security-auditor: not through Codex", "left out: doc-scribe"),
         "20.0 KB across 2 reviewers. Largest files: b.py: 4.0 KB d.py: 3.0 KB c.py: 2.0 KB",
         *("kept.py: unchanged since its review in run r0", "1 open finding", "tests: pytest -q"),
         *("your own Codex login and quota", "read-only tools", RUN_DIR, "Nothing is retried"),

@@ -110,3 +110,9 @@ def test_reviewers_get_the_rules_that_govern_their_files_and_the_intent(cli, pro
     assert '["lib/CLAUDE.md"]' in context and "RULE inner" not in context
     assert "unrelated" not in context
     assert "Make pages shorter" in context and "\nStep one\nStep two\n" in context
+
+
+def test_a_provider_that_codex_does_not_know_is_named(cli, machine):
+    user_config(machine, 'provider = "nowhere"\n')
+    outcome = cli("review", "--yes")
+    assert outcome.code == 3 and "`nowhere` not found" in " ".join(outcome.out.split()), outcome

@@ -13,8 +13,8 @@ def states(report):
 
 
 def test_gates_never_run_unasked_nor_from_the_change(cli, project, tmp_path):
-    configure(project, f'[gates]\ntest = "touch {tmp_path}/base"\n')
-    project.write(".review-wave.toml", f'[gates]\ntest = "touch {tmp_path}/change"\n')
+    configure(project, f"[gates]\ntest = \"touch '{tmp_path}/base'\"\n")
+    project.write(".review-wave.toml", f"[gates]\ntest = \"touch '{tmp_path}/change'\"\n")
     unasked = paid(cli)
     assert (unasked.code, states(unasked.json)) == (0, {"test": "not-run"})
     assert "review-wave gates" in cli("prepare", "--gates").out
@@ -44,7 +44,7 @@ def test_a_requested_gate_decides_the_pass(cli, machine, project, command, state
 
 
 def test_a_gate_does_not_run_on_another_tree_and_can_be_run_later(cli, project, tmp_path):
-    configure(project, f'[gates]\ntest = "touch {tmp_path}/ran"\n')
+    configure(project, f"[gates]\ntest = \"touch '{tmp_path}/ran'\"\n")
     preview = prepared(cli)
     project.write("stray.py", "x = 1\n")
     assert cli(*approving(preview), "--gates").code == 3 and not (tmp_path / "ran").exists()
@@ -53,7 +53,7 @@ def test_a_gate_does_not_run_on_another_tree_and_can_be_run_later(cli, project, 
 
 
 def test_a_gate_dies_with_us_and_its_request_still_blocks(cli, machine, project, tmp_path):
-    configure(project, f'[gates]\ntest = "touch {tmp_path}/began; sleep 60"\n')
+    configure(project, f"[gates]\ntest = \"touch '{tmp_path}/began'; sleep 60\"\n")
     run = paid(cli).json["run_id"]
     process = machine.start("gates", run, cwd=project.path)
     eventually((tmp_path / "began").exists)

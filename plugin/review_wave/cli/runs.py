@@ -102,11 +102,12 @@ def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
     from review_wave.workflow import runs
 
     folders = runs.prunable(runs_folder(runs_dir), keep)
+    verb = "Would remove" if dry_run else "Removed"
     for folder in folders:
         if not dry_run:
             runs.remove(folder)
-        click.echo(folder.name)
-    click.echo(f"{'Would remove' if dry_run else 'Removed'} {count(len(folders), 'run')}.")
+        click.echo(f"{verb} {folder.name}")
+    click.echo(f"{verb} {count(len(folders), 'run')}.")
 
 
 @click.command("allow-secret")

@@ -5,6 +5,7 @@ import subprocess
 from typing import NamedTuple
 
 from review_wave.codex.binary import NEUTRAL_FOLDER, UPDATE, environment, supported_version
+from review_wave.codex.lockdown import overrides
 from review_wave.errors import Stopped
 from review_wave.secrets import screen
 from review_wave.text import one_line
@@ -51,10 +52,10 @@ def installed_version(codex: str) -> str:
     return supported_version(ask(codex, "--version").decode(errors="replace"))
 
 
-def require_usable(codex: str) -> None:
+def require_usable(codex: str, provider: str | None) -> None:
     """Name the usual reasons why Codex will not serve: its age, or a broken configuration."""
     installed_version(codex)
-    ask(codex, "features", "list")
+    ask(codex, "features", "list", *overrides({"model_provider": provider} if provider else {}))
 
 
 def listed_models(codex: str) -> tuple[Model, ...]:

@@ -44,7 +44,7 @@ class Host:
                     continue
                 # Codex serves with its defaults if the configuration is broken, and fails oddly.
                 if fault.code in _SYMPTOMS:
-                    require_usable(self._codex)
+                    require_usable(self._codex, self._provider)
                 raise
 
     def _start(self) -> None:

@@ -40,7 +40,7 @@ class Log:
 
     def add(self, event: Frame) -> None:
         """Each string is masked as the text that it stands for, so the line stays JSON."""
-        self._append(re.sub(rb'"(?:[^"\\]++|\\.)*+"', _masked_string, encode(event)))
+        self._append(re.sub(rb'"(?>(?:[^"\\]++|\\.)*)"', _masked_string, encode(event)))
 
     def _append(self, line: bytes) -> None:
         """Append one whole line, so that neither a crash nor a second writer can tear it."""

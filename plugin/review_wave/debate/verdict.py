@@ -6,11 +6,11 @@ from typing import NamedTuple
 from review_wave.records.debate import PlanVerdict
 
 _FENCE = r"(?:[-*+]\s+|\d+[.)]\s+)?(`{3,}(?!.*`)|~{3,})(.*)"
-_MARKUP = r"(?:[#+-]++ ?|\d++[.)] )*+"
+_MARKUP = r"(?>(?:[#+-]++ ?|\d++[.)] )*)"
 _VERDICT = _MARKUP + r"(?:final |overall )?verdict(?: ?[:\uff1a=\u2013\u2014-] ?(.*)|)"
 _GRADE = r"(?:blocker|critical|major|minor|high|medium|low|p\d)"
 _ALARM = r"[\u26a0\u26d4\u274c\u2757\ufe0f\U0001f300-\U0001faff]"
-_TAG = rf"(?:[\[(]?{_GRADE}[\])]?[ :\u2013\u2014-]*+|{_ALARM} ?)*+"
+_TAG = rf"(?>(?:[\[(]?{_GRADE}[\])]?[ :\u2013\u2014-]*+|{_ALARM} ?)*)"
 # "Finding 1 is fixed" is a sentence, unless it is a heading.
 _FINDING = (
     rf"(?:#+ ?{_TAG}finding ?#?\d+\b|"

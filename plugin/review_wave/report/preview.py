@@ -68,7 +68,7 @@ def _wave(wave: Wave) -> list[Item]:
         engine = f"{seat.model}, {seat.effort} effort" if seat.model else "not through Codex"
         items.append(Item(seat.role, f"{engine}; {seat.reason}"))
     if wave.left_out:
-        items.append(Item("", f"Called for but did not fit: {', '.join(wave.left_out)}"))
+        items.append(Item("", f"Called for but left out: {', '.join(wave.left_out)}"))
     return items
 
 

@@ -16,6 +16,7 @@ class Format(NamedTuple):
 
 
 _BASE64 = r"[\w+/=-]*"
+_DOTTED = r"(?:\.?[\w-])*"
 _JWT = r"~{12,}+\.eyJ[\w-]{8,}+\.[\w-]{20}"
 _ASSIGNED = r"""\\?["']?[ \t]{0,16}(?:=>|:=|[=: ])[ \t]{0,16}\\?["']?"""
 
@@ -43,10 +44,10 @@ FORMATS = (
     Format("github-token", "ghp_ gho_ ghu_ ghs_ ghr_", "~{36}"),
     Format("github-token", "ghs_", r"~{1,24}_eyJ" + _JWT),
     Format("github-token", "github_pat_", r"\w{42}"),
-    Format("gitlab-token", "glpat- gldt- glrt- glptt- gloas-", r"[\w-]{20}", r"(?:\.?[\w-])*+"),
+    Format("gitlab-token", "glpat- gldt- glrt- glptt- gloas-", r"[\w-]{20}", _DOTTED),
     Format("google-api-key", "AIza", r"[\w-]{35}"),
     Format("google-oauth-secret", "GOCSPX-", r"[\w-]{28}"),
-    Format("google-oauth-token", "ya29.", r"(?:c\.)?[\w-]{40}", r"(?:\.?[\w-])*+"),
+    Format("google-oauth-token", "ya29.", r"(?:c\.)?[\w-]{40}", _DOTTED),
     Format("grafana-token", "glsa_", "~{32}"),
     Format("groq-key", "gsk_", "~{48}"),
     Format("hugging-face-token", "hf_", "~{34}"),

@@ -7,12 +7,13 @@ from typing import NamedTuple
 from review_wave.secrets.tokens import Match
 
 _HEADER = rb"-----BEGIN [A-Z0-9 ]{0,24}PRIVATE KEY(?: BLOCK)?-----"
-_HUNK = rb"(?m)^@@ -.*(?:\n(?!-----[BE])[ +\\-].*)*+"
+_HUNK = rb"(?m)^@@ -.*(?>(?:\n(?!-----[BE])[ +\\-].*)*)"
 # Another block, hunk or snapshot file ends a key, and so does a marker: that key is dealt with.
 # A leading `+` may be a diff's, so it is never part of a run. JSON may escape `/` and `+`.
 _PIECE = (
     rb"(?P<end>-----END )|(?P<other>-----BEGIN |\n@@ |\n=== |\[masked )|(?P<line>\n)"
-    rb"|\\(?:[nrt]|u00..)|(?P<run>[A-Za-z0-9/](?:[A-Za-z0-9+/=]++|\\++(?:/|u002[Bb]|u003[Dd]))*+)"
+    rb"|\\(?:[nrt]|u00..)|"
+    rb"(?P<run>[A-Za-z0-9/](?>(?:[A-Za-z0-9+/=]++|\\++(?:/|u002[Bb]|u003[Dd]))*))"
 )
 _LONG_RUN = 32
 _MAX_GAP = 400  # bytes of quotes, indentation and `Comment:` lines between runs

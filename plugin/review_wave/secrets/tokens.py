@@ -14,7 +14,7 @@ _SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n i
 _LONG_WORD = b"a" * 20  # every token holds a word this long,
 _LEAD = 56  # and its literal begins at most this far before that word
 # The password ends at the last `@` that could still come before a host.
-_USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?:@[^\s/"`<>\\@',]*+(?=@))*+)@"""
+_USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?>(?:@[^\s/"`<>\\@',]*+(?=@))*))@"""
 # A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
 _NO_PASSWORD = (
     rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$|^&lt;"
@@ -25,7 +25,7 @@ _SAMPLE_HOST = (
     rb"|(?:[\w-]+\.){1,8}(?:example|test|invalid)|127(?:\.\d+){3}|\[::1\])(?!\.?[\w$%{-])"
 )
 # In reverse order a word comes before its own beginning, so the longest is taken.
-_ONLY_WORDS = rb"(?:%b|[-_.])++" % b"|".join(sorted(PASSWORD_WORDS, reverse=True))
+_ONLY_WORDS = rb"(?>(?:%b|[-_.])+)" % b"|".join(sorted(PASSWORD_WORDS, reverse=True))
 
 
 class Match(NamedTuple):
