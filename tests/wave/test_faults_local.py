@@ -88,7 +88,7 @@ def test_a_configuration_that_broke_since_the_preview_is_named(cli, machine, pro
     preview = prepared(cli, "--quick")
     machine.configure_codex(top="approval_policy = 3")
     _, evidence = stopped(cli(*approving(preview)), machine, "codex-unusable")
-    assert "codex features list" in evidence["failure_next_step"] and provider.requests == []
+    assert "codex debug models" in evidence["failure_next_step"] and provider.requests == []
 
 
 def test_a_context_that_changes_under_the_reviewers_fails_the_wave(cli, machine, provider):

@@ -1,6 +1,7 @@
 """The models that the installed Codex knows, with their context windows."""
 
 import json
+import shlex
 import subprocess
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ class Model(NamedTuple):
 
 def ask(codex: str, *arguments: str) -> bytes:
     """The output of a Codex command that calls no model."""
-    command = f"`codex {' '.join(arguments)}`"
+    command = f"`codex {shlex.join(arguments)}`"
     try:
         done = subprocess.run(
             [codex, *arguments],
@@ -55,7 +56,7 @@ def installed_version(codex: str) -> str:
 def require_usable(codex: str, provider: str | None) -> None:
     """Name the usual reasons why Codex will not serve: its age, or a broken configuration."""
     installed_version(codex)
-    ask(codex, "features", "list", *overrides({"model_provider": provider} if provider else {}))
+    ask(codex, "debug", "models", *overrides({"model_provider": provider} if provider else {}))
 
 
 def listed_models(codex: str) -> tuple[Model, ...]:
