@@ -46,8 +46,10 @@ def run_guarded(
         code = fail(storage_failure(error))
     except Exception as error:
         code = fail(_internal(error))
-    gc.freeze()
-    sys.exit(code)
+    with suppress(OSError, ValueError, AttributeError):  # A stream may be closed, or absent.
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code)  # Every file and process is closed; freeing the modules would only take time.
 
 
 def _terminate(*_: object) -> NoReturn:

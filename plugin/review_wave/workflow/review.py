@@ -3,6 +3,8 @@
 import signal
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 from review_wave import store
@@ -76,6 +78,7 @@ class Reviewing:
         return claim(papers, digest, terms)
 
     def _pay(self, spent: Claim) -> Report:
+        begin(partial(import_module, "review_wave.report.markdown"))  # While Codex is at work.
         with interruptible() as interruption:
             with self._display() as watch:
                 pay(spent, self._access.host, interruption, watch)
