@@ -241,3 +241,15 @@ def test_pruning_does_not_bring_back_an_older_word(cli, project, provider):
     assert prepared(cli)["coverage"]["carried"].keys() == {"other.py"}
     cli("prune", "--keep", "1")
     assert paid(cli).code == 1
+
+
+def test_a_confirmation_outlasts_a_round_that_returns_the_finding_open(
+    cli, project, provider, faulty
+):
+    cli("resolve", faulty["run_id"], faulty["findings"][0]["id"], "--confirm", "--why", "Real.")
+    project.write("README.md", "New.\n")
+    paid(cli)
+    project.write("README.md", "Newer.\n")
+    provider.script = returns_earlier("rejected")
+    outcome = paid(cli)
+    assert outcome.code == 1 and outcome.json["findings"][0]["decision"]["why"] == "Real."

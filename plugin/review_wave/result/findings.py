@@ -156,12 +156,16 @@ class _Ledger:
         if id_ not in self._returned:  # The reviewers' word replaces the old disposition.
             known = known._replace(disposition=finding.disposition, closed_by=())
         # A fixed line's old text may still match the old side, so only an open finding moves.
-        moves = finding.is_open and finding.citation != "unverified" and finding.side == known.side
-        merged = _merged(finding, known) if moves else _merged(known, finding)
-        self.findings[id_] = merged._replace(
-            id=id_, since=known.since, line_was_added=known.line_was_added
-        )
-        self._index(merged._replace(id=id_))
+        if finding.is_open and finding.citation != "unverified" and finding.side == known.side:
+            known = known._replace(
+                path=finding.path,
+                line=finding.line,
+                citation=finding.citation,
+                excerpt=finding.excerpt,
+                evidence=finding.evidence + known.evidence,
+            )
+        self.findings[id_] = _merged(known, finding)
+        self._index(known)
         self._returned.add(id_)
         self.ids[source][id_] = None
 
