@@ -19,7 +19,7 @@ class Access:
         self.chosen, self.user = chosen, user_config()
         self._early: list[Host] = []
         self._waits = ExitStack()
-        self._models: Callable[[], tuple[Model, ...]] = lambda: listed_models(find_codex(chosen))
+        self.models: Callable[[], tuple[Model, ...]] = lambda: listed_models(find_codex(chosen))
 
     def __enter__(self) -> Self:
         return self
@@ -36,10 +36,8 @@ class Access:
             self._early.append(self.host())
 
     def ask_for_models(self) -> None:
-        self._models = self._waits.callback(begin(self._models))
-
-    def models(self) -> tuple[Model, ...]:
-        return self._models()
+        """Ask now, so that `models` has only to wait for the answer."""
+        self.models = self._waits.callback(begin(self.models))
 
     def host(self) -> Host:
         try:

@@ -17,8 +17,8 @@ LOG_BYTES = 50_000_000
 _WATCHED = 'exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) & ); exec /bin/sh -c "$1" 3<&-'
 
 
-def require_gates(run: Run) -> None:
-    if not run.gates:
+def require_gates(gates: dict[str, str]) -> None:
+    if not gates:
         raise BadInput("no-gates", f"{PROJECT_FILE} in the base revision has no [gates].")
 
 

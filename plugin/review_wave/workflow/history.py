@@ -42,13 +42,16 @@ class Past(NamedTuple):
 
 def history_of(runs: Path, run: Run) -> list[Past]:
     """This repository's runs that share a file with `run`, the latest to be reviewed first."""
+    named = {file.renamed_from: file for file in run.files} | {f.path: f for f in run.files}
+    # Git sees no rename in a file that the change itself added.
+    added = {file.new: file for file in run.files if not file.old}
     found = []
     for folder in islice(store.all_runs(runs), RUNS_SEARCHED):
         was_used = (folder / store.RESULT).exists() or (folder / store.NOTES).exists()
         theirs = _read(Run, folder / store.RUN) if was_used or store.approvals(folder) else None
         if theirs is None or theirs.git_dir != run.git_dir:
             continue
-        if successors := dict(_successors(theirs, run)):
+        if successors := dict(_successors(theirs, named, added)):
             result = _read(Result, folder / store.RESULT)
             continued = _continued(theirs, run, successors)
             found.append(Past(folder, theirs, result, versions_of(theirs), successors, continued))
@@ -62,10 +65,9 @@ def _read(kind: type[T], path: Path) -> T | None:
     return None
 
 
-def _successors(theirs: Run, ours: Run) -> Iterator[tuple[str, FileVersion]]:
-    named = {file.renamed_from: file for file in ours.files} | {f.path: f for f in ours.files}
-    # Git sees no rename in a file that the change itself added.
-    added = {file.new: file for file in ours.files if not file.old}
+def _successors(
+    theirs: Run, named: dict[str | None, FileVersion], added: dict[str, FileVersion]
+) -> Iterator[tuple[str, FileVersion]]:
     for file in theirs.files:
         moved = named.get(file.renamed_from or "") or (None if file.old else added.get(file.new))
         if successor := named.get(file.path) or moved:

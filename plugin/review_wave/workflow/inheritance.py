@@ -34,7 +34,8 @@ class _Word(NamedTuple):
 def inherit(folder: Path, run: Run, history: Sequence[Past]) -> Inheritance:
     now, secrets = versions_of(run), {finding.id for finding in secret_findings(run.secrets)}
     said = defaultdict(list)
-    for word in sorted((w for past in history for w in _words(past)), key=lambda w: w.at)[::-1]:
+    spoken = (word for past in history for word in _words(past))
+    for word in sorted(spoken, key=lambda word: word.at, reverse=True):
         said[word.finding.id].append(word)
     present = brought_in(folder, run, [words[0].finding for words in said.values()])
     kept: list[Finding] = []
@@ -70,16 +71,17 @@ def _words(past: Past) -> Iterator[_Word]:
         return
     inherited = {finding.id: finding for finding in run.earlier.findings} if run.earlier else {}
     seated = (r for r in result.reviewers if r.state == "accepted" and not r.carried_from)
-    given = {id_: run.waves[r.wave - 1].files for r in seated for id_ in r.findings}
+    everything, waves = frozenset(past.versions), [frozenset(wave.files) for wave in run.waves]
+    given = {id_: waves[r.wave - 1] for r in seated for id_ in r.findings}
     for finding in result.findings:
         is_copy = finding.id not in given and finding == inherited.get(finding.id)
-        about = given.get(finding.id, tuple(past.versions))
+        about = given.get(finding.id, everything)
         if finding.path and finding.path in past.versions:
-            about = (finding.path,)
+            about = frozenset([finding.path])
         successor = past.successors.get(finding.path or "")
         path, since = successor.path if successor else finding.path, finding.since or run.id
         at = max(past.reviewed_at, finding.decision.at if finding.decision else "")
-        yield _Word(past, at, finding._replace(path=path, since=since), is_copy, frozenset(about))
+        yield _Word(past, at, finding._replace(path=path, since=since), is_copy, about)
 
 
 def _bears(past: Past, about: frozenset[str], now: dict[str, Version]) -> bool:

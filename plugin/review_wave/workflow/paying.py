@@ -54,7 +54,7 @@ def claim(papers: Papers, digest: str, terms: Terms) -> Claim:
         message = "That digest does not approve anything that this run still has to send."
         raise BadInput("approval-mismatch", message, "See `review-wave show` for the right one.")
     if terms.gates:
-        require_gates(papers.run)
+        require_gates(papers.run.gates)
     failed = earlier_failures(folder)
     owed = []
     for wave in papers.waves:

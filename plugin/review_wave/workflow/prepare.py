@@ -29,6 +29,7 @@ from review_wave.records.settings import UserConfig
 from review_wave.secrets import masked
 from review_wave.text import size
 from review_wave.workflow.background import begin
+from review_wave.workflow.gates import require_gates
 from review_wave.workflow.second_look import look_back
 
 
@@ -83,8 +84,8 @@ def _plan(
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     frozen, pull_request, description = _freeze(request, repository, folder)
     project = project_config(frozen.trees)
-    if request.gates and not project.gates:
-        raise BadInput("no-gates", f"--gates: {PROJECT_FILE} in the base revision has no [gates].")
+    if request.gates:
+        require_gates(project.gates)
     cleared = cleared_secrets(repository.common_dir).union(project.allow_secrets)
     change = read_change(frozen, Rules(request.include, request.exclude, project.skip, cleared))
 

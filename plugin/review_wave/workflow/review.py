@@ -65,7 +65,7 @@ class Reviewing:
     def gates(self, folder: Path) -> Report:
         with store.locked(folder), interruptible() as interruption:
             papers, _ = verify(folder)
-            require_gates(papers.run)
+            require_gates(papers.run.gates)
             withdraw(folder)
             with self._display() as watch:
                 check_gates(papers, interruption, watch)
