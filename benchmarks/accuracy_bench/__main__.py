@@ -1,0 +1,208 @@
+"""The command line of benchmarks/accuracy."""
+
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TypeVar
+
+import click
+
+from accuracy_bench import cases, tables, trials
+from accuracy_bench.cases import Case
+from accuracy_bench.model import BYTES_PER_TOKEN, DAY, scratch_codex
+from accuracy_bench.relay import Relay
+from accuracy_bench.reviewers import Checkout, Reviewer, codex_review
+from accuracy_bench.scoring import load_review
+from support.environment import ROOT
+
+T = TypeVar("T")
+FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+checkout_option = click.option(
+    "--checkout", type=FOLDER, default=ROOT, help="The review-wave to run.  [default: this one]"
+)
+cases_option = click.option(
+    "--cases",
+    "listed",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    default=cases.CASES,
+    callback=lambda _context, _option, path: cases.load(path),
+    help="Another file of cases.",
+)
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+def main() -> None:
+    """Compare review-wave with `codex review` on commits whose bugs were later fixed."""
+
+
+@main.command()
+@click.argument("words", metavar="[CASE]...", nargs=-1)
+@click.option("--short", is_flag=True, help="Only the short list: 12 with a bug, 2 correct.")
+@click.option("--tool", type=click.Choice(["ours", "codex", "both"]), default="both")
+@click.option("--results", type=FOLDER, help="Where reviews are saved. A saved one is not redone.")
+@click.option("--arm", default="review-wave", help="The name under which ours are saved.")
+@checkout_option
+@click.option("--options", default="", help="More options for `review-wave review`, as one word.")
+@click.option("--relay", "relay_folder", type=FOLDER, help="Write requests here, to be answered.")
+@click.option("--fresh", is_flag=True, help="Never show an answerer the same commit twice.")
+@click.option("--first-requests", is_flag=True, help="Only weigh the first requests. Free.")
+@click.option(
+    "--mirrors", default=cases.GITHUB, show_default=True, help="A repository's URL or local clone."
+)
+@cases_option
+@click.option("--jobs", type=click.IntRange(1), default=2, help="How many reviews run at once.")
+@click.option("-y", "--yes", is_flag=True, help="Spend without being asked.")
+def run(
+    words: tuple[str, ...],
+    short: bool,
+    tool: str,
+    results: Path | None,
+    arm: str,
+    checkout: Path,
+    options: str,
+    relay_folder: Path | None,
+    fresh: bool,
+    first_requests: bool,
+    mirrors: str,
+    listed: list[Case],
+    jobs: int,
+    yes: bool,
+) -> None:
+    """Review the cases with your own Codex login (paid), or through a relay.
+
+    A CASE is a case's name, a repository (owner/name) or a language. The default is all of them.
+    """
+    chosen = _choose(listed, words, short)
+    ours = Checkout(checkout, tuple(shlex.split(options)))
+    weigh = partial(trials.first_requests, mirrors=mirrors, checkout=ours)
+    if first_requests:
+        sizes = _each(jobs, [partial(weigh, case) for case in chosen])
+        names = [case.name for case in chosen]
+        return _print(tables.first_requests(dict(sorted(zip(names, sizes, strict=True)))))
+    if results is None:
+        raise click.UsageError("Give --results, a folder in which to save the reviews.")
+    if relay_folder and results.is_relative_to(relay_folder):
+        raise click.UsageError("Keep --results outside --relay, where answerers could read them.")
+    if arm == tables.BASELINE or Path(arm).name != arm or not arm.strip("."):
+        raise click.UsageError(f"--arm needs a plain name other than {tables.BASELINE}.")
+    reviewers: dict[str, Reviewer] = {} if tool == "codex" else {arm: ours.review}
+    reviewers |= {} if tool == "ours" else {tables.BASELINE: codex_review}
+    results.mkdir(parents=True, exist_ok=True)
+    saved = _load(results)
+    owed = [
+        (case, name)
+        for case in chosen
+        for name in reviewers
+        if case.name not in saved.get(name, {}) or saved[name][case.name].failure
+    ]
+    if owed and not relay_folder:
+        _preview(owed, weigh, jobs)
+        if not yes:
+            click.confirm("Run them with your Codex login?", abort=True, err=True)
+
+    def review(case: Case, name: str, relay: Relay | None) -> None:
+        result = trials.review(case, mirrors, reviewers[name], relay)
+        result.save(results / name / f"{case.name}.json")
+        click.echo(f"{case.name}, {name}: {'FAILED' if result.failure else 'saved'}", err=True)
+
+    with Relay(relay_folder, fresh) if relay_folder else nullcontext() as relay:
+        _each(jobs, [partial(review, case, name, relay) for case, name in owed])
+    arms = {name: reviews for name, reviews in _load(results).items() if name in reviewers}
+    _print(tables.comparison(chosen, arms))
+    sys.exit(any(arms[name][case.name].failure for case, name in owed))
+
+
+@main.command()
+@click.argument("results", type=FOLDER)
+@click.argument("names", metavar="[ARM]...", nargs=-1)
+@click.option("--findings", is_flag=True, help="Print each finding and failure instead.")
+@cases_option
+def table(results: Path, names: tuple[str, ...], findings: bool, listed: list[Case]) -> None:
+    """Compare the arms that are saved in RESULTS."""
+    arms = _load(results)
+    if not arms or not set(names) <= set(arms):
+        raise click.UsageError(f"The arms in {results} are: {', '.join(arms) or 'none'}.")
+    show = tables.findings if findings else tables.comparison
+    _print(show(listed, {name: arms[name] for name in names or arms}))
+
+
+@main.command(context_settings={"allow_interspersed_args": False})
+@checkout_option
+@click.argument("folder", type=FOLDER)
+@click.argument("command", nargs=-1, required=True)
+def relay(checkout: Path, folder: Path, command: tuple[str, ...]) -> None:
+    """Run any command here, with its requests relayed through FOLDER.
+
+    For example: relay FOLDER review-wave review --yes
+    """
+    ours, argv = Checkout(checkout), list(command)
+    with (
+        TemporaryDirectory(ignore_cleanup_errors=True) as home,
+        Relay(folder) as opened,
+        opened.model(os.getcwd()) as model,
+        scratch_codex(Path(home).resolve(), model) as (env, traffic),
+    ):
+        env |= ours.env | {"PATH": os.pathsep.join([env["PATH"], str(ours.launcher.parent)])}
+        if argv[0] == "review-wave":
+            argv[0] = str(ours.launcher)
+            usage = subprocess.run([*argv[:2], "--help"], env=env, capture_output=True).stdout
+            argv[2:2] = ["--timeout", str(DAY)] if b"--timeout SECONDS" in usage else []
+        try:
+            code = subprocess.run(argv, env=env).returncode
+        except OSError as error:
+            raise click.ClickException(f"cannot run {argv[0]}: {error.strerror}") from None
+    click.echo(f"Relayed {traffic.requests} requests, {traffic.sent:,} bytes.", err=True)
+    sys.exit(code)
+
+
+def _choose(listed: list[Case], words: tuple[str, ...], short: bool) -> list[Case]:
+    listed = [case for case in listed if case.short or not short]
+    labels = {case: {case.name, case.repo, case.language} for case in listed}
+    known = sorted(set().union(*labels.values()))
+    if not listed or not set(words) <= set(known):
+        raise click.UsageError(f"No such case. Choose from: {', '.join(known) or 'none'}.")
+    return [case for case in listed if not words or labels[case] & set(words)]
+
+
+def _preview(
+    owed: list[tuple[Case, str]], weigh: Callable[[Case], tuple[int, int]], jobs: int
+) -> None:
+    click.echo("Weighing the first requests, which costs nothing...", err=True)
+    chosen = list(dict.fromkeys(case for case, _ in owed))
+    sizes = dict(zip(chosen, _each(jobs, [partial(weigh, case) for case in chosen]), strict=True))
+    least = sum(sizes[case][name == tables.BASELINE] for case, name in owed) // BYTES_PER_TOKEN
+    click.echo(
+        f"{len(owed)} reviews will send at least about {least:,} tokens. Each tool call sends its "
+        "conversation again, so expect several times as many.",
+        err=True,
+    )
+
+
+def _each(jobs: int, tasks: list[Callable[[], T]]) -> list[T]:
+    """Run the tasks side by side. After an error or Ctrl-C, no further one starts."""
+    with ThreadPoolExecutor(jobs) as pool:
+        return list(pool.map(lambda task: task(), tasks))
+
+
+def _load(results: Path) -> tables.Arms:
+    arms: tables.Arms = {}
+    for path in sorted(results.glob("*/*.json")):
+        try:
+            arms.setdefault(path.parent.name, {})[path.stem] = load_review(path)
+        except (KeyError, TypeError, ValueError):
+            raise click.ClickException(f"{path} is not a saved review.") from None
+    return arms
+
+
+def _print(lines: Iterable[str]) -> None:
+    click.echo("\n".join(lines))
+
+
+main(prog_name="benchmarks/accuracy")
