@@ -29,17 +29,11 @@ _rw_last_python() {
     [ -r "$_rw_home/last" ] && IFS= read -r _rw_python <"$_rw_home/last" && [ -x "$_rw_python" ]
 }
 
-# In a subshell and from /, so that the repository cannot choose the interpreter (.python-version)
-# and a version manager's shim cannot change the environment that git and Codex inherit.
+# In a subshell, so that nothing here changes the environment that git and Codex inherit.
 _rw_set_up() (
     cd /
-    for _rw_python in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do
-        if "$_rw_python" -ISc 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-            exec "$_rw_python" -IB "$_rw_bin/../plugin/bootstrap.py" "$_rw_home"
-        fi
-    done
-    _rw_found=$(python3 -V 2>&1) || _rw_found="not on PATH"
-    _rw_fail "Python 3.11 or newer is needed, and python3 is $_rw_found. Put a newer one on PATH."
+    _rw_python=$(/bin/sh "$_rw_bin/../plugin/launch-python.sh") || exit
+    exec "$_rw_python" -IB "$_rw_bin/../plugin/bootstrap.py" "$_rw_home"
 )
 
 if ! _rw_last_python; then

@@ -8,6 +8,17 @@ from pathlib import Path
 
 import pytest
 
+SCRIPTED_UV = """#!/bin/sh
+case "$STATE $*" in
+    installed*) ;;
+    *--no-python-downloads*) exit 2 ;;
+    offline*) echo "error: no network" >&2; exit 2 ;;
+esac
+while [ "$1" != python ]; do shift; done
+shift
+exec "$UVS_PYTHON" "$@"
+"""
+
 
 def assert_failed(done, *phrases):
     assert (done.returncode, done.stdout) == (3, "")
@@ -85,9 +96,38 @@ def test_no_python(small_copy):
 
 def test_an_old_python3_is_refused_unless_a_newer_one_is_there(small_copy, find_python, path_with):
     path = path_with(python3=find_python("3.9"))
-    assert_failed(small_copy.run(*small_copy.probe_command, PATH=path), "3.11 or newer", "3.9")
+    refused = small_copy.run(*small_copy.probe_command, PATH=path)
+    assert_failed(refused, "3.11 or newer", "3.9", "brew install python", "install uv")
     (path / "python3.11").symlink_to(find_python("3.11"))
     assert small_copy.probe(PATH=f"{path}:{os.defpath}")["version"] == "3.11"
+
+
+@pytest.mark.parametrize("state", ["installed", "downloadable", "offline"])
+def test_uv_supplies_a_python(small_copy, path_with, state):
+    uv = path_with() / "uv"
+    uv.write_text(SCRIPTED_UV)
+    uv.chmod(0o755)
+    env = {"PATH": uv.parent, "STATE": state, "UVS_PYTHON": sys._base_executable}
+    done = small_copy.run(*small_copy.probe_command, **env)
+    assert ("asking uv" in done.stderr) == (state != "installed")
+    if state == "offline":
+        assert_failed(done, "error: no network", "uv python install")
+    else:
+        assert json.loads(done.stdout)["measure"] == [2, 1]
+
+
+def test_the_demo_finds_a_python_and_uses_the_chosen_home(small_copy, find_python, path_with):
+    for name in ("examples", "tests/support"):
+        shutil.copytree(Path(__file__).parents[2] / name, small_copy.root / name)
+    (small_copy.root / "requirements/codex.txt").write_text("")
+    story = "import sys; print(sys.prefix); print(sys.argv[1:])"
+    (small_copy.root / "examples/planted_bug.py").write_text(story)
+    demo, path = small_copy.root / "examples/demo", path_with(python3=find_python("3.9"))
+    assert_failed(small_copy.run(demo, PATH=path), "3.9", "brew install python")
+    (path / "python3.11").symlink_to(find_python("3.11"))
+    assert_failed(small_copy.run(demo, PATH=path, REVIEW_WAVE_HOME="here"), "absolute path")
+    _, prefix, arguments = small_copy.run(demo, "two words", PATH=path).stdout.splitlines()
+    assert (Path(prefix).parent, arguments) == (small_copy.home, "['two words']")
 
 
 @pytest.fixture
