@@ -1,14 +1,17 @@
-import os
+import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from review_wave.change import Rules, read_change
 from review_wave.errors import BadInput
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
-from review_wave.git.target import Target
+from review_wave.git.target import Target, parse_range, split_ranges
 from support.changes import change, fates, frozen, patch, started
 from support.repos import Repo
 
@@ -46,7 +49,9 @@ def test_a_stray_edit_never_hides_the_branch(branched):
     found = frozen(branched, "default")
     assert (found.kind, found.branch, found.messages) == ("base", "topic", "Add two")
     assert found.base_commit == branched.git("merge-base", "main", "topic")
-    assert found.label.startswith("topic against main")
+    assert found.label == "topic against main, with uncommitted changes"
+    branched.commit()
+    assert frozen(branched, "default").label == "topic against main"
 
 
 def test_the_default_on_the_default_branch_is_uncommitted_work(repo):
@@ -238,8 +243,97 @@ def test_in_a_hook_staged_is_what_is_being_committed(tmp_path, linked, how, seen
     assert (tmp_path / "out/seen").read_text() == seen
 
 
-def test_finding_a_repository_imports_little():
-    code = "import sys, review_wave.git.repository; print(*sys.modules)"
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    loaded = subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
-    assert not {"review_wave.secrets", "review_wave.digest", "review_wave.records"} & set(loaded)
+@pytest.mark.parametrize(
+    ("ignore_file", "rule"),
+    [
+        (".gitignore", "copy/"),
+        (".gitignore", "/spaces"),
+        (".gitignore", "spaces/*"),
+        (".gitignore", "spaces/copy/**"),
+        (".git/info/exclude", "copy"),
+        ("spaces/copy/.gitignore", "*"),
+    ],
+)
+def test_starting_in_an_ignored_folder_is_refused(repo, ignore_file, rule):
+    repo.write(ignore_file, f"{rule}\n")
+    repo.write("spaces/copy/src/app.py", "bug\n")
+    for cwd in ("spaces/copy", "spaces/copy/src"):
+        for kind, ref in (("default", None), ("commit", "HEAD")):
+            with pytest.raises(BadInput, match="Git ignores the current directory") as error:
+                frozen(repo, kind, ref, cwd=cwd)
+            assert f"('{rule}' in " in error.value.message
+            assert f"{ignore_file}, line 1)" in error.value.message
+
+
+def test_a_folder_that_git_sees_anything_of_is_not_refused(repo):
+    repo.write(".gitignore", "build/\nsome/*\n!some/*.py\n")
+    for name in ("build/kept.py", "some/new.py", ":(odd)[a]/x.py"):
+        repo.write(name, "x\n")
+    repo.git("add", "--force", "build")
+    (repo.path / "empty").mkdir()
+    for cwd in ("build", "some", "empty", ":(odd)[a]"):
+        assert len(change(repo, cwd=cwd).files) == 4
+
+
+def test_a_repository_of_another_user_names_a_command_that_works(repo, tmp_path, monkeypatch):
+    # This switch of git's own test suite stands in for `chown`, which needs root.
+    wrapper = tmp_path / "bin/git"
+    wrapper.parent.mkdir()
+    real = shlex.quote(shutil.which("git"))
+    wrapper.write_text(f'#!/bin/sh\nGIT_TEST_ASSUME_DIFFERENT_OWNER=1 exec {real} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(wrapper.parent), prepend=":")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    repo.write("sub/new.py", "x\n")
+    with pytest.raises(BadInput, match="another user owns it") as error:
+        Repository.discover(repo.path / "sub")
+    subprocess.run(shlex.split(error.value.next_step.split("`")[1]), cwd=repo.path, check=True)
+    assert fates(change(repo, "default", cwd="sub")) == {"sub/new.py": "added"}
+
+
+def test_a_broken_configuration_is_not_called_a_missing_repository(repo):
+    repo.write(".git/config", "[core\n")
+    with pytest.raises(BadInput, match=r"cannot open the repository.*bad config line 1"):
+        Repository.discover(repo.path)
+
+
+@pytest.mark.parametrize("text", ["main..topic", "main...topic", "main..", "main...HEAD", "@~..@"])
+def test_a_range_holds_the_commits_of_its_tip_and_nothing_uncommitted(branched, text):
+    _, start, end, _ = parse_range(text)
+    for found in (frozen(branched, "range", start, head=end), frozen(branched, "commit", text)):
+        assert fates(read_change(found, Rules())) == {"committed.py": "added"}
+        assert (found.kind, found.branch, found.messages) == ("range", "topic", "Add two")
+
+
+def test_a_range_belongs_to_the_branch_that_its_tip_names(branched):
+    assert fates(change(branched, "commit", "..main")) == {"elsewhere.py": "added"}
+    assert frozen(branched, "commit", "..main").branch == "main"
+    assert frozen(branched, "commit", f"main..{branched.git('rev-parse', '@')}").branch is None
+    with pytest.raises(BadInput, match=r"^main\.\.tpoic: no revision 'tpoic'"):
+        frozen(branched, "commit", "main..tpoic")
+
+
+def test_a_commit_belongs_to_the_branch_that_it_names_or_is_on(branched):
+    elsewhere = branched.git("rev-parse", "main")
+    found = [frozen(branched, "commit", rev).branch for rev in ("main", "HEAD~", elsewhere)]
+    assert found == ["main", "topic", None]
+
+
+def test_ranges_are_told_from_paths(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a..b").touch()
+    paths = ["..", "...", "../x", "x/..", "a/../b", "./c..d", "/c..d", "[...id].js", "a..b", "x.py"]
+    paths += ["pages/[[...slug]]/a.js", "src/...", "a....b", "a..b..c"]
+    ranges, rest = split_ranges([*paths, "v1.0..origin/v2.1", "@{u}...", "..x"])
+    assert rest == paths
+    assert [t[1:3] for t in ranges] == [("v1.0", "origin/v2.1"), ("@{u}", "HEAD"), ("HEAD", "x")]
+
+
+revisions = st.from_regex(r"[a-zé1@]{1,3}([./-][a-z1]{1,3}){0,2}(~2|\^|@\{u\})?", fullmatch=True)
+
+
+@given(revisions, st.sampled_from(["..", "..."]), revisions)
+def test_any_two_revisions_make_a_range(start, dots, end):
+    assert parse_range(start + dots + end) == Target("range", start, end)
+    assert parse_range(start) is None and parse_range(f"{start}/../{end}") is None

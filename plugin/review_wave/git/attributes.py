@@ -1,11 +1,12 @@
-"""The attributes that the base revision gives to paths, whatever the change says about them."""
+"""Git attributes as the base revision sets them, and the clean filters that they can name."""
 
 import posixpath
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 from review_wave.git.objects import Reader
-from review_wave.git.process import Git, fields, nul_separated
+from review_wave.git.process import Git, fields, nul_separated, to_system
 from review_wave.git.repository import folders_above
 
 Attributes = dict[str, dict[str, str]]
@@ -19,13 +20,12 @@ def attribute_files(reader: Reader, tree: str, paths: Iterable[str]) -> dict[str
 
 def attributes(git: Git, files: dict[str, bytes], paths: list[str], *names: str) -> Attributes:
     """For each path, those of the named attributes that are set or have a value."""
-    import tempfile
-
     # `check-attr --source` needs git 2.40, so the files are laid out as a work tree of their own.
     with tempfile.TemporaryDirectory(dir=git.environment["GIT_OBJECT_DIRECTORY"]) as folder:
         for name, content in files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(content)
+            file = Path(folder, to_system(name))
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
         there = git._replace(cwd=Path(folder)).using(
             GIT_WORK_TREE=folder, GIT_INDEX_FILE=f"{folder}.no-index"
         )
@@ -35,3 +35,15 @@ def attributes(git: Git, files: dict[str, bytes], paths: list[str], *names: str)
         if value not in ("unspecified", "unset", "false"):
             found.setdefault(path, {})[name] = value
     return found
+
+
+def clean_filters(git: Git) -> frozenset[str]:
+    """The names of the clean filters that are configured."""
+    settings = git.configured(r"^filter\..*\.(clean|process)$")
+    return frozenset(key.removeprefix("filter.").rpartition(".")[0] for key, _ in settings)
+
+
+def unfiltered(filters: frozenset[str]) -> dict[str, str]:
+    """Settings that turn these clean filters off."""
+    off = {"clean": "", "process": "", "required": "false"}
+    return {f"filter.{name}.{key}": value for name in filters for key, value in off.items()}

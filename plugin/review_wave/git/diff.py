@@ -48,7 +48,8 @@ class Difference(NamedTuple):
 
 
 def differences(trees: Trees) -> list[Difference]:
-    found = _compare(trees, "100%")  # which reads no blob
+    """Every path that differs between the trees, with renames detected."""
+    found = _compare(trees, "100%")  # Finding exact renames reads no blob.
     added, deleted = (
         [v.blob for d in found if d.status == status for v in d.versions if v.mode != SUBMODULE]
         for status in ("added", "deleted")
@@ -66,7 +67,7 @@ def differences(trees: Trees) -> list[Difference]:
 
 
 def narrowed(found: list[Difference], paths: tuple[str, ...]) -> list[Difference]:
-    """Those within the paths. A rename across their edge becomes a deletion or an addition."""
+    """Keep the differences within the paths. A rename in or out becomes an addition or deletion."""
     kept = []
     for item in found:
         inside = [within(version.path, paths) for version in item.versions]
@@ -103,7 +104,8 @@ def versions(trees: Trees, tree: str, paths: tuple[str, ...]) -> list[Version]:
 def prefetch(trees: Trees, blobs: list[str]) -> None:
     """In a partial clone, have git fetch missing blobs together and not one by one."""
     if blobs and any((trees.git_dir / "objects/pack").glob("*.promisor")):
-        git = trees.git._replace(settings={"core.bigFileThreshold": "1"})  # so none is read
+        # With this threshold, git takes every blob for binary and does not compare its lines.
+        git = trees.git._replace(settings={"core.bigFileThreshold": "1"})
         git.run("diff-tree", "--shortstat", *_flat_trees(git, [[], blobs]))
 
 
@@ -133,7 +135,7 @@ def new_names(header: str) -> list[str]:
 
 
 def _flat_trees(git: Git, groups: list[list[str]]) -> list[str]:
-    """Blobs under numbers for names: git reads no other file, and no name selects a driver."""
+    """Make a tree of each group of blobs. They are named by number, so no attribute applies."""
     listing = "".join(
         "".join(f"100644 blob {blob}\t{number:09}\n" for number, blob in enumerate(group)) + "\n"
         for group in groups

@@ -1,27 +1,35 @@
 """Reading any number of objects through one git process."""
 
-import os
 import posixpath
 import re
-import select
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
-from review_wave.git.process import Git
+from review_wave.git.process import Git, from_git, to_git
 from review_wave.secrets import sensitive_name
 from review_wave.text import size
 
 MAX_FILE_BYTES = 4_000_000
+# A lock file may be larger, because only its hunks are ever sent.
+MAX_LOCK_FILE_BYTES = 30_000_000
 _MAX_LINKS = 8
+_LOCK_NAMES = """
+    .terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock Gopkg.lock
+    MODULE.bazel.lock Package.resolved Pipfile.lock Podfile.lock bun.lock bun.lockb composer.lock
+    conan.lock conda-lock.yml deno.lock flake.lock go.sum go.work.sum gradle.lockfile mix.lock
+    npm-shrinkwrap.json package-lock.json packages.lock.json pdm.lock pixi.lock pnpm-lock.yaml
+    poetry.lock pubspec.lock pylock.toml renv.lock uv.lock yarn.lock
+"""
+_LOCK_FILES = frozenset(_LOCK_NAMES.split())
 
 
 class Stored(NamedTuple):
     id: str
     kind: str
     size: int
-    content: bytes | None  # None for a blob over the limit
+    content: bytes | None  # None for a blob that is over its size limit.
 
 
 class _Entry(NamedTuple):
@@ -42,13 +50,16 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self._job.close()
 
-    def fetch(self, names: list[str]) -> Iterator[Stored | None]:
-        """The object for each name, if any. Read to the end before asking again."""
-        requests = [os.fsencode(self._one_line(name)) for name in names]
+    def fetch(self, names: list[str], paths: Sequence[str] = ()) -> Iterator[Stored | None]:
+        """Yield the object for each name, or None. Read to the end before asking again.
+
+        `paths`, if given, has the path of each object, which sets its size limit.
+        """
+        requests = [to_git(self._one_line(name)) for name in names]
         self._send(requests)
         for number in range(1, len(requests) + 1):
-            found = self._answer()
-            if found and found.content is None:  # a new process costs less than hearing it out
+            found = self._answer(size_limit(paths[number - 1] if paths else ""))
+            if found and found.content is None:  # Restart git, so as not to read a huge blob.
                 self._job.close()
                 self._start()
                 self._send(requests[number:])
@@ -68,14 +79,14 @@ class Reader:
                 if target not in contents or sensitive_name(target):
                     continue
                 if entries[target].is_link:
-                    link = posixpath.join(posixpath.dirname(target), os.fsdecode(contents[target]))
+                    link = posixpath.join(posixpath.dirname(target), from_git(contents[target]))
                     targets[path] = posixpath.normpath(link)
                 else:
                     found[path] = contents[target]
         return found
 
     def _contents(self, entries: dict[str, _Entry]) -> dict[str, bytes]:
-        blobs = self.fetch([entry.blob for entry in entries.values()])
+        blobs = self.fetch([entry.blob for entry in entries.values()], list(entries))
         return {
             path: blob.content
             for path, blob in zip(entries, blobs, strict=True)
@@ -83,7 +94,10 @@ class Reader:
         }
 
     def _one_line(self, name: str) -> str:
-        """Before git 2.38 a request is a line, so a TREE:PATH that is not one goes by its id."""
+        """Replace a TREE:PATH that holds a line break with the id of its blob.
+
+        Before git 2.38, `cat-file --batch` can only read one request from each line.
+        """
         if "\n" not in name and "\r" not in name and "\0" not in name:
             return name
         tree, _, path = name.partition(":")
@@ -91,7 +105,10 @@ class Reader:
         return entry.blob if entry else ""
 
     def _locate(self, tree: str, paths: Iterable[str]) -> dict[str, _Entry]:
-        """Walk down a level at a time. For each TREE:PATH, git would read every folder again."""
+        """Find the blobs at these paths, reading each folder once.
+
+        Asked for each TREE:PATH, git would read a folder again for every file in it.
+        """
         entry = re.compile(rb"(?s)(\d+) ([^\0]+)\0(.{%d})" % (len(tree) // 2))
         found = {}
         level = [(tree, [(path, name) for path in set(paths) if (name := _encoded(path))])]
@@ -119,27 +136,23 @@ class Reader:
 
     def _send(self, requests: list[bytes]) -> None:
         pipe = cast(IO[bytes], self._job.process.stdin)
-
         lines = b"\n".join([*requests, b""])
 
         def feed() -> None:
-            with suppress(OSError, ValueError):  # git has ended, which the reading side reports
+            with suppress(OSError, ValueError):  # If git has ended, the reading side says so.
                 pipe.write(lines)
                 pipe.flush()
 
-        # More than the pipe is sure to hold could block us while git waits for us to read.
-        if len(lines) > select.PIPE_BUF:
-            threading.Thread(target=feed, daemon=True).start()
-        else:
-            feed()
+        # Writing from this thread could block while git waits for us to read its answers.
+        threading.Thread(target=feed, daemon=True).start()
 
-    def _answer(self) -> Stored | None:
+    def _answer(self, limit: int) -> Stored | None:
         header = self._output.readline()
         if header.endswith((b" missing\n", b" ambiguous\n", b" submodule\n")):
             return None
         if header.endswith(b"\n"):
             name, kind, length = header.decode().split()
-            if kind == "blob" and int(length) > MAX_FILE_BYTES:
+            if kind == "blob" and int(length) > limit:
                 return Stored(name, kind, int(length), None)
             content = self._output.read(int(length))
             if self._output.read(1):
@@ -147,13 +160,21 @@ class Reader:
         raise self._job.failure()
 
 
-def too_large(length: int) -> str:
-    return f"{size(length)}, over the limit of {size(MAX_FILE_BYTES)} for one file"
+def is_lock_file(path: str) -> bool:
+    return path.rpartition("/")[2] in _LOCK_FILES
+
+
+def size_limit(path: str) -> int:
+    return MAX_LOCK_FILE_BYTES if is_lock_file(path) else MAX_FILE_BYTES
+
+
+def too_large(length: int, path: str = "") -> str:
+    return f"{size(length)}, over the limit of {size(size_limit(path))} for one file"
 
 
 def _encoded(path: str) -> bytes | None:
-    """None for a name that only a malformed tree could hold."""
+    """A path as git stores it, or None if no well-formed tree could hold it."""
     with suppress(UnicodeEncodeError):
         if {"", ".", ".."}.isdisjoint(path.split("/")):
-            return os.fsencode(path)
+            return to_git(path)
     return None

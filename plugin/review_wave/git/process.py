@@ -10,8 +10,8 @@ from typing import IO, NamedTuple, cast
 from review_wave.errors import BadInput, Stopped
 from review_wave.text import one_line
 
-# A hook's GIT_DIR or GIT_INDEX_FILE must not reach us; where configuration lives, and how a
-# partial clone reaches its remote, must.
+# Only the GIT_ variables that locate configuration or reach a remote are passed on. Others, such
+# as the GIT_DIR and GIT_INDEX_FILE that a hook is given, would redirect our commands.
 _INHERITED = (
     "GIT_CONFIG_GLOBAL",
     "GIT_CONFIG_SYSTEM",
@@ -83,7 +83,7 @@ class Job:
             raise self.failure()
 
     def failure(self) -> Stopped:
-        """Why git, which has closed its output, failed."""
+        """The error to raise for a git that has closed its output."""
         if self.process.stderr and not self.process.stderr.closed:
             self.errors = self.process.stderr.read()
             self.process.wait()
@@ -105,7 +105,7 @@ class Git(NamedTuple):
 
     def borrowing(self, common_dir: Path, objects: Path) -> "Git":
         """Git that reads a repository's objects, and writes only to `objects`."""
-        borrowed = quoted(str(common_dir / "objects"))
+        borrowed = quoted(from_system(str(common_dir / "objects")))
         return self.using(GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=borrowed)
 
     def start(self, *args: str) -> Job:
@@ -117,17 +117,17 @@ class Git(NamedTuple):
         # Unlike -c, these variables can carry a filter whose name holds an equals sign.
         first = int(given) if (given := env.get("GIT_CONFIG_COUNT", "")).isdecimal() else 0
         for number, (key, value) in enumerate({**_SETTINGS, **self.settings}.items(), first):
-            env[f"GIT_CONFIG_KEY_{number}"] = key
+            env[f"GIT_CONFIG_KEY_{number}"] = to_system(key)
             env[f"GIT_CONFIG_VALUE_{number}"] = value
             env["GIT_CONFIG_COUNT"] = str(number + 1)
         env = {**env, **_ENVIRONMENT, **self.environment}
-        pipe = subprocess.PIPE
+        command, pipe = [b"git", *map(to_git, args)], subprocess.PIPE
         try:
             process = subprocess.Popen(
-                ["git", *args], cwd=self.cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
+                command, cwd=self.cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe
             )
         except OSError as error:
-            if error.filename == "git":
+            if error.filename == b"git":
                 raise BadInput(
                     "git-missing",
                     f"Cannot run git: {error.strerror}.",
@@ -141,31 +141,54 @@ class Git(NamedTuple):
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         return self.start(*args).finish(stdin, ok)
 
+    def line(self, *args: str, ok: tuple[int, ...] = (0,)) -> str:
+        """Run a command that prints one line, and return that line."""
+        return from_git(self.run(*args, ok=ok)).removesuffix("\n")
+
     def configured(self, keys: str) -> list[tuple[str, str]]:
         """Each setting whose key matches this regular expression, with its value."""
         rows = fields(self.run("config", "-z", "--get-regexp", keys, ok=(0, 1)))
         return [(key, value) for key, _, value in (row.partition("\n") for row in rows)]
 
     def merge_base(self, *commits: str) -> str:
-        """Empty if they have no ancestor in common."""
-        return self.run("merge-base", "--", *commits, ok=(0, 1)).decode().strip()
+        """The best common ancestor, or the empty string if there is none."""
+        return self.line("merge-base", "--", *commits, ok=(0, 1))
+
+
+def from_git(name: bytes) -> str:
+    """Read a path or ref as UTF-8, whatever the locale. Other bytes survive as lone surrogates."""
+    return name.decode(errors="surrogateescape")
+
+
+def to_git(name: str) -> bytes:
+    return name.encode(errors="surrogateescape")
+
+
+def from_system(name: str) -> str:
+    """Convert a name that Python decoded by the locale, such as an argument, to git's form."""
+    return from_git(os.fsencode(name))
+
+
+def to_system(name: str) -> str:
+    """Convert a name from git to the form that Python's file functions take."""
+    return os.fsdecode(to_git(name))
 
 
 def fields(output: bytes) -> list[str]:
     """The items of git's -z output."""
-    return os.fsdecode(output).split("\0")[:-1]
+    return from_git(output).split("\0")[:-1]
 
 
 def nul_separated(items: list[str]) -> bytes:
     """Input for git's -z --stdin."""
-    return os.fsencode("\0".join([*items, ""]))
+    return to_git("\0".join([*items, ""]))
 
 
 def quoted(path: str) -> str:
     """A path in the C-style quotes that git reads, so that none of it passes for a separator."""
     escapes = (
         chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}"
-        for byte in os.fsencode(path)
+        for byte in to_git(path)
     )
     return f'"{"".join(escapes)}"'
 

@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from review_wave.git.index import filter_names, list_filters, unfiltered
-from review_wave.git.process import Git, fields, nul_separated
+from review_wave.git.attributes import clean_filters, unfiltered
+from review_wave.git.process import Git, fields, from_git, nul_separated, to_system
 
 # Git would look inside submodules with their own filters turned on, so we look ourselves.
 _STATUS = (
@@ -20,31 +20,30 @@ _STAGED = "changed in the index but not in the work tree; review it with --stage
 class LeftOut(NamedTuple):
     """A difference that the new tree does not hold.
 
-    "staged" matters only if the trees agree on the path: the index then differs from both.
+    The cause "staged" matters only if both trees agree on the path, so that the diff hides it.
     """
 
     path: str
     cause: Literal["sensitive", "large", "lfs", "staged", "worktree", "other"]
     reason: str
-    # For an edit to a tracked sensitive file, which is screened in place: it, and the index's blob.
+    # An edited sensitive file is screened on disk. This is its location and its blob in the index.
     edit: tuple[Path, str] | None = None
 
 
 class Pending(NamedTuple):
-    present: dict[str, str]  # what differs from the index, and its blob there ("" if none)
+    present: dict[str, str]  # Each file that differs from the index, with its blob there or "".
     deleted: list[str]
     unmerged: set[str]
     left_out: list[LeftOut]
 
 
 def read_status(git: Git) -> Pending:
-    with git.start(*_STATUS) as job:
-        entries = _entries(git)
-        dirty = [path for path in _submodules(entries) if _is_dirty(git.cwd / path)]
-        status = None if _unhide(git, entries) else _parse(job.finish(), job.errors)
-    if status is None:
-        job = git.start(*_STATUS)
-        status = _parse(job.finish(), job.errors)
+    """List what differs between the index and the work tree."""
+    entries = _entries(git)
+    _unhide(git, entries)
+    job = git.start(*_STATUS)
+    status = _parse(job.finish(), job.errors)
+    dirty = [path for path in _submodules(entries) if _is_dirty(git.cwd / to_system(path))]
     status.left_out.extend(LeftOut(path, "other", _SUBMODULE) for path in dirty)
     return status
 
@@ -55,38 +54,35 @@ def _entries(git: Git) -> bytes:
 
 
 def _submodules(entries: bytes) -> list[str]:
-    found = re.findall(rb"\0. 160000 [^\t]+\t([^\0]+)", entries) if b" 160000 " in entries else []
-    return [os.fsdecode(path) for path in found]
+    return [from_git(path) for path in re.findall(rb"\0. 160000 [^\t]+\t([^\0]+)", entries)]
 
 
 def _is_dirty(folder: Path) -> bool:
     if folder.is_symlink() or not os.path.exists(folder / ".git"):
         return False
     git = Git(folder).using(GIT_DIR=folder / ".git", GIT_WORK_TREE=folder)
-    with list_filters(git) as listing:
-        nested = _submodules(_entries(git))
-        git = git._replace(settings=unfiltered(filter_names(listing)))
+    nested = _submodules(_entries(git))
+    git = git._replace(settings=unfiltered(clean_filters(git)))
     changed = any(not row.startswith("#") for row in fields(git.run(*_STATUS)))
-    return changed or any(_is_dirty(folder / path) for path in nested)
+    return changed or any(_is_dirty(folder / to_system(path)) for path in nested)
 
 
-def _unhide(git: Git, entries: bytes) -> bool:
-    """Clear the index bits that make git overlook an edit, and say whether there were any."""
+def _unhide(git: Git, entries: bytes) -> None:
+    """Clear the index bits that make git overlook an edit."""
     found = re.findall(rb"\0([hsS]) [^\t]+\t([^\0]+)", entries)
-    marked = [(tag, os.fsdecode(path)) for tag, path in found]
-    root = f"{git.cwd}/"
+    marked = [(tag, from_git(path)) for tag, path in found]
+    present = [(tag, path) for tag, path in marked if os.path.lexists(git.cwd / to_system(path))]
     hidden = {
         "--no-assume-unchanged": [path for tag, path in marked if tag != b"S"],
-        "--no-skip-worktree": [p for tag, p in marked if tag != b"h" and os.path.lexists(root + p)],
+        "--no-skip-worktree": [path for tag, path in present if tag != b"h"],
     }
     for option, paths in hidden.items():
         if paths:
             git.run("update-index", "-z", option, "--stdin", stdin=nul_separated(paths))
-    return any(hidden.values())
 
 
 def _parse(output: bytes, warnings: bytes) -> Pending:
-    status = Pending({}, [], set(), [])
+    status, staged = Pending({}, [], set(), []), []
     for row in fields(output):
         if row.startswith("? "):
             status.present[row[2:].removesuffix("/")] = ""
@@ -96,7 +92,7 @@ def _parse(output: bytes, warnings: bytes) -> Pending:
             if kind == "u":
                 status.unmerged.add(path)
             elif states[0] != ".":
-                status.left_out.append(LeftOut(path, "staged", _STAGED))
+                staged.append(path)
             if states[1] == ".":
                 continue
             if on_disk == "000000":
@@ -105,6 +101,8 @@ def _parse(output: bytes, warnings: bytes) -> Pending:
                 status.left_out.append(LeftOut(path, "other", _SUBMODULE))
             else:
                 status.present[path] = blob
+    undone = {*status.present, *status.deleted}.intersection(staged)
+    status.left_out.extend(LeftOut(path, "staged", _STAGED) for path in sorted(undone))
     for folder in re.findall(rb"(?s)could not open directory '(.*?)/': ", warnings):
-        status.left_out.append(LeftOut(os.fsdecode(folder), "other", "the folder cannot be read"))
+        status.left_out.append(LeftOut(from_git(folder), "other", "the folder cannot be read"))
     return status

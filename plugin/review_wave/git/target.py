@@ -1,25 +1,30 @@
 """What the user asked to review, and the commits that it means."""
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from review_wave.errors import BadInput, Stopped
+from review_wave.git.base import Base, BaseFinder
+from review_wave.git.branches import branch_named, current_branch, list_refs
 from review_wave.git.objects import Reader
-from review_wave.git.process import Git
+from review_wave.git.process import Git, from_system
 from review_wave.git.repository import Repository
 from review_wave.text import one_line
 
-Kind = Literal["default", "uncommitted", "staged", "base", "commit", "range"]
+Kind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
 
-_USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
 _DEEPEN = "This clone is shallow: run `git fetch --unshallow` (in CI, fetch the full history)."
 
 
 class Target(NamedTuple):
+    """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has."""
+
     kind: Kind
     ref: str | None = None
     head: str | None = None
+    branch: str | None = None  # The local branch that a push sends.
 
 
 class Commit(NamedTuple):
@@ -29,104 +34,142 @@ class Commit(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    kind: Kind
+    kind: Kind  # Never "default" or "push", which resolve to one of the others.
     label: str
-    base: Commit | None  # None before a root commit
-    head: Commit | None  # None when there are no commits yet
+    base: Commit | None  # None before a root commit.
+    head: Commit | None  # None when there are no commits yet.
     branch: str | None
 
 
+def parse_range(text: str) -> Target | None:
+    """Read `A..B` or `A...B`, where a missing end is HEAD. None if the text is no range."""
+    # No ref starts or ends with a dot or a slash, or holds a bracket as `[...id].js` does.
+    end = r"((?:[^./:\[](?:[^\[]*?[^./\[])??)?)"
+    found = re.fullmatch(rf"{end}\.{{2,3}}{end}", text) if len(text) < 1000 else None
+    if not found or not any(found.groups()) or any(".." in part for part in found.groups()):
+        return None
+    return Target("range", found[1] or "HEAD", found[2] or "HEAD")
+
+
+def split_ranges(arguments: Sequence[str]) -> tuple[list[Target], list[str]]:
+    """Sort a command's arguments into ranges and PATHs. The name of an existing file is a PATH."""
+    found = [(text, None if os.path.lexists(text) else parse_range(text)) for text in arguments]
+    return [target for _, target in found if target], [text for text, target in found if not target]
+
+
 def resolve(repository: Repository, git: Git, target: Target) -> Resolved:
-    patterns = [f"refs/remotes/*/{name}" for name in ("HEAD", *_USUAL_DEFAULTS)]
-    listing = ("for-each-ref", "--format=%(refname):%(symref):%(HEAD)", "refs/heads", *patterns)
-    with git.start(*listing) as refs, Reader(git) as reader:
-        rows = [row.split(":") for row in os.fsdecode(refs.finish()).split("\n")[:-1]]
-        return _History(repository, git, reader, rows).resolve(target)
+    """Find the commits that a target stands for."""
+    with Reader(git) as reader:
+        return _Resolver(repository, git, reader).resolve(target)
 
 
-def _copies(branch: str) -> list[str]:
-    return [f"refs/{place}/{branch}" for place in ("heads", "remotes/origin", "remotes/upstream")]
-
-
-class _History:
-    def __init__(
-        self, repository: Repository, git: Git, reader: Reader, rows: list[list[str]]
-    ) -> None:
+class _Resolver:
+    def __init__(self, repository: Repository, git: Git, reader: Reader) -> None:
+        self.repository = repository
         self.git = git
         self.reader = reader
-        self.shallow = repository.is_shallow
-        self.refs = {name: points_to for name, points_to, _ in rows}
-        current = (name.removeprefix("refs/heads/") for name, _, mark in rows if mark == "*")
-        self.branch = next(current, None)
 
     def resolve(self, target: Target) -> Resolved:
-        ref = target.ref or ""
         if target.kind == "commit":
-            return self.one_commit(self.require(ref, "--commit"))
+            target = parse_range(target.ref or "") or target
+        ref, tip = from_system(target.ref or ""), from_system(target.head or "")
+        if target.kind == "commit":
+            return self.one_commit(ref)
         if target.kind == "range":
-            tip = self.require(target.head or "", "--pr")
-            base = self.merge_base(tip, [self.require(ref, "--pr")], ref)
-            return Resolved("range", f"commits {base.id[:8]}..{tip.id[:8]}", base, tip, None)
-        head = self.find("HEAD")
+            return self.range(ref, tip)
+        if target.kind == "push":
+            return self.push(ref, tip, target.branch)
+        head, branch = self.find("HEAD"), current_branch(self.repository)
         if target.kind == "staged":
-            return Resolved("staged", "staged changes", head, head, self.branch)
-        if target.kind == "base":
-            return self.since(head, [self.require(ref, "--base")], ref)
-        if target.kind == "default" and head:
-            name, tips = self.default_branch()
-            if tips and name != self.branch:
-                return self.since(head, tips, name)
-        return Resolved("uncommitted", "uncommitted changes", head, head, self.branch)
+            return Resolved("staged", "staged changes", head, head, branch)
+        if target.kind == "base" and not head:
+            self.require(ref, "--base")
+            message = "--base: this branch has no commits yet."
+            raise BadInput("no-merge-base", message, "Use --uncommitted.")
+        if head and target.kind != "uncommitted":
+            # During a merge, the work tree already holds the commits that are being merged.
+            heads = [head.id, *self.repository.state("MERGE_HEAD")]
+            finder = BaseFinder(self.repository, self.git, heads, branch)
+            if target.kind == "base":
+                base: Base | None = self.named_base(finder, ref, "--base", with_copies=True)
+            else:
+                base = self.default_base(finder, branch)
+            if base:
+                label = one_line(f"{branch or head.id[:8]} against {base.name}")
+                return Resolved("base", label, self.find(base.commit), head, branch)
+        return Resolved("uncommitted", "uncommitted changes", head, head, branch)
 
-    def default_branch(self) -> tuple[str, list[Commit]]:
-        """Its name and its tips. The local or the remote one can be behind, so both count."""
-        declared = self.refs.get("refs/remotes/origin/HEAD", "")
-        for name in (declared.removeprefix("refs/remotes/origin/"), *_USUAL_DEFAULTS):
-            if tips := self.tips(r for r in _copies(name) if r in self.refs or r == declared):
-                return name, tips
-        settings = dict(self.git.configured(r"^(init\.defaultbranch|remote\..*\.url)$"))
-        if (name := settings.pop("init.defaultbranch", "")) and (tips := self.tips(_copies(name))):
-            return name, tips
-        if settings or list(self.refs) != [f"refs/heads/{self.branch}"]:
+    def default_base(self, finder: BaseFinder, branch: str | None) -> Base | None:
+        """The base when the user names none. None if only uncommitted work is new."""
+        name = finder.default_branch()
+        if name is None and not finder.is_only_branch():
             raise BadInput(
                 "no-default-branch",
                 "No default branch was found, so it is not known which commits are new.",
                 "Give --base REF to review the commits since REF too, or --uncommitted.",
             )
-        return "", []
+        if name is None or not (refs := finder.with_local(name)):
+            return None
+        base = finder.past_sources(finder.past_copies(self.nearest(finder, refs, refs[0]), name))
+        return base if base.authors or name != branch else None
 
-    def tips(self, refs: Iterable[str]) -> list[Commit]:
-        return list(filter(None, map(self.find, refs)))
+    def named_base(self, finder: BaseFinder, ref: str, option: str, with_copies: bool) -> Base:
+        """A local branch stands for its remote copies too. Any other revision is taken as it is."""
+        commit = self.require(ref, option)
+        name = branch_named(self.repository, ref) if with_copies else None
+        base = self.nearest(finder, [commit.id, *(finder.published(name) if name else ())], ref)
+        if base.name == commit.id:
+            base = base._replace(name=ref)
+        return finder.past_copies(base, name) if name else base
 
-    def since(self, head: Commit | None, tips: list[Commit], name: str) -> Resolved:
-        if head is None:
-            raise BadInput(
-                "no-merge-base", "--base: this branch has no commits yet.", "Use --uncommitted."
-            )
-        label = f"{self.branch or head.id[:8]} against {name}, with uncommitted changes"
-        base = self.merge_base(head, tips, name)
-        return Resolved("base", one_line(label), base, head, self.branch)
+    def range(self, start: str, end: str) -> Resolved:
+        option = f"{start}..{end}"
+        tip, branch = self.require(end, option), branch_named(self.repository, end)
+        finder = BaseFinder(self.repository, self.git, [tip.id], branch)
+        # `main..origin/main` asks for the very commits that a copy of main would leave out.
+        return self.commits(self.named_base(finder, start, option, bool(branch)), tip, branch)
 
-    def one_commit(self, commit: Commit) -> Resolved:
-        # Parents come from the commit itself: at a shallow boundary, git would claim it has none.
+    def push(self, before: str, after: str, branch: str | None) -> Resolved:
+        tip = self.require(after, "--pushed")
+        finder = BaseFinder(self.repository, self.git, [tip.id], branch)
+        name = finder.default_branch() or ""
+        # The remote's commit is unknown here if a force push replaces work that was never fetched.
+        known = [before] if self.find(before) else []
+        if base := finder.nearest([*known, *finder.published(name)]):
+            base = finder.past_sources(finder.past_copies(base, name))
+        elif self.repository.is_shallow:
+            message = f"It is not known where the pushed commits up to {tip.id[:8]} start."
+            raise BadInput("shallow-history", message, _DEEPEN)
+        return self.commits(base, tip, branch)
+
+    def commits(self, base: Base | None, tip: Commit, branch: str | None) -> Resolved:
+        if not base:
+            return Resolved("range", f"all commits up to {tip.id[:8]}", None, tip, branch)
+        label = f"commits {base.commit[:8]}..{tip.id[:8]}"
+        return Resolved("range", label, self.find(base.commit), tip, branch)
+
+    def one_commit(self, revision: str) -> Resolved:
+        commit = self.require(revision, "--commit")
         label = f"commit {commit.id[:8]}"
+        # Parents come from the commit itself: at a shallow boundary, git would claim it has none.
         parent = self.find(commit.parents[0]) if commit.parents else None
         if commit.parents and parent is None:
             raise BadInput("shallow-history", f"The parent of {label} is not here.", _DEEPEN)
         if len(commit.parents) > 1:
             label = f"merge {label} against its first parent"
-        return Resolved("commit", label, parent, commit, self.branch)
+        branch, head = branch_named(self.repository, revision), self.find("HEAD")
+        if not branch and head and self.git.merge_base(commit.id, head.id) == commit.id:
+            branch = current_branch(self.repository)
+        return Resolved("commit", label, parent, commit, branch)
 
-    def merge_base(self, head: Commit, tips: list[Commit], name: str) -> Commit:
-        if head in tips:
-            return head
-        if base := self.find(self.git.merge_base(head.id, *(tip.id for tip in tips))):
+    def nearest(self, finder: BaseFinder, revisions: list[str], name: str) -> Base:
+        if base := finder.nearest(revisions):
             return base
-        raise BadInput(
-            "shallow-history" if self.shallow else "no-merge-base",
-            f"'{one_line(name)}' and commit {head.id[:8]} have no ancestor in common here.",
-            _DEEPEN if self.shallow else "Name another --base, or use --commit or --uncommitted.",
-        )
+        message = f"'{one_line(name)}' and the commits to review have no ancestor in common here."
+        if self.repository.is_shallow:
+            raise BadInput("shallow-history", message, _DEEPEN)
+        step = "Name another --base, or use --commit or --uncommitted."
+        raise BadInput("no-merge-base", message, step)
 
     def find(self, revision: str) -> Commit | None:
         if not revision:
@@ -145,14 +188,12 @@ class _History:
         try:
             if commit := self.find(revision):
                 return commit
-            cause = ""
-        except Stopped as error:  # git dies of some revisions, such as "@{upstream}" with none
-            cause = error.message
-        names = [name.split("/", 2)[2] for name, points_to in self.refs.items() if not points_to]
+            step = _DEEPEN if self.repository.is_shallow else "Check the name, or fetch it first."
+        except Stopped as error:  # Git dies of some revisions, such as "@{upstream}" with none.
+            step = error.message
+        refs = list_refs(self.git)
+        names = [name.split("/", 2)[2] for name, ref in refs.items() if not ref.points_to]
         names.sort(key=lambda name: (name[0] != revision[:1], len(name), name))
         shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
-        raise BadInput(
-            "no-such-revision",
-            one_line(f"{option}: no revision '{revision}' (branches: {shown or 'none'})."),
-            cause or (_DEEPEN if self.shallow else "Check the name, or fetch it first."),
-        )
+        message = f"{option}: no revision '{revision}' (branches: {shown or 'none'})."
+        raise BadInput("no-such-revision", one_line(message), step)

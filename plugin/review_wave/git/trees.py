@@ -11,8 +11,8 @@ from review_wave.records.fields import Side
 
 
 class Trees(NamedTuple):
-    git_dir: Path  # the repository's common directory
-    objects: Path  # the private object directory
+    git_dir: Path  # The repository's common directory.
+    objects: Path  # The run's private object directory.
     old: str
     new: str
 

@@ -1,14 +1,93 @@
-"""Which commits a push adds, from what pre-commit tells its pre-push hooks."""
+"""What a push sends, from git's input to a pre-push hook or from pre-commit's variables."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from review_wave.errors import BadInput
-from review_wave.git.process import Git
+from review_wave.git.branches import branch_named
+from review_wave.git.process import from_git, from_system
+from review_wave.git.repository import Repository
 from review_wave.git.target import Target
+from review_wave.text import one_line, size
+
+MAX_INPUT_BYTES = 16_000_000
+
+_ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
+_HOOK = "Use --pushed in a pre-push hook, before any other command reads the hook's input."
+
+
+class _Update(NamedTuple):
+    """One line of the hook's input. An id of zeros means that there is no such ref."""
+
+    local_ref: str
+    local_id: str
+    remote_ref: str
+    remote_id: str
 
 
 def pushed(environment: Mapping[str, str]) -> Target:
+    return _from_pre_commit(Repository.discover(Path.cwd()), environment)
+
+
+def pushed_targets(
+    repository: Repository, environment: Mapping[str, str], stdin: IO[bytes] | None
+) -> list[Target]:
+    """One target for each line of work in the push. Empty if the push sends no commit."""
+    if "PRE_COMMIT_TO_REF" in environment or "PRE_COMMIT_REMOTE_NAME" in environment:
+        return [_from_pre_commit(repository, environment)]
+    git = repository.git()
+    updates = _read_updates(stdin)
+    # Git gives no lines when all is up to date, but so does an input that was already read.
+    if not updates and git.run("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--"):
+        raise BadInput(
+            "no-push-range",
+            "Nothing was reviewed: there are unpushed commits, but the hook's input is empty.",
+            f"If the remote is ahead, pull first. {_HOOK}",
+        )
+    updates = [update for update in updates if update.local_id.strip("0")]
+    request = "".join(f"{update.local_id}^{{commit}}\n" for update in updates).encode()
+    commits = (
+        git.run("cat-file", "--batch-check=%(objectname)", stdin=request).decode().splitlines()
+    )
+    targets: dict[tuple[str, str], Target] = {}
+    tagged = {}
+    for update, commit in zip(updates, commits, strict=True):
+        if commit.endswith(" missing") or update.remote_ref.startswith("refs/notes/"):
+            continue  # Notes, and tags of a blob or a tree, are not code.
+        if update.remote_ref.startswith("refs/tags/"):
+            tagged[commit] = Target("push", None, commit)
+            continue
+        before = update.remote_id if update.remote_id.strip("0") else None
+        branch = branch_named(repository, update.local_ref)
+        targets.setdefault((before or "", commit), Target("push", before, commit, branch))
+    # A tag needs a review of its own only for commits that no branch has taken to a remote.
+    revisions = "".join([*(f"{c}\n" for c in tagged), *(f"^{c}\n" for _, c in targets)]).encode()
+    listing = git.run("rev-list", "--parents", "--stdin", "--not", "--remotes", stdin=revisions)
+    rows = [row.split() for row in listing.decode().splitlines()]
+    tips = {row[0] for row in rows} - {parent for row in rows for parent in row[1:]}
+    return [*targets.values(), *(target for commit, target in tagged.items() if commit in tips)]
+
+
+def _read_updates(stdin: IO[bytes] | None) -> list[_Update]:
+    if stdin is None or stdin.isatty():
+        raise BadInput("no-push-range", "--pushed: no push is in progress.", _HOOK)
+    if len(data := stdin.read(MAX_INPUT_BYTES + 1)) > MAX_INPUT_BYTES:
+        message = f"--pushed: the hook's input is over the limit of {size(MAX_INPUT_BYTES)}."
+        raise BadInput("push-invalid", message, "Push fewer refs at a time.")
+    updates = []
+    for number, line in enumerate(from_git(data).replace("\r\n", "\n").split("\n"), 1):
+        # The local ref is as the user typed it, and may hold spaces: `HEAD@{1 day ago}`.
+        if found := re.fullmatch(rf"(.+) ({_ID}) ([^ ]+) ({_ID})", line):
+            updates.append(_Update(*found.groups()))
+        elif line:
+            message = f"--pushed: line {number} of the input is not from git: '{line[:80]}'."
+            raise BadInput("push-invalid", one_line(message), _HOOK)
+    return updates
+
+
+def _from_pre_commit(repository: Repository, environment: Mapping[str, str]) -> Target:
     before, after = (environment.get(f"PRE_COMMIT_{end}_REF") for end in ("FROM", "TO"))
     if not before or not after:
         raise BadInput(
@@ -16,8 +95,5 @@ def pushed(environment: Mapping[str, str]) -> Target:
             "Nothing was reviewed: pre-commit named no commits, as when a push starts a history.",
             "To push without a review: `SKIP=review-wave git push`.",
         )
-    # After a rebase, the default branch's new commits are in the push but are not the author's.
-    git, remote = Git(Path.cwd()), environment.get("PRE_COMMIT_REMOTE_NAME", "origin")
-    usual = [f"refs/remotes/{remote}/{name}" for name in ("HEAD", "main", "master")]
-    default = git.run("for-each-ref", "--count=1", "--format=%(objectname)", *usual).decode()
-    return Target("range", git.merge_base(after, before, *default.split()) or before, after)
+    local_ref = from_system(environment.get("PRE_COMMIT_LOCAL_BRANCH") or after)
+    return Target("push", before, after, branch_named(repository, local_ref))
