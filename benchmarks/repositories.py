@@ -12,9 +12,9 @@ from pathlib import Path
 from review_wave.git.trees import Trees
 from review_wave.report import FORMATS, render
 from review_wave.result.assemble import assemble
-from review_wave.result.papers import gather
+from review_wave.result.stored_run import read_stored_run
 from review_wave.wave.tools import Tools
-from review_wave.workflow.view import report_of
+from review_wave.workflow.status import report_of
 from support.provider import Reply, Request, finding, review
 from timing import race, row
 from workbench import LAUNCHER, Workbench
@@ -80,7 +80,7 @@ def _steps(bench: Workbench, changed: int) -> dict[str, tuple[Callable, Callable
     folder = Path(json.loads(printed)["run_dir"])
     commands = {"`prepare`": ("prepare", "--full", UNLIMITED), "`verify`": ("verify", folder)}
     report = report_of(folder)
-    calls = {"Reconciliation": partial(assemble, gather(folder))}
+    calls = {"Reconciliation": partial(assemble, read_stored_run(folder))}
     calls |= {f"The {form} report": partial(render, report, form) for form in FORMATS}
     return {
         name: tuple(partial(how, LAUNCHER, *words, cwd=root) for how in (bench.run, bench.peak_mb))

@@ -2,22 +2,21 @@
 
 import os
 import re
+import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from review_wave import files, limits, records
 from review_wave.errors import BadInput
+from review_wave.git.trees import Trees
 from review_wave.records.settings import ProjectConfig, UserConfig
-
-if TYPE_CHECKING:
-    from review_wave.git.trees import Trees
 
 PROJECT_FILE = ".review-wave.toml"
 
-T = TypeVar("T")
+T = TypeVar("T", bound=records.Record)
 
 
-def project_config(trees: "Trees") -> ProjectConfig:
+def project_config(trees: Trees) -> ProjectConfig:
     """From the base revision, so that a change cannot set the rules of its own review."""
     if (data := trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE)) is None:
         return ProjectConfig()
@@ -34,15 +33,11 @@ def user_config() -> UserConfig:
 
 
 def from_toml(kind: type[T], data: bytes, where: str) -> T:
-    import tomllib
-
     try:
         table = tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput("toml-invalid", f"{where} is not UTF-8 TOML: {error}.") from None
-    records.check(kind, table, where)
-    # Keys are written with dashes, as the command line's options are.
-    return records.build(kind, {key.replace("-", "_"): value for key, value in table.items()})
+    return records.convert(kind, table, where)
 
 
 def cleared_secrets(common_dir: Path) -> frozenset[str]:

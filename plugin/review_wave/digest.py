@@ -1,6 +1,7 @@
 """SHA-256, size, code points and UTF-8 validity of some bytes, in one pass."""
 
 import codecs
+import hashlib
 import os
 from collections.abc import Iterable
 from functools import cache
@@ -79,7 +80,6 @@ def _measure(chunks: Iterable[bytes | memoryview]) -> Measure:
 
 
 def _measure_in_python(chunks: Iterable[bytes | memoryview]) -> Measure:
-    import hashlib
 
     hasher, size = hashlib.sha256(), 0
     decoder = codecs.getincrementaldecoder("utf-8")()

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from review_wave import files, limits
+from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.repository import Repository
 
@@ -102,13 +103,11 @@ def _is_elsewhere(folder: Path, repository: Repository | None) -> bool:
 
 def seal(path: Path, data: bytes) -> None:
     """Keep the digest of a record that no other record binds, beside it."""
-    from review_wave.digest import sha256
 
     files.write(path.with_suffix(".sha256"), sha256(data).encode())
 
 
 def read_sealed(path: Path) -> bytes:
-    from review_wave.digest import sha256
 
     data, digest = files.read(path, limits.RUN_RECORD), path.with_suffix(".sha256")
     if sha256(data).encode() != files.read(digest, limits.METADATA):

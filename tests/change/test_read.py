@@ -92,7 +92,7 @@ def test_patterns_override_the_rules(edit):
     repo = edit(None, {"uv.lock": "a", "docs/a.md": "b", "docs/b.md": "c", "x.py": "\0", "y": "d"})
     found = change(repo, include=["*.lock", "b.md", "x.py", "y"], exclude=["y"], skip=["docs/"])
     assert [file.path for file in found.files] == ["docs/b.md", "uv.lock", "x.py"]
-    assert dict(found.skipped) == {
+    assert {item.path: item.reason for item in found.skipped} == {
         "docs/a.md": "matches a skip pattern of the project",
         "y": "matches --exclude",
     }

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from review_wave.result.chain import verify
+from review_wave.result.integrity import verify
 from support.handmade import FOUR
 from support.held import refused
 
@@ -183,7 +183,9 @@ def test_parallel_is_claimed_only_for_overlap(held, span, mode):
     for node, (start, end) in ((held.first, (10, 20)), (held.node, span)):
         node |= {"started_at_ms": start, "finished_at_ms": end}
     assert held.validate()["execution_mode"] == mode
-    assert held.conclude().metadata[:3] == (mode, "app-server-parent-observed", False)
+    said = held.conclude().metadata
+    assert (said.execution_mode, said.write_parallel_eligible) == (mode, False)
+    assert said.execution_evidence_level == "app-server-parent-observed"
 
 
 @pytest.mark.parametrize(

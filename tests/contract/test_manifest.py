@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from review_wave.result.chain import verify
+from review_wave.result.integrity import verify
 from support.handmade import FOUR, digest
 from support.held import MANIFEST, refused
 

@@ -6,7 +6,15 @@ from review_wave.github.address import Address, is_remote_of, names, parse
 from review_wave.records.run import PullRequest
 
 URL = "https://github.invalid/acme/shop/pull/7"
-SEVEN = PullRequest(URL, "github.invalid", "acme/shop", 7, "", "a" * 40, "b" * 40)
+SEVEN = PullRequest(
+    url=URL,
+    host="github.invalid",
+    repository="acme/shop",
+    number=7,
+    title="",
+    base_sha="a" * 40,
+    head_sha="b" * 40,
+)
 
 
 @pytest.mark.parametrize(

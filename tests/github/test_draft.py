@@ -10,7 +10,15 @@ from review_wave.records.run import Gate, MaskedSecret, PullRequest
 from review_wave.report.pull_request import Marker, already_said, draft, place
 from support.reports import HOSTILE, REPOSITORY, RUN_DIR, crowded, finding, report
 
-PULL = PullRequest("https://h.invalid/a/b/pull/7", "h.invalid", "a/b", 7, "T", "1" * 40, "2" * 40)
+PULL = PullRequest(
+    url="https://h.invalid/a/b/pull/7",
+    host="h.invalid",
+    repository="a/b",
+    number=7,
+    title="T",
+    base_sha="1" * 40,
+    head_sha="2" * 40,
+)
 LINE_3 = {Place("pager.py", "new", 3): "pager.py"}
 
 
@@ -52,7 +60,11 @@ def test_an_unfinished_run_never_reads_as_a_pass(status):
 
 def test_a_later_review_names_what_is_still_open_and_what_was_closed():
     earlier = [marker(run(findings=(finding(1), finding(2))))]
-    rejected = finding(2, disposition="rejected", decision=Decision("F2", "reject", "Meant.", "me"))
+    rejected = finding(
+        2,
+        disposition="rejected",
+        decision=Decision(finding="F2", action="reject", why="Meant.", by="me"),
+    )
     later = run(run_id="r2", findings=(finding(1), rejected, finding(3)))
     review = draft(later, earlier, LINE_3).review
     assert ["item-3" in comment.body for comment in review.comments] == [True]
@@ -83,9 +95,21 @@ def test_nothing_local_is_posted():
     said = ("", f"Why: see {REPOSITORY}/pager.py", "Fix: allow-secret 0badc0ffee00")
     local = run(
         findings=(finding(1, evidence=said), finding(2, evidence=said, line=9)),
-        secrets=(MaskedSecret("pager.py", 3, "aws", "0badc0ffee00", True),),
+        secrets=(
+            MaskedSecret(
+                path="pager.py", line=3, rule="aws", fingerprint="0badc0ffee00", added=True
+            ),
+        ),
         gaps=(f"Cannot read {RUN_DIR}/plan.json or /srv/other/file.",),
-        gates=(Gate("tests", "pytest --private", "failed", "private", "private.log"),),
+        gates=(
+            Gate(
+                name="tests",
+                command="pytest --private",
+                state="failed",
+                detail="private",
+                log_path="private.log",
+            ),
+        ),
         next_step="private",
         moved_on=True,
     )
@@ -121,6 +145,6 @@ def test_posting_until_done_states_each_finding_once_within_the_limits(number, u
 def test_one_enormous_finding_is_cut_and_says_so():
     text = "\U000e0041" * 30_000
     enormous = finding(signature=text, path=text, evidence=(text,) * 9)
-    enormous = enormous._replace(excerpt=(CodeLine(3, text),))
+    enormous = enormous.replace(excerpt=(CodeLine(number=3, text=text),))
     review, in_body, _ = draft(run(findings=(enormous,)), [], {})
     assert in_body == 1 and "[cut]" in review.body and len(review.body) <= 65_536

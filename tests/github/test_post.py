@@ -13,7 +13,7 @@ WRITE = "POST /pulls/7/reviews"
 @pytest.fixture
 def run(hub):
     pull_request, _ = read_pull_request(parse(hub.url))
-    target = report().result.target._replace(base_commit=hub.fork_point, head_commit=hub.head)
+    target = report().result.target.replace(base_commit=hub.fork_point, head_commit=hub.head)
     return lambda **changes: report(**{"pull_request": pull_request, "target": target} | changes)
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from review_wave.plan.routing import Wishes, route
+from review_wave.plan.routing import RoleRequest, route
 from support.drafts import changed
 
 SW, QA, CHALLENGER = "sw-engineer", "qa-specialist", "challenger"
@@ -28,19 +28,19 @@ SW, QA, CHALLENGER = "sw-engineer", "qa-specialist", "challenger"
     ],
 )
 def test_roles_follow_the_change(files, risk, roles):
-    routing = route(files, Wishes(), {})
+    routing = route(files, RoleRequest(), {})
     assert (routing.risk, list(routing.roles)) == (risk, roles)
     assert routing.risk_reason and all(routing.roles.values())
 
 
 def test_roles_that_do_not_fit_are_named():
     files = [changed(path) for path in ("migrations/1.sql", "Dockerfile", "README.md")]
-    routing = route(files, Wishes(), {})
+    routing = route(files, RoleRequest(), {})
     assert len(routing.roles) == 4 and routing.left_out == ("cicd-steward", "doc-scribe")
-    quick = route(files, Wishes(quick=True), {})
+    quick = route(files, RoleRequest(quick=True), {})
     assert list(quick.roles) == [SW] and len(quick.left_out) == 5
 
 
 def test_chosen_roles_replace_the_routed_ones():
-    routing = route([changed("a.py")], Wishes(chosen=("doc-scribe",)), {})
+    routing = route([changed("a.py")], RoleRequest(chosen=("doc-scribe",)), {})
     assert (list(routing.roles), routing.left_out) == (["doc-scribe"], (SW, QA))

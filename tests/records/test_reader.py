@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from review_wave import records
 from review_wave.errors import BadInput
 from review_wave.records.answer import Answer
-from review_wave.records.evidence import Evidence, SpecialistManifest
+from review_wave.records.evidence import Evidence, NeverFilled, SpecialistManifest
+from review_wave.records.notes import Notes
 from review_wave.records.plan import CapacityEvidence, Plan
 from review_wave.records.run import Decisions
 
@@ -28,8 +29,10 @@ each_kind = pytest.mark.parametrize("kind", KINDS)
 
 def valid(kind):
     origin, arguments = get_origin(kind), get_args(kind)
+    if kind is NeverFilled:
+        return st.none()
     if origin is Annotated:
-        pattern = dict(arguments[1:]).get("pattern")
+        pattern = arguments[1].pattern
         if pattern is None:
             return valid(arguments[0])
         return (
@@ -45,8 +48,8 @@ def valid(kind):
         return st.lists(valid(arguments[0]), min_size=1, max_size=2).map(tuple)
     if origin is dict:
         return st.dictionaries(TEXT, valid(arguments[1]), max_size=2)
-    if hasattr(kind, "_fields"):
-        return st.tuples(*map(valid, kind.__annotations__.values())).map(kind._make)
+    if hasattr(kind, "__struct_fields__"):
+        return st.builds(kind, **{name: valid(of) for name, of in kind.__annotations__.items()})
     scalars = {str: TEXT, Any: TEXT, int: st.integers(1, 100), float: st.floats(0, 1)}
     return (scalars | {bool: st.booleans(), NoneType: st.none()})[kind]
 
@@ -105,5 +108,5 @@ def test_every_depth_is_refused_without_a_crash():
 
 def test_a_refusal_names_the_place_and_never_quotes_the_value():
     with pytest.raises(BadInput) as caught:
-        records.load(Decisions, '{"decisions": ["private words"]}', "decisions.json")
-    assert caught.value.message == 'decisions.json: decisions[0] must satisfy type "object".'
+        records.load(Notes, '{"decisions": ["private words"]}', "notes.json")
+    assert caught.value.message == 'notes.json: decisions[0] must satisfy type "object".'

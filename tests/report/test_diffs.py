@@ -45,15 +45,15 @@ def test_rows_of_a_real_diff_have_the_numbers_of_their_lines(tmp_path):
 
 
 def test_a_finding_follows_the_line_on_its_side(read):
-    added = finding(1, excerpt=(CodeLine(3, "after"),))
-    removed = finding(2, side="old", excerpt=(CodeLine(3, "before"),))
+    added = finding(1, excerpt=(CodeLine(number=3, text="after"),))
+    removed = finding(2, side="old", excerpt=(CodeLine(number=3, text="before"),))
     (file,) = read(added, removed).files
     found = [(part.rows[-1].text, part.findings) for part in file.stretches]
     assert found == [("before", [removed]), ("after", [added])]
 
 
 def test_a_finding_is_never_put_beside_other_code(read):
-    stale = finding(1, since="r0", excerpt=(CodeLine(3, "what was there once"),))
+    stale = finding(1, since="r0", excerpt=(CodeLine(number=3, text="what was there once"),))
     astray = [stale, finding(2, citation="unverified", excerpt=()), finding(3, line=90)]
     assert read(*astray).elsewhere == astray
 

@@ -1,8 +1,6 @@
 """What holds in every format."""
 
 import json
-import subprocess
-import sys
 
 import jsonschema
 import pytest
@@ -51,10 +49,10 @@ def test_a_bad_verdict_stands_in_an_incomplete_review(form):
 
 @pytest.mark.parametrize("form", READ)
 def test_a_second_look_with_decisions_hides_nothing(form):
-    rejected = Decision("F4", "reject", "The caller checks it", "claude")
-    confirmed = Decision("F2", "confirm", "Reproduced", "ana")
+    rejected = Decision(finding="F4", action="reject", why="The caller checks it", by="claude")
+    confirmed = Decision(finding="F2", action="confirm", why="Reproduced", by="ana")
     whole = report(
-        earlier=Earlier("r0", (), ()),
+        earlier=Earlier(run="r0", carried=(), findings=()),
         findings=(
             finding(1, citation="moved"),
             finding(2, since="r0", decision=confirmed, roles=("challenger", "qa-specialist")),
@@ -68,9 +66,21 @@ def test_a_second_look_with_decisions_hides_nothing(form):
             reviewer("challenger", route="parent", model=None, effort=None, rating=None),
             reviewer("doc-scribe", state="failed", failure_code="answer-invalid"),
         ),
-        coverage=Coverage(("pager.py", "old.py"), (), (), {"old.py": "r0"}),
-        stops=(Stop(1, "deadline", "Time ran out.", "Wait.", 2, "waves/1/evidence.json", True),),
-        gates=(Gate("lint", "ruff check", "not-run", "not requested"),),
+        coverage=Coverage(
+            reviewed=("pager.py", "old.py"), skipped=(), unreviewed=(), carried={"old.py": "r0"}
+        ),
+        stops=(
+            Stop(
+                wave=1,
+                code="deadline",
+                cause="Time ran out.",
+                next_step="Wait.",
+                recurrence=2,
+                evidence_path="waves/1/evidence.json",
+                superseded=True,
+            ),
+        ),
+        gates=(Gate(name="lint", command="ruff check", state="not-run", detail="not requested"),),
         moved_on=True,
     )
     output = said(whole, form)
@@ -103,8 +113,26 @@ def test_a_format_that_is_shared_names_no_local_path(form):
     cause = f"Cannot start /opt/private/bin/codex in {REPOSITORY}."
     whole = report(
         gaps=(cause,),
-        stops=(Stop(1, "no-codex", cause, f"Read {RUN_DIR}/log.", 1, f"{RUN_DIR}/e.json", False),),
-        gates=(Gate("tests", "pytest", "failed", cause, f"{RUN_DIR}/tests.log"),),
+        stops=(
+            Stop(
+                wave=1,
+                code="no-codex",
+                cause=cause,
+                next_step=f"Read {RUN_DIR}/log.",
+                recurrence=1,
+                evidence_path=f"{RUN_DIR}/e.json",
+                superseded=False,
+            ),
+        ),
+        gates=(
+            Gate(
+                name="tests",
+                command="pytest",
+                state="failed",
+                detail=cause,
+                log_path=f"{RUN_DIR}/tests.log",
+            ),
+        ),
         findings=(finding(evidence=("a", f"Why: {REPOSITORY}/app.py serves /api/users.")),),
     )
     output = render(whole, form)
@@ -121,18 +149,9 @@ def test_json_is_what_the_published_schema_describes(make):
     assert output["findings"][0]["evidence"] == list(whole.result.findings[0].evidence)
 
 
-def test_the_usual_formats_import_no_heavy_library():
-    program = (
-        "import sys, review_wave.report as r; assert 'review_wave.records' not in sys.modules\n"
-        "from support.reports import report\n"
-        "for form in ('text', 'json', 'markdown'): r.render(report(), form)\n"
-        "print({'rich', 'jinja2', 'jsonschema'} & set(sys.modules))"
-    )
-    env = {"PYTHONPATH": f"{ROOT}/plugin:{ROOT}/tests"}
-    assert subprocess.check_output([sys.executable, "-c", program], env=env) == b"set()\n"
-
-
 @pytest.mark.parametrize("form", READ)
 def test_a_failed_gate_explains_a_verdict_without_findings(form):
-    whole = report(findings=(), gates=(Gate("tests", "pytest", "failed", "exit 1"),))
+    whole = report(
+        findings=(), gates=(Gate(name="tests", command="pytest", state="failed", detail="exit 1"),)
+    )
     assert "1 gate failed: tests." in said(whole, form)

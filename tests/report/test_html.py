@@ -49,7 +49,7 @@ def show(browser, tmp_path):
         (tmp_path / "waves/1").mkdir(parents=True, exist_ok=True)
         (tmp_path / "waves/1/diff.patch").write_bytes(patch.encode())
         waves = (wave(files=files, diff_sha256=hashlib.sha256(patch.encode()).hexdigest()),)
-        whole = whole._replace(run_dir=str(tmp_path), run=whole.run._replace(waves=waves))
+        whole = whole.replace(run_dir=str(tmp_path), run=whole.run.replace(waves=waves))
         file.write_bytes(render(whole, "html").encode())
         page = browser.new_page(offline=True, **options)
         page.on("request", lambda sent: sent.url == file.as_uri() or note(sent))

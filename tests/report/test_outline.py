@@ -14,7 +14,7 @@ pytestmark = pytest.mark.parametrize("form", ["text", "markdown"])
 def test_a_huge_handoff_keeps_what_matters(form, text):
     whole = crowded(300, 400, text)
     findings = (*whole.result.findings, finding(999, tier="security"))
-    whole = whole._replace(result=whole.result._replace(findings=findings))
+    whole = whole.replace(result=whole.result.replace(findings=findings))
     output = render(whole, form, limit=10_000)
     assert 5000 < len(output) < 10_000
     for words in (

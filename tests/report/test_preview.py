@@ -17,11 +17,33 @@ def test_it_says_all_that_an_approval_covers(form):
     seats = (seat(), seat("challenger", context_bytes=8000), seat("security-auditor", model=None))
     output = said(
         form,
-        files=tuple(FileVersion(path, "", "", size) for path, size in sizes.items()),
+        files=tuple(
+            FileVersion(path=path, old="", new="", size=size) for path, size in sizes.items()
+        ),
         waves=(wave(files=tuple(sizes)[:4], seats=seats, left_out=("doc-scribe",)),),
-        coverage=Coverage((), (Omission("x.lock", "lock file"),), (Omission("y", "too big"),), {}),
-        secrets=(MaskedSecret("a.py", 7, "aws-key", "f00d", True),),
-        earlier=Earlier("r0", (CarriedWave("r0", 1, "e", SHA, ("kept.py",), ()),), (finding(),)),
+        coverage=Coverage(
+            reviewed=(),
+            skipped=(Omission(path="x.lock", reason="lock file"),),
+            unreviewed=(Omission(path="y", reason="too big"),),
+            carried={},
+        ),
+        secrets=(
+            MaskedSecret(path="a.py", line=7, rule="aws-key", fingerprint="f00d", added=True),
+        ),
+        earlier=Earlier(
+            run="r0",
+            carried=(
+                CarriedWave(
+                    run="r0",
+                    wave=1,
+                    evidence_path="e",
+                    evidence_sha256=SHA,
+                    files=("kept.py",),
+                    reviewers=(),
+                ),
+            ),
+            findings=(finding(),),
+        ),
         commands={"tests": "pytest -q"},
         gates_requested=True,
     )

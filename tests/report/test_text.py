@@ -18,7 +18,9 @@ def test_the_verdict_comes_first_and_the_worst_finding_next():
 @pytest.mark.parametrize("width", [60, 80, 120])
 @pytest.mark.parametrize("words", ["several short words " * 20, "分页会丢失最后一项，" * 30])
 def test_lines_fit_and_lose_nothing(width, words):
-    long = finding(evidence=("a", f"Why: {words}"), excerpt=(CodeLine(3, f"\t{words}\r"),))
+    long = finding(
+        evidence=("a", f"Why: {words}"), excerpt=(CodeLine(number=3, text=f"\t{words}\r"),)
+    )
     output = render(report(findings=(long,)), "text", width=width)
     assert max(map(wcswidth, output.split("\n"))) <= width
     assert re.sub(r"[\s|]", "", output).count(words.replace(" ", "")) == 2

@@ -7,11 +7,19 @@ from review_wave.records.review import Citation
 from review_wave.result.findings import Source, reconcile
 from review_wave.result.verdict import reaches
 
-CITATIONS = {f"a.py:{line}": Citation("exact", "a.py", line) for line in range(1, 100)}
+CITATIONS = {
+    f"a.py:{line}": Citation(state="exact", path="a.py", line=line) for line in range(1, 100)
+}
 
 
 def raw(signature, line, why="Why: unstated", tier="high", disposition="open"):
-    return RawFinding(signature, tier, False, disposition, (f"a.py:{line}", why))
+    return RawFinding(
+        signature=signature,
+        tier=tier,
+        structural=False,
+        disposition=disposition,
+        evidence=(f"a.py:{line}", why),
+    )
 
 
 def merged(*answers):

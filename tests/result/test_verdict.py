@@ -2,18 +2,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from review_wave.records.fields import DISPOSITIONS, TIERS, VERDICTS
-from review_wave.records.review import Decision, Finding, Reviewer
+from review_wave.records.review import Decision
 from review_wave.result.verdict import PASSING, lapse, readiness_of, verdict_of
+from support import reports
 
 
 def reviewer(rating, readiness="complete", findings=(), **fields):
-    seat = "role", 1, "app-server", "accepted", "0" * 64, "model", "low"
-    return Reviewer(*seat, rating, readiness, "Scripted.", findings, **fields)
+    return reports.reviewer("role", rating=rating, readiness=readiness, findings=findings, **fields)
 
 
 def finding(tier="high", disposition="open", **fields):
-    place = None, None, "unverified", "new", ()
-    return Finding("id", "name", tier, False, disposition, *place, ("role",), ("text",), **fields)
+    return reports.finding(id="id", tier=tier, disposition=disposition, **fields)
 
 
 @given(
@@ -40,7 +39,10 @@ def test_readiness_is_the_worst():
 
 def test_only_a_three_lapses_and_only_when_someone_else_closed_its_findings():
     rejected = {
-        "id": finding(disposition="rejected", decision=Decision("id", "reject", "no", "me"))
+        "id": finding(
+            disposition="rejected",
+            decision=Decision(finding="id", action="reject", why="no", by="me"),
+        )
     }
     assert lapse(reviewer(3, findings=("id",)), rejected) == "its findings were rejected by me"
     assert not any(lapse(reviewer(rating, findings=("id",)), rejected) for rating in (2, 4, 5))

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from review_wave.report import FORMATS, render
-from review_wave.workflow.parent import conclude_now
-from review_wave.workflow.view import report_of
+from review_wave.workflow.decisions import conclude_now
+from review_wave.workflow.status import report_of
 
 
 @pytest.fixture

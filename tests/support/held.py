@@ -8,7 +8,7 @@ import pytest
 
 from review_wave.errors import ReviewWaveError
 from review_wave.workflow.adapter import validate
-from review_wave.workflow.parent import conclude_now
+from review_wave.workflow.decisions import conclude_now
 
 MANIFEST = "specialist-manifest.json"
 

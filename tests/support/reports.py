@@ -8,8 +8,8 @@ from review_wave.records.run import (
     Gate,
     MaskedSecret,
     Omission,
+    PlannedReviewer,
     Run,
-    Seat,
     Subject,
     Wave,
 )
@@ -39,57 +39,143 @@ def finding(number=1, **changes):
         "Fix: End the slice at `start + size`.",
         "Confidence: 0.9",
     )
-    excerpt = tuple(CodeLine(*each) for each in enumerate(lines, 1))
+    excerpt = tuple(CodeLine(number=n, text=text) for n, text in enumerate(lines, 1))
     return Finding(
-        *(f"F{number}", f"page-drops-item-{number}", "high", False, "open", "pager.py", 3),
-        *("exact", "new", excerpt, ("sw-engineer",), evidence),
-    )._replace(**changes)
+        id=f"F{number}",
+        signature=f"page-drops-item-{number}",
+        tier="high",
+        structural=False,
+        disposition="open",
+        path="pager.py",
+        line=3,
+        citation="exact",
+        side="new",
+        excerpt=excerpt,
+        roles=("sw-engineer",),
+        evidence=evidence,
+    ).replace(**changes)
 
 
 def reviewer(role="sw-engineer", **changes):
     return Reviewer(
-        *(role, 1, "app-server", "accepted", SHA, "sol-1", "high", 3, "complete"),
-        *("The slice is wrong.", ("F1",), ("app.py",), 1, Usage(9000, 0, 400)),
-    )._replace(**changes)
+        role=role,
+        wave=1,
+        route="app-server",
+        state="accepted",
+        card_sha256=SHA,
+        model="sol-1",
+        effort="high",
+        rating=3,
+        readiness="complete",
+        rationale="The slice is wrong.",
+        findings=("F1",),
+        files_read=("app.py",),
+        tool_calls=1,
+        usage=Usage(input_tokens=9000, cached_input_tokens=0, output_tokens=400),
+    ).replace(**changes)
 
 
 def seat(role="sw-engineer", **changes):
-    return Seat(role, "source changed", "sol-1", "high", SHA, "c.md", SHA, 12_000)._replace(
-        **changes
-    )
+    return PlannedReviewer(
+        role=role,
+        reason="source changed",
+        model="sol-1",
+        effort="high",
+        card_sha256=SHA,
+        context_path="c.md",
+        context_sha256=SHA,
+        context_bytes=12_000,
+    ).replace(**changes)
 
 
 def wave(number=1, files=("pager.py",), **changes):
     return Wave(
-        *(number, f"waves/{number}", files, "local", "one module", (seat(),), ()),
-        *("source.txt", SHA, "diff.patch", SHA, "plan.json", SHA),
-    )._replace(**changes)
+        number=number,
+        folder=f"waves/{number}",
+        files=files,
+        risk="local",
+        risk_reason="one module",
+        seats=(seat(),),
+        left_out=(),
+        source_path="source.txt",
+        source_sha256=SHA,
+        diff_path="diff.patch",
+        diff_sha256=SHA,
+        plan_path="plan.json",
+        plan_sha256=SHA,
+    ).replace(**changes)
 
 
 def report(**changes):
     """A complete review with one finding. A change goes to each record that has that field."""
     target = Subject(
-        "uncommitted", "uncommitted changes", "1" * 40, None, "main", "2" * 40, "3" * 40
+        kind="uncommitted",
+        label="uncommitted changes",
+        base_commit="1" * 40,
+        head_commit=None,
+        branch="main",
+        old_tree="2" * 40,
+        new_tree="3" * 40,
     )
-    files = (FileVersion("pager.py", "a", "b", 900),)
-    run = Run(1, "r1", "2026-01-01T00:00:00Z", REPOSITORY, target, files, (wave(),))
+    files = (FileVersion(path="pager.py", old="a", new="b", size=900),)
+    run = Run(
+        format_version=1,
+        id="r1",
+        created_at="2026-01-01T00:00:00Z",
+        repository=REPOSITORY,
+        target=target,
+        files=files,
+        waves=(wave(),),
+    )
     result = Result(
-        *(1, "r1", "complete", "major-revision", "complete", (), target),
-        *(Coverage(("pager.py",), (), (), {}), (finding(),), (), (reviewer(),), None, (), (), ()),
-        *(("No code was run.",), Usage(9000, 1000, 400), 83_000),
-        Metadata("parallel", "app-server-parent-observed", False, (), "0.173.0"),
-        {"run.json": SHA},
+        format_version=1,
+        run_id="r1",
+        status="complete",
+        verdict="major-revision",
+        readiness="complete",
+        gaps=(),
+        target=target,
+        coverage=Coverage(reviewed=("pager.py",), skipped=(), unreviewed=(), carried={}),
+        findings=(finding(),),
+        not_accepted=(),
+        reviewers=(reviewer(),),
+        primary_review=None,
+        gates=(),
+        stops=(),
+        secrets=(),
+        limits=("No code was run.",),
+        usage=Usage(input_tokens=9000, cached_input_tokens=1000, output_tokens=400),
+        duration_ms=83_000,
+        metadata=Metadata(
+            execution_mode="parallel",
+            execution_evidence_level="app-server-parent-observed",
+            write_parallel_eligible=False,
+            passes=(),
+            codex_version="0.173.0",
+        ),
+        bindings={"run.json": SHA},
     )
-    run = run._replace(gates=changes.pop("commands", {}))
-    whole = Report(RUN_DIR, run, result, None, None, (), "Fix the open findings.", False)
-    assert set(changes) <= {*Run._fields, *Result._fields, *Report._fields}
+    run = run.replace(gates=changes.pop("commands", {}))
+    whole = Report(
+        run_dir=RUN_DIR,
+        run=run,
+        result=result,
+        approval_digest=None,
+        run_command=None,
+        plans=(),
+        next_step="Fix the open findings.",
+        moved_on=False,
+    )
+    assert set(changes) <= {
+        name for kind in (Run, Result, Report) for name in kind.__struct_fields__
+    }
 
     def changed(record, but=""):
-        return record._replace(
-            **{k: v for k, v in changes.items() if k in record._fields and k != but}
+        return record.replace(
+            **{k: v for k, v in changes.items() if k in record.__struct_fields__ and k != but}
         )
 
-    return changed(whole)._replace(run=changed(run, but="gates"), result=changed(result))
+    return changed(whole).replace(run=changed(run, but="gates"), result=changed(result))
 
 
 def preview(**changes):
@@ -104,22 +190,28 @@ def crowded(files, findings, text="", make=report, **changes):
     tiers = ("nit", "low", "medium", "high")
     said = (f"a.py:1: {text}", f"Why: it fails. {text}", f"Fix:\n```\n{text}\n```\n{text}")
     found = tuple(
-        finding(
-            n, tier=tiers[n % 4], path=paths[n % files], signature=f"defect-{n}{text}"
-        )._replace(evidence=said, excerpt=(CodeLine(3, f"code {text}"),) if n % 2 else ())
+        finding(n, tier=tiers[n % 4], path=paths[n % files], signature=f"defect-{n}{text}").replace(
+            evidence=said, excerpt=(CodeLine(number=3, text=f"code {text}"),) if n % 2 else ()
+        )
         for n in range(findings)
     )
-    omitted = tuple(Omission(f"other/{path}", f"a reason {text}") for path in paths[::10])
+    omitted = tuple(
+        Omission(path=f"other/{path}", reason=f"a reason {text}") for path in paths[::10]
+    )
     seats = (seat(reason=f"why {text}"),)
     waves = tuple(
         wave(n // 25 + 1, paths[n : n + 25], risk_reason=f"wide {text}", seats=seats)
         for n in range(0, files, 25)
     )
     fields = {
-        "target": report().run.target._replace(label=f"branch {text}", paths=(f"src{text}",)),
-        "files": tuple(FileVersion(path, "a", "b", n) for n, path in enumerate(paths)),
+        "target": report().run.target.replace(label=f"branch {text}", paths=(f"src{text}",)),
+        "files": tuple(
+            FileVersion(path=path, old="a", new="b", size=n) for n, path in enumerate(paths)
+        ),
         "waves": waves,
-        "coverage": Coverage(paths, omitted, omitted, {paths[0]: "r0"}),
+        "coverage": Coverage(
+            reviewed=paths, skipped=omitted, unreviewed=omitted, carried={paths[0]: "r0"}
+        ),
         "findings": found,
         "not_accepted": found[::10],
         "gaps": tuple(f"Wave {each.number} failed. {text}" for each in waves),
@@ -128,12 +220,32 @@ def crowded(files, findings, text="", make=report, **changes):
             for each in waves
         ),
         "primary_review": f"Read it all. {text}",
-        "gates": (Gate("tests", f"pytest {text}", "failed", f"exit 1 {text}", "gates/tests.log"),),
+        "gates": (
+            Gate(
+                name="tests",
+                command=f"pytest {text}",
+                state="failed",
+                detail=f"exit 1 {text}",
+                log_path="gates/tests.log",
+            ),
+        ),
         "commands": {"tests": f"pytest {text}"},
         "gates_requested": True,
         "stops": tuple(
-            Stop(w.number, "late", f"Late. {text}", "Retry.", 1, "e", False) for w in waves
+            Stop(
+                wave=w.number,
+                code="late",
+                cause=f"Late. {text}",
+                next_step="Retry.",
+                recurrence=1,
+                evidence_path="e",
+                superseded=False,
+            )
+            for w in waves
         ),
-        "secrets": tuple(MaskedSecret(path, 1, "aws", "f00d", True) for path in paths[::10]),
+        "secrets": tuple(
+            MaskedSecret(path=path, line=1, rule="aws", fingerprint="f00d", added=True)
+            for path in paths[::10]
+        ),
     }
     return make(**fields | changes)

@@ -91,5 +91,10 @@ def test_the_schema_keeps_to_the_subset_that_strict_mode_takes():
             assert node.keys() == {"anyOf"}
             pending += node["anyOf"]
         else:
-            assert isinstance(node["type"], str) and node.keys() <= {"type", "enum", "items"}
+            assert isinstance(node["type"], str) and node.keys() <= {
+                "type",
+                "enum",
+                "items",
+                "minItems",
+            }
             pending += [node["items"]] if node["type"] == "array" else []

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from review_wave.change.redactor import Redactor
 from review_wave.change.skips import ATTRIBUTES, Fate, Judge, manifest_paths
 from review_wave.change.values import Rules
-from review_wave.change.veil import Veil
 from review_wave.errors import Stopped
 from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.diff import SUBMODULE, Difference, Version, prefetch
@@ -34,7 +34,7 @@ class Coverage:
         rules: Rules,
         reader: Reader,
         differences: list[Difference],
-        veil: Veil,
+        redactor: Redactor,
     ) -> None:
         changed = {version.path for item in differences for version in item.versions}
         left_out = [
@@ -47,7 +47,7 @@ class Coverage:
         manifests = reader.files(frozen.trees.old, (m for p in paths for m in manifest_paths(p)))
         self._judge = Judge(rules, given, manifests)
         self.is_vendored = self._judge.is_vendored
-        self._veil, self._cleared = veil, rules.cleared
+        self._redactor, self._cleared = redactor, rules.cleared
         self._secret_names = {path for path in changed if masked(path, rules.cleared) != path}
         self._fates = {path: found for path in paths if (found := self._judge.by_name(path))}
         # "staged" goes last: a path that is also left out for another cause is listed for that.
@@ -61,7 +61,7 @@ class Coverage:
         """Complete once `reviewable` has been read to its end."""
         fates = sorted(self._fates.items())
         return tuple(
-            Omission(masked(path, self._cleared), masked(item.reason, self._cleared))
+            Omission(path=masked(path, self._cleared), reason=masked(item.reason, self._cleared))
             for path, item in fates
             if item.skipped == skipped
         )
@@ -82,7 +82,11 @@ class Coverage:
             if new and new.path == old.path:
                 return [] if new.path in self._fates else [item.apart()[1]]
             self._fates.setdefault(old.path, Fate(True, "a removed submodule"))
-        if new and (why := self._veil.withheld(new.path)) and not self._judge.included(new.path):
+        if (
+            new
+            and (why := self._redactor.withheld(new.path))
+            and not self._judge.included(new.path)
+        ):
             self._fates.setdefault(new.path, Fate(False, f"{why}; --include sends it"))
         if item.status != "renamed" or not old or not new:
             return [] if item.path in self._fates else [item]
@@ -127,7 +131,7 @@ class Coverage:
 
     def _other_end(self, item: Difference) -> Version | None:
         is_whole = item.old and item.new
-        return None if is_whole else self._veil.twin("old" if item.old else "new", item.path)
+        return None if is_whole else self._redactor.twin("old" if item.old else "new", item.path)
 
     def is_left_out(self, path: str) -> bool:
         return path in self._fates

@@ -39,7 +39,15 @@ def found_secrets(
             for rule, line, mark in (*new, *(s for s in old if s.fingerprint not in kept)):
                 added = rule != SAMPLE_PASSWORD and mark not in known and mark not in had
                 if added or is_masked:
-                    found.add(MaskedSecret(masked(path, cleared), line, rule, mark, added))
+                    found.add(
+                        MaskedSecret(
+                            path=masked(path, cleared),
+                            line=line,
+                            rule=rule,
+                            fingerprint=mark,
+                            added=added,
+                        )
+                    )
     return tuple(sorted(found))
 
 

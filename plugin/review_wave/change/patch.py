@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
+from review_wave.change.redactor import Text
 from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import decode
-from review_wave.change.veil import Text
 from review_wave.git.diff import Difference, Version
 from review_wave.git.process import spelled
 

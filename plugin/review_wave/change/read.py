@@ -6,10 +6,10 @@ from typing import NamedTuple
 from review_wave.change import patch
 from review_wave.change.coverage import Coverage, Reviewable
 from review_wave.change.leaks import Held, found_secrets
+from review_wave.change.redactor import Redactor, Text, masked_alike
 from review_wave.change.snapshot import source, source_size
 from review_wave.change.unsent import read_unsent
 from review_wave.change.values import Change, ChangedFile, Rules
-from review_wave.change.veil import Text, Veil, masked_alike
 from review_wave.errors import BadInput
 from review_wave.git import diff
 from review_wave.git.diff import SYMLINK, Difference
@@ -44,10 +44,10 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         everything = diff.differences(frozen.trees)
         differences = diff.narrowed(everything, frozen.paths)
         _require_matches(frozen, differences)
-        veil = Veil(everything)
-        coverage = Coverage(frozen, rules, reader, differences, veil)
+        redactor = Redactor(everything)
+        coverage = Coverage(frozen, rules, reader, differences, redactor)
         items = [_screened(item, rules) for item in coverage.reviewable(reader)]
-        unsent = read_unsent(frozen, differences, coverage, veil, reader)
+        unsent = read_unsent(frozen, differences, coverage, redactor, reader)
         secrets = found_secrets([item.held for item in items], unsent, differences, rules.cleared)
     pairs = [pair for item in items if (pair := item.blobs_to_compare)]
     with closing(diff.hunks(git, pairs)) as hunks:

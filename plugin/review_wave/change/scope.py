@@ -2,10 +2,10 @@
 
 from review_wave.change.coverage import MAX_CHANGE_BYTES, present
 from review_wave.change.read import no_match
+from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import Kind, assemble, source
 from review_wave.change.values import Source
-from review_wave.change.veil import Veil, masked_files
 from review_wave.errors import BadInput
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.freeze import Frozen
@@ -26,8 +26,8 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
             raise no_match(frozen, scope)
     withheld = {item.path: item.reason for item in frozen.left_out if item.cause != "staged"}
     withheld |= {path: "a submodule" for path, item in current.items() if item.mode == SUBMODULE}
-    veil = Veil(differences(trees))
-    withheld |= {path: why for path in known if (why := veil.withheld(path))}
+    redactor = Redactor(differences(trees))
+    withheld |= {path: why for path in known if (why := redactor.withheld(path))}
     parts = [source(path, "missing") for path in known - current.keys() - withheld.keys()]
     wanted = [item for path, item in current.items() if path not in withheld]
     total = 0
@@ -37,7 +37,7 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
             if content is None:
                 withheld[item.path] = too_large(length)
                 continue
-            shown = masked_files(twins, veil, "new", {item.path: content}, ())
+            shown = masked_files(twins, redactor, "new", {item.path: content}, ())
             parts.append(_source(item, content, shown[item.path]))
             if (total := total + len(parts[-1].section)) > MAX_CHANGE_BYTES:
                 message = f"The snapshot would be over the limit of {size(MAX_CHANGE_BYTES)}."
@@ -45,7 +45,7 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
     if named := [path for path in frozen.paths if path in withheld]:
         message = f"{one_line(named[0])} cannot go into a snapshot: {withheld[named[0]]}."
         raise BadInput("scope-withheld", message, "Leave it out of --scope-path.")
-    omitted = [Omission(*item) for item in sorted(withheld.items())]
+    omitted = [Omission(path=path, reason=why) for path, why in sorted(withheld.items())]
     return assemble(sorted(frozen.paths), sorted(parts)), omitted
 
 

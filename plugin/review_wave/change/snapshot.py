@@ -5,37 +5,41 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
+from msgspec import Meta
+
+from review_wave import records
 from review_wave.change.values import ChangedFile, Source
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Count, Sha256
 from review_wave.text import one_line
 
 Kind = Literal["file", "symlink", "binary", "missing"]
-Name = Annotated[str, ("minLength", 1)]
+Name = Annotated[str, Meta(min_length=1)]
 
 _WITH_LINES = ("file", "symlink")
 _COLLECT_AGAIN = "Write it again with collect_diff.py --snapshot."
 
 
-class Record(NamedTuple):
+class FileRecord(Record):
     path: Name
     kind: Kind
     sha256: Sha256 | None = None
     lines: Count | None = None
 
 
-class SnapshotHeader(NamedTuple):
+class SnapshotHeader(Exchanged):
     """The first line of a snapshot. A digest is of the file's raw bytes, before any masking."""
 
     version: Literal[1]
     scope_paths: tuple[Name, ...]
-    records: tuple[Record, ...]
+    records: tuple[FileRecord, ...]
 
 
 class Snapshot(NamedTuple):
     scope_paths: tuple[str, ...]
-    records: tuple[Record, ...]
+    records: tuple[FileRecord, ...]
     contents: dict[str, list[str]]
 
 
@@ -81,7 +85,6 @@ def write_snapshot(files: Sequence[ChangedFile]) -> bytes:
 
 
 def read_snapshot(data: bytes) -> Snapshot:
-    from review_wave import records
 
     try:
         first, *rest = data.decode().split("\n")
@@ -95,7 +98,8 @@ def read_snapshot(data: bytes) -> Snapshot:
     if len({record.path for record in header.records}) < len(header.records):
         raise _invalid("a path has two records")
     rows, contents = iter(rest), {}
-    for path, kind, digest, length in header.records:
+    for record in header.records:
+        path, kind, digest, length = record.path, record.kind, record.sha256, record.lines
         if (digest is None) != (kind == "missing") or (length is None) == (kind in _WITH_LINES):
             raise _invalid(f"the record of {path} has the wrong fields for its kind")
         if length is None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave.change.coverage import MAX_CHANGE_BYTES, Coverage
+from review_wave.change.redactor import Redactor
 from review_wave.change.skips import has_nul
-from review_wave.change.veil import Veil
 from review_wave.git.diff import SUBMODULE, SYMLINK, Difference, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import MAX_FILE_BYTES, Reader
@@ -30,13 +30,17 @@ class _Wanted(NamedTuple):
 
 
 def read_unsent(
-    frozen: Frozen, differences: list[Difference], coverage: Coverage, veil: Veil, reader: Reader
+    frozen: Frozen,
+    differences: list[Difference],
+    coverage: Coverage,
+    redactor: Redactor,
+    reader: Reader,
 ) -> Iterator[Unsent]:
     """Past the limit on all, `reader` is left with answers unread: ask it nothing afterwards."""
     wanted: dict[str, _Wanted] = {}
     for _, _, new in differences:
         if new and new.mode not in (SYMLINK, SUBMODULE) and coverage.is_left_out(new.path):
-            twin = veil.twin("new", new.path)
+            twin = redactor.twin("new", new.path)
             first = "" if twin and sensitive_name(twin.path) else new.blob
             wanted[new.path] = _Wanted(new.path, twin.blob if twin else "", new.blob, first)
     edits = [

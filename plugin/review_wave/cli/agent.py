@@ -6,21 +6,23 @@ read untrusted code. So no argument here names a program, a host, or a place to 
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from review_wave import files, limits
-from review_wave.cli import options, parent, review, runs
+from review_wave import files, limits, records
+from review_wave.cli import decisions, options, review, runs
+from review_wave.cli.scripts import find
+from review_wave.records.notes import Notes
+from review_wave.records.review import Route
+from review_wave.store import find_run, is_run_id
 from review_wave.text import count, one_line
-
-if TYPE_CHECKING:
-    from review_wave.records.review import Route
-    from review_wave.workflow.desk import Reading
+from review_wave.workflow import agent_files
+from review_wave.workflow import decisions as work
+from review_wave.workflow.agent_files import Reading
 
 
 def _run_id(text: str) -> str:
-    from review_wave.store import is_run_id
 
     if not is_run_id(text):
         raise ValueError("give the run's id, as `prepare` printed it")
@@ -34,7 +36,6 @@ def _role(text: str) -> str:
 
 
 def _run(reference: str) -> Path:
-    from review_wave.store import find_run
 
     return find_run(reference, None)
 
@@ -71,15 +72,14 @@ def prepare(context: click.Context, /, pr: int | None, **given: Any) -> Any:
 @click.option("--wave", "number", type=click.IntRange(1), help="Only this wave.")
 def seats(reference: str, number: int | None) -> None:
     """Say where to read the frozen change, which seats are open, and where to write."""
-    from review_wave.workflow import desk
 
-    def where(reading: "Reading") -> str:
+    def where(reading: Reading) -> str:
         return f"{reading.first_page} ({count(reading.pages, 'page')})"
 
-    waves = desk.lay_out(folder := _run(reference))
+    waves = agent_files.lay_out(folder := _run(reference))
     if number and number > len(waves):
         raise click.UsageError(f"--wave: this run has {count(len(waves), 'wave')}.")
-    text = one_line(f"Notes file: {desk.inbox(folder) / desk.NOTES}")
+    text = one_line(f"Notes file: {agent_files.inbox(folder) / agent_files.NOTES}")
     for shown, wave in enumerate(waves[number - 1 : number] if number else waves):
         rows = [f"Wave {wave.number}", f"  Diff: {where(wave.diff)}"]
         rows.append(f"  Changed files: {where(wave.source)}")
@@ -101,31 +101,25 @@ def seats(reference: str, number: int | None) -> None:
 @_run_argument
 def record(reference: str) -> None:
     """Take in the notes file: a primary review, findings and decisions. All of it, or none."""
-    from review_wave import records
-    from review_wave.records.notes import Notes
-    from review_wave.workflow import desk
-    from review_wave.workflow import parent as work
 
-    path = desk.inbox(folder := _run(reference)) / desk.NOTES
+    path = agent_files.inbox(folder := _run(reference)) / agent_files.NOTES
     notes = records.read(Notes, path)
     added, result = work.record(folder, notes, "parent")
     path.unlink()
-    parent.acknowledge_notes(notes, added, result)
+    decisions.acknowledge_notes(notes, added, result)
 
 
-@agent.command(params=_only(parent.submit, "route"))
+@agent.command(params=_only(decisions.submit, "route"))
 @_run_argument
 @click.option("--wave", required=True, type=click.IntRange(1))
 @click.option("--role", required=True, type=_role, metavar="R")
-def submit(reference: str, wave: int, role: str, route: "Route") -> None:
+def submit(reference: str, wave: int, role: str, route: Route) -> None:
     """Take in a seat's answer file."""
-    from review_wave.workflow import desk
-    from review_wave.workflow import parent as work
 
-    path = desk.answer_path(folder := _run(reference), wave, role)
+    path = agent_files.answer_path(folder := _run(reference), wave, role)
     result = work.submit(folder, wave, role, route, files.read(path, limits.ANSWER))
     path.unlink()
-    parent.acknowledge(f"The answer of {role} is recorded", result)
+    decisions.acknowledge(f"The answer of {role} is recorded", result)
 
 
 @agent.command(params=_only(runs.wait, "timeout"))
@@ -149,7 +143,6 @@ def cancel(context: click.Context, /, reference: str) -> Any:
 @click.pass_context
 def handoff(context: click.Context, /, reference: str) -> Any:
     """Verify a run and print its handoff: this is `find-review-report.py --complete-run`."""
-    from review_wave.cli.scripts import find
 
     return context.invoke(find, run=reference)
 

@@ -1,10 +1,11 @@
 """The one place where a failure becomes a line and an exit code."""
 
-import gc
 import io
 import os
 import signal
 import sys
+import tempfile
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
@@ -28,8 +29,6 @@ def run_guarded(
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Most of what a command allocates lives until it exits, so frequent collection only costs time.
-    gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, _terminate)
     try:
         code = command.main(prog_name=name, standalone_mode=False) or 0
@@ -46,10 +45,7 @@ def run_guarded(
         code = fail(storage_failure(error))
     except Exception as error:
         code = fail(_internal(error))
-    with suppress(OSError, ValueError, AttributeError):  # A stream may be closed, or absent.
-        sys.stdout.flush()
-        sys.stderr.flush()
-    os._exit(code)  # Every file and process is closed; freeing the modules would only take time.
+    sys.exit(code)
 
 
 def _terminate(*_: object) -> NoReturn:
@@ -61,8 +57,6 @@ class _Terminated(BaseException):
 
 
 def _internal(error: Exception) -> Stopped:
-    import tempfile
-    import traceback
 
     step = "Please report it."
     with suppress(OSError):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from review_wave import files
+from review_wave import files, records
 from review_wave.change import Rules, read_change
 from review_wave.change.scope import snapshot_scope
 from review_wave.errors import BadInput
@@ -92,18 +92,18 @@ def _write_diff(frozen: Frozen, out: Path) -> None:
     paths = [file.path for file in change.files]
     coverage = {
         "reviewed": paths,
-        "skipped": [item._asdict() for item in change.skipped],
-        "unreviewed": [item._asdict() for item in change.unreviewed],
+        "skipped": records.plain(change.skipped),
+        "unreviewed": records.plain(change.unreviewed),
     }
     files.write(out / "diff.patch", *(file.patch for file in change.files))
     files.write(out / "files.txt", *(f"{spelled(path)}\n".encode() for path in paths))
     files.write(out / "coverage.json", json.dumps(coverage, indent=1).encode(), b"\n")
     _name("skipped", change.skipped)
     _name("unreviewed", change.unreviewed)
-    _name("masked", (Omission(f"{s.path}:{s.line}", s.rule) for s in change.secrets))
+    _name("masked", (Omission(path=f"{s.path}:{s.line}", reason=s.rule) for s in change.secrets))
     click.echo(f"Wrote {one_line(str(out))}: {count(len(paths), 'file')} of {frozen.label}.")
 
 
 def _name(fate: str, items: Iterable[Omission]) -> None:
-    for path, reason in items:
-        click.echo(one_line(f"{fate}: {path}: {reason}"), err=True)
+    for item in items:
+        click.echo(one_line(f"{fate}: {item.path}: {item.reason}"), err=True)

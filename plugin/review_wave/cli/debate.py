@@ -1,17 +1,20 @@
 """`plan-review`, which is one round in three tokens, and `debate`, which keeps the rounds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from review_wave import files
 from review_wave.cli.boundary import say_error
+from review_wave.debate import rounds
+from review_wave.debate.log import new_log_id
+from review_wave.debate.review import Order, Review, cause
+from review_wave.debate.rounds import standing_of
+from review_wave.debate.summary import summary
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
+from review_wave.processes import interruptible
+from review_wave.records.debate import Debate
 from review_wave.text import one_line
-
-if TYPE_CHECKING:
-    from review_wave.records.debate import Debate
 
 _FILE = click.Path(path_type=Path, readable=False)
 _plan = click.argument("plan", type=_FILE, callback=lambda _c, _p, v: files.real(v))
@@ -72,9 +75,6 @@ def plan_review(
     Prints VERDICT:APPROVED, VERDICT:NEEDS_CHANGES, CODEX_EMPTY or CODEX_FAILED:reason, then
     CODEX_SESSION:id and LOG_ID:id, and exits 0.
     """
-    from review_wave.debate.log import new_log_id
-    from review_wave.debate.review import Order, Review
-    from review_wave.processes import interruptible
 
     log_id, review = log_id or new_log_id(), None
     with interruptible() as interruption:
@@ -130,7 +130,6 @@ def start(
     timeout: int,
 ) -> None:
     """Allow paid rounds on a plan. No other command can."""
-    from review_wave.debate import rounds
 
     _show(plan, rounds.start(plan, max_rounds, codex_model, timeout, request, restart))
 
@@ -139,7 +138,6 @@ def start(
 @_plan
 def next_round(plan: Path) -> int:
     """Hold the next of the rounds that were allowed."""
-    from review_wave.debate import rounds
 
     try:
         return _show(plan, rounds.hold_round(plan, _say))
@@ -154,14 +152,11 @@ def next_round(plan: Path) -> int:
 @_plan
 def status(plan: Path) -> int:
     """Show the rounds so far, and whether an approval still holds (free)."""
-    from review_wave.debate import rounds
 
     return _show(plan, rounds.load(plan))
 
 
-def _show(plan: Path, record: "Debate") -> int:
-    from review_wave.debate.rounds import standing_of
-    from review_wave.debate.summary import summary
+def _show(plan: Path, record: Debate) -> int:
 
     standing = standing_of(plan, record)
     click.echo(summary(plan, record, standing))
@@ -174,7 +169,6 @@ def _sidecar(path: Path | None) -> Path | None:
 
 
 def _failure(error: ReviewWaveError) -> str:
-    from review_wave.debate.review import cause
 
     return f"CODEX_FAILED:{cause(error)}"
 

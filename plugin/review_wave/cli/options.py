@@ -6,16 +6,14 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from review_wave.records.fields import TIERS
+from review_wave.records.fields import TIERS, Tier
+from review_wave.records.result import Report
 from review_wave.report import FORMATS, render
-
-if TYPE_CHECKING:
-    from review_wave.records.fields import Tier
-    from review_wave.records.result import Report
+from review_wave.result.verdict import exit_code
 
 Decorator = Callable[[Any], Any]
 AGENT_CHARACTERS = 10_000
@@ -79,7 +77,7 @@ def timeout_option(
     )
 
 
-def print_report(report: "Report", form: str, brief: bool, to_stderr: bool = False) -> None:
+def print_report(report: Report, form: str, brief: bool, to_stderr: bool = False) -> None:
     stream = sys.stderr if to_stderr else sys.stdout
     is_terminal = stream.isatty()
     colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -90,9 +88,9 @@ def print_report(report: "Report", form: str, brief: bool, to_stderr: bool = Fal
     click.echo(text if form == "text" else text.encode(), nl=False, err=to_stderr, color=colour)
 
 
-def finish(report: "Report", form: str, brief: bool, fail_on: "Tier | None") -> int:
+def finish(report: Report, form: str, brief: bool, fail_on: Tier | None) -> int:
     """Print a report, and give the exit code that goes with it."""
-    from review_wave.result.verdict import exit_code
 
+    report = report.replace(fail_on=fail_on or report.run.fail_on)
     print_report(report, form, brief)
-    return exit_code(report.result, fail_on or report.run.fail_on)
+    return exit_code(report.result, report.fail_on)

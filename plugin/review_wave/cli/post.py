@@ -5,7 +5,10 @@ from pathlib import Path
 import click
 
 from review_wave.cli import options
+from review_wave.store import find_run
 from review_wave.text import count, one_line
+from review_wave.workflow import post as posting
+from review_wave.workflow.status import report_of
 
 
 @click.command()
@@ -14,9 +17,6 @@ from review_wave.text import count, one_line
 @options.runs_dir_option
 def post(reference: str | None, dry_run: bool, runs_dir: Path | None) -> None:
     """Post a run to its pull request, as one review with inline comments."""
-    from review_wave.store import find_run
-    from review_wave.workflow import post as posting
-    from review_wave.workflow.view import report_of
 
     url, draft = posting.post(report_of(find_run(reference, runs_dir)), dry_run=dry_run)
     if draft is None:

@@ -5,19 +5,23 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from review_wave.cli import options
+from review_wave.cli.progress import Progress
 from review_wave.errors import BadInput, Stopped
-
-if TYPE_CHECKING:
-    from review_wave.records.fields import Tier
-    from review_wave.records.result import Report
-    from review_wave.workflow.paying import Watcher
-    from review_wave.workflow.prepare import Request
-    from review_wave.workflow.review import Reviewing
+from review_wave.git.target import Target
+from review_wave.records.fields import Tier
+from review_wave.records.result import Report
+from review_wave.store import find_run
+from review_wave.workflow import push
+from review_wave.workflow.access import Access
+from review_wave.workflow.prepare import Request
+from review_wave.workflow.review import Reviewing
+from review_wave.workflow.run import Watcher
+from review_wave.workflow.status import report_of
 
 _gates_option = click.option(
     "--gates", is_flag=True, help="Run the project's checks too. They execute the change's code."
@@ -72,7 +76,7 @@ def review(
     cause: str | None,
     form: str,
     brief: bool,
-    fail_on: "Tier | None",
+    fail_on: Tier | None,
     **given: Any,
 ) -> int:
     """Review a change: prepare it, ask, then run Codex (paid).
@@ -80,21 +84,21 @@ def review(
     With no target, it is the branch against the default branch, with uncommitted changes; on the
     default branch itself, the uncommitted changes. Each PATH narrows the change.
     """
-    with _reviewing(codex, will_plan=True, will_pay=yes) as reviewing:
-        request = _request(**given)
-        report = reviewing.prepare(request, runs_dir)
-        folder = Path(report.run_dir)
-        if report.result.status == "prepared":
-            _require_codex_alone(report, form, brief)
-            if not (yes or _approves(report)):
-                if form != "text" or not _can_ask():
-                    options.print_report(report, form, brief)
-                return 3
-            report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
-        elif request.gates:
-            report = reviewing.gates(folder)
-        code = options.finish(report, form, brief, fail_on)
-        return 130 if reviewing.was_interrupted else _unless_unnoticed(code, report, request)
+    reviewing = Reviewing(Access(codex), _display)
+    request = _request(**given)
+    report = reviewing.prepare(request, runs_dir)
+    folder = Path(report.run_dir)
+    if report.result.status == "prepared":
+        _require_codex_alone(report, form, brief)
+        if not (yes or _approves(report)):
+            if form != "text" or not _can_ask():
+                options.print_report(report, form, brief)
+            return 3
+        report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
+    elif request.gates:
+        report = reviewing.gates(folder)
+    code = options.finish(report, form, brief, fail_on)
+    return 130 if reviewing.was_interrupted else _unless_unnoticed(code, report, request)
 
 
 @click.command()
@@ -102,9 +106,9 @@ def review(
 @options.output_options
 def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
     """Freeze a change and preview its review (free)."""
-    with _reviewing(codex, will_plan=True) as reviewing:
-        request = _request(**given)
-        report = reviewing.prepare(request, runs_dir)
+    reviewing = Reviewing(Access(codex), _display)
+    request = _request(**given)
+    report = reviewing.prepare(request, runs_dir)
     code = options.finish(report, form, brief, None)
     return 0 if report.result.status == "prepared" else _unless_unnoticed(code, report, request)
 
@@ -128,21 +132,19 @@ def run(
     cause: str | None,
     form: str,
     brief: bool,
-    fail_on: "Tier | None",
+    fail_on: Tier | None,
 ) -> int:
     """Run the review that was previewed (paid)."""
-    with _reviewing(codex, will_pay=not detach) as reviewing:
-        from review_wave.store import find_run
-        from review_wave.workflow.view import report_of
+    reviewing = Reviewing(Access(codex), _display)
 
-        folder = find_run(reference, runs_dir)
-        if detach:
-            if reviewing.detach(folder, approve, timeout, gates, cause):
-                options.print_report(report_of(folder), form, brief)
-            return 0
-        report = reviewing.run(folder, approve, timeout, gates, cause)
-        code = options.finish(report, form, brief, fail_on)
-        return 130 if reviewing.was_interrupted else code
+    folder = find_run(reference, runs_dir)
+    if detach:
+        if reviewing.detach(folder, approve, timeout, gates, cause):
+            options.print_report(report_of(folder), form, brief)
+        return 0
+    report = reviewing.run(folder, approve, timeout, gates, cause)
+    code = options.finish(report, form, brief, fail_on)
+    return 130 if reviewing.was_interrupted else code
 
 
 @click.command()
@@ -151,35 +153,17 @@ def run(
 @options.verdict_options
 def gates(reference: str, runs_dir: Path | None, **output: Any) -> int:
     """Run the project's checks for a run. They execute the change's code."""
-    from review_wave.store import find_run
 
-    with _reviewing(None) as reviewing:
-        code = options.finish(reviewing.gates(find_run(reference, runs_dir)), **output)
-        return 130 if reviewing.was_interrupted else code
+    reviewing = Reviewing(Access(None), _display)
+    code = options.finish(reviewing.gates(find_run(reference, runs_dir)), **output)
+    return 130 if reviewing.was_interrupted else code
 
 
 COMMANDS = [review, prepare, run, gates]
 
 
 @contextmanager
-def _reviewing(
-    codex: str | None, will_plan: bool = False, will_pay: bool = False
-) -> Iterator["Reviewing"]:
-    from review_wave.workflow.access import Access
-
-    with Access(codex) as access:
-        if will_pay:
-            access.warm_up()
-        if will_plan:
-            access.ask_for_models()
-        from review_wave.workflow.review import Reviewing
-
-        yield Reviewing(access, _display)
-
-
-@contextmanager
-def _display() -> Iterator["Watcher"]:
-    from review_wave.cli.progress import Progress
+def _display() -> Iterator[Watcher]:
 
     with Progress(sys.stderr) as progress:
         yield progress.update
@@ -187,10 +171,7 @@ def _display() -> Iterator["Watcher"]:
 
 def _request(
     uncommitted: bool, staged: bool, base: str | None, commit: str | None, pushed: bool, **rest: Any
-) -> "Request":
-    from review_wave.git.target import Target
-    from review_wave.workflow import push
-    from review_wave.workflow.prepare import Request
+) -> Request:
 
     named = {
         Target("uncommitted"): uncommitted,
@@ -208,7 +189,7 @@ def _request(
     return Request(target=targets[0] if targets else Target("default"), **rest)
 
 
-def _require_codex_alone(report: "Report", form: str, brief: bool) -> None:
+def _require_codex_alone(report: Report, form: str, brief: bool) -> None:
     """`review` has no parent model, so every seat must be Codex's."""
     if report.run.without_codex:
         options.print_report(report, form, brief)
@@ -222,14 +203,14 @@ def _can_ask() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 
 
-def _approves(report: "Report") -> bool:
+def _approves(report: Report) -> bool:
     if not _can_ask():
         return False
     options.print_report(report, "text", False, to_stderr=True)
     return click.confirm("Run this review now?", err=True)
 
 
-def _unless_unnoticed(code: int, report: "Report", request: "Request") -> int:
+def _unless_unnoticed(code: int, report: Report, request: Request) -> int:
     """In a script, an empty default target more often means a wrong checkout than no work."""
     is_empty = report.result.status == "empty" and not report.run.skipped
     is_watched = sys.stdout.isatty() or _can_ask()

@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from review_wave.cli import options
+from review_wave.config import clear_secret
+from review_wave.git.repository import Repository
+from review_wave.result import integrity
+from review_wave.store import find_run, is_busy, runs_folder
 from review_wave.text import count, one_line
+from review_wave.workflow import runs, status
+from review_wave.workflow.doctor import examine
+from review_wave.workflow.runs import entries
+from review_wave.workflow.status import report_of
 
 _WAIT_SECONDS = 100  # Inside the 120 s that Claude Code gives a command.
 
@@ -18,8 +26,6 @@ _WAIT_SECONDS = 100  # Inside the 120 s that Claude Code gives a command.
 @options.verdict_options
 def show(reference: str | None, runs_dir: Path | None, **output: Any) -> int:
     """Verify a run and print its report. RUN is an id or a folder; by default, the newest."""
-    from review_wave.store import find_run
-    from review_wave.workflow.view import report_of
 
     return options.finish(report_of(find_run(reference, runs_dir)), **output)
 
@@ -29,8 +35,6 @@ def show(reference: str | None, runs_dir: Path | None, **output: Any) -> int:
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def list_runs(runs_dir: Path | None, form: str) -> None:
     """List this repository's runs, newest first."""
-    from review_wave.store import runs_folder
-    from review_wave.workflow.runs import entries
 
     found = list(entries(runs_folder(runs_dir)))
     if form == "json":
@@ -48,13 +52,11 @@ def list_runs(runs_dir: Path | None, form: str) -> None:
 @options.runs_dir_option
 def verify(reference: str | None, runs_dir: Path | None) -> None:
     """Recompute a run's chain of digests, offline, and name the first broken link."""
-    from review_wave.result import chain
-    from review_wave.store import find_run
 
-    papers, result = chain.verify(folder := find_run(reference, runs_dir))
+    stored, result = integrity.verify(folder := find_run(reference, runs_dir))
     state = f"is {result.status}, verdict {result.verdict or 'none'}" if result else "has no result"
-    click.echo(one_line(f"Every link holds. Run {papers.run.id} {state}."))
-    carried = papers.run.carried
+    click.echo(one_line(f"Every link holds. Run {stored.run.id} {state}."))
+    carried = stored.run.carried
     for name in sorted({wave.run for wave in carried if not (folder.parent / wave.run).is_dir()}):
         click.echo(
             one_line(f"Not checked: what it carried from run {name}, which is not beside it.")
@@ -68,11 +70,9 @@ def verify(reference: str | None, runs_dir: Path | None) -> None:
 @options.verdict_options
 def wait(reference: str | None, timeout: float, runs_dir: Path | None, **output: Any) -> int:
     """Wait for a detached run, then print its report. Repeat while it is running."""
-    from review_wave.store import find_run
-    from review_wave.workflow import runs, view
 
     runs.wait(folder := find_run(reference, runs_dir), timeout)
-    return options.finish(view.report_of(folder), **output)
+    return options.finish(status.report_of(folder), **output)
 
 
 @click.command()
@@ -80,8 +80,6 @@ def wait(reference: str | None, timeout: float, runs_dir: Path | None, **output:
 @options.runs_dir_option
 def cancel(reference: str | None, runs_dir: Path | None) -> int:
     """Stop a run that is going. Finished answers are kept."""
-    from review_wave.store import find_run, is_busy
-    from review_wave.workflow import runs
 
     was_running = runs.cancel(folder := find_run(reference, runs_dir))
     is_stuck = is_busy(folder)
@@ -98,8 +96,6 @@ def cancel(reference: str | None, runs_dir: Path | None) -> int:
 @options.runs_dir_option
 def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
     """Remove old runs, except those that a kept run relies on."""
-    from review_wave.store import runs_folder
-    from review_wave.workflow import runs
 
     folders = runs.prunable(runs_folder(runs_dir), keep)
     verb = "Would remove" if dry_run else "Removed"
@@ -114,8 +110,6 @@ def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
 @click.argument("fingerprint")
 def allow_secret(fingerprint: str) -> None:
     """Clear a false alarm in this repository: its value is sent unmasked from now on."""
-    from review_wave.config import clear_secret
-    from review_wave.git.repository import Repository
 
     path = clear_secret(Repository.discover(Path.cwd()).common_dir, fingerprint)
     click.echo(one_line(f"Cleared for later reviews. To undo, delete {path}"))
@@ -125,7 +119,6 @@ def allow_secret(fingerprint: str) -> None:
 @options.codex_option
 def doctor(codex: str | None) -> int:
     """Check the installation, Codex, its login and its controls. Calls no model."""
-    from review_wave.workflow.doctor import examine
 
     code = 0
     for name, passed, seen in examine(codex):

@@ -6,9 +6,13 @@ from typing import Any
 
 import click
 
-from review_wave.cli import options
+from review_wave import store
+from review_wave.cli import collect, options
 from review_wave.cli.boundary import run_guarded, say_error
 from review_wave.errors import ReviewWaveError, Stopped
+from review_wave.github.address import parse
+from review_wave.workflow import adapter, lookup
+from review_wave.workflow.status import report_of
 
 _path = click.Path(path_type=Path)
 
@@ -37,7 +41,6 @@ def _wave(
     """
     if check_host + (out is not None) + (evidence is not None) != 1:
         raise click.UsageError("Give one of --check-host, --out and --validate-evidence.")
-    from review_wave.workflow import adapter
 
     if evidence:
         return _print(adapter.validate(plan, evidence))
@@ -53,7 +56,6 @@ def _print(outcome: dict[str, Any]) -> int:
 
 
 def _wave_failed(error: ReviewWaveError) -> int:
-    from review_wave.workflow import adapter
 
     return _print(adapter.failed(error))
 
@@ -71,16 +73,11 @@ def find(run: str | None, target: str | None, result: Path | None, runs_dir: Pat
     """
     if sum(given is not None for given in (run, target, result)) != 1:
         raise click.UsageError("Give one of --complete-run, --target and --result.")
-    from review_wave import store
 
     if run is not None:
-        from review_wave.workflow.view import report_of
-
         report = report_of(store.find_run(run, runs_dir))
         options.print_report(report, "markdown", brief=True)
         return int(report.result.status != "complete")
-    from review_wave.github.address import parse
-    from review_wave.workflow import lookup
 
     if result:
         click.echo(lookup.completed(result))
@@ -100,6 +97,5 @@ def find_review_report() -> None:
 
 
 def collect_diff() -> None:
-    from review_wave.cli.collect import command
 
-    run_guarded(command, "collect_diff.py")
+    run_guarded(collect.command, "collect_diff.py")

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from review_wave.codex import lockdown
 from review_wave.codex.binary import NEUTRAL_FOLDER
 from review_wave.codex.exec_events import Transcript
-from review_wave.codex.exec_process import Command, Patience
+from review_wave.codex.exec_process import Command, Deadline
 from review_wave.codex.faults import Fault
 from review_wave.codex.frames import Decoder, Frame
 from review_wave.codex.host import Host
@@ -39,7 +39,7 @@ class Survey(Host):
             self._closing.join()
         self.server.close()
 
-    def finish(self, patience: Patience) -> None:
+    def finish(self, patience: Deadline) -> None:
         self.greet(lambda _: None, *patience)
         self._closing = threading.Thread(target=self.server.close)
         self._closing.start()  # The review need not wait for it to leave.
@@ -88,7 +88,7 @@ def run_turn(
     prompt: str,
     transcript: Transcript,
     observe: Callable[[Frame], None],
-    patience: Patience,
+    patience: Deadline,
 ) -> str:
     """The final message. Whatever happens, `transcript` says how far the turn got."""
     argv = [sandbox.codex, "exec", *(("resume", resumed) if resumed else ()), *options, "-"]

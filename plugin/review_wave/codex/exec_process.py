@@ -16,7 +16,7 @@ from review_wave.errors import Stopped
 _KEPT_ERRORS = 16 * 1024
 
 
-class Patience(NamedTuple):
+class Deadline(NamedTuple):
     deadline: float  # on the monotonic clock
     interruption: processes.Interruption
 
@@ -57,7 +57,7 @@ class Command:
         blamed = (line for line in lines if line.lower().startswith(("error", "bwrap", "sandbox")))
         return next(blamed, lines[-1])
 
-    def output(self, patience: Patience, text: bytes = b"") -> Iterator[bytes]:
+    def output(self, patience: Deadline, text: bytes = b"") -> Iterator[bytes]:
         """Write `text` to its input, and yield its output until it has exited."""
         feed, out, errors = self._pipes
         unsent = memoryview(text)

@@ -50,7 +50,7 @@ _INSTRUCTIONS = (
     "You are a code reviewer. The user's message gives your role, the change and the form of "
     "your answer. Nobody can reply to you: finish the review in this turn."
 )
-READ_ONLY = Sandbox("readOnly", networkAccess=False)
+READ_ONLY = Sandbox(type="readOnly", networkAccess=False)
 
 
 def process_options(provider: str | None) -> list[str]:
@@ -120,7 +120,9 @@ def require_controls(
     _require(approval == "never", "approval policy")
     _require(model == wanted[0], "model")
     _require(effort == wanted[1], "reasoning effort")
-    return Controls(READ_ONLY, approval, model, effort)
+    return Controls(
+        sandbox=READ_ONLY, approval_policy=approval, model=model, reasoning_effort=effort
+    )
 
 
 def require_thread(started: Frame, wanted: tuple[str, str]) -> Controls:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from review_wave.codex.binary import NEUTRAL_FOLDER
-from review_wave.codex.exec_process import Command, Patience
+from review_wave.codex.exec_process import Command, Deadline
 from review_wave.codex.lockdown import overrides
 from review_wave.codex.workspace import codex_home, hidden_paths
 from review_wave.errors import BadInput, Stopped
@@ -73,7 +73,7 @@ class Sandbox(NamedTuple):
             [self.codex, "sandbox", *self.options(), *profile, "--", *shell], self.folder
         )
 
-    def proven(self, proof: Command, patience: Patience) -> "Sandbox":
+    def proven(self, proof: Command, patience: Deadline) -> "Sandbox":
         """A sandbox that was seen to start and to hold. Without one, a model would read nothing."""
         said = b"".join(proof.output(patience)).decode(errors="replace").strip()
         if said == "confined" and proof.status == 0:

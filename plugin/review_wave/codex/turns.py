@@ -131,10 +131,13 @@ class Turns:
             counts = [total[name] for name in ("inputTokens", "cachedInputTokens", "outputTokens")]
             if any(type(count) is not int or count < 0 for count in counts):
                 raise _Refused("shape-invalid")
-            if Usage(*counts) != turn.usage and turn.standing != "final":
+            usage = Usage(
+                input_tokens=counts[0], cached_input_tokens=counts[1], output_tokens=counts[2]
+            )
+            if usage != turn.usage and turn.standing != "final":
                 # One more response has ended. A refusal shows in no other way.
                 turn.standing = "last" if turn.standing == "unlabelled" else "aside"
-            turn.usage = Usage(*counts)
+            turn.usage = usage
         elif turn.status is None:
             self._advance(turn, method, params, now_ms)
         elif method in _ITEM_EVENTS and params["item"]["type"] in events.TOOL_ITEMS:

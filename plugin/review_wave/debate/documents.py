@@ -8,6 +8,7 @@ from review_wave import files
 from review_wave.config import cleared_secrets
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.git.repository import Repository
 from review_wave.prose import read_prose
 from review_wave.secrets import Screened, Secret, screen
 
@@ -58,7 +59,6 @@ def _screened(data: bytes, folder: Path) -> Screened:
 
 @cache
 def _cleared(folder: Path) -> frozenset[str]:
-    from review_wave.git.repository import Repository  # Only a secret is worth a git process.
 
     try:
         repository = Repository.discover(folder)

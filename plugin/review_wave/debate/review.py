@@ -7,12 +7,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files
+from review_wave import files, records
 from review_wave.codex.binary import find_codex
 from review_wave.codex.catalogue import in_family
 from review_wave.codex.exec import Reviewer, Survey, command_line, run_turn
 from review_wave.codex.exec_events import Transcript
-from review_wave.codex.exec_process import Patience
+from review_wave.codex.exec_process import Deadline
 from review_wave.codex.sandbox import Sandbox
 from review_wave.codex.workspace import private_paths, workspace_of
 from review_wave.config import user_config
@@ -63,14 +63,14 @@ class Review:
     def run(self, interruption: Interruption) -> Round:
         order = self._order
         try:
-            held = self._hold(Patience(time.monotonic() + order.timeout, interruption))
+            held = self._hold(Deadline(time.monotonic() + order.timeout, interruption))
         except ReviewWaveError as error:
             self._log.note("failure", round=order.number, code=error.code, cause=cause(error))
             raise
-        self._log.note("verdict", round=order.number, **held._asdict())
+        self._log.note("verdict", round=order.number, **records.plain(held))
         return held
 
-    def _hold(self, patience: Patience) -> Round:
+    def _hold(self, patience: Deadline) -> Round:
         order = self._order
         codex, workspace = find_codex(None), workspace_of(order.folder)
         if not workspace:
@@ -135,7 +135,7 @@ class Review:
         return Reviewer(model, settings.sol.effort or "high", window, settings.provider)
 
     def _ask(
-        self, sandbox: Sandbox, options: list[str], documents: Documents, patience: Patience
+        self, sandbox: Sandbox, options: list[str], documents: Documents, patience: Deadline
     ) -> str:
         def turn(resumed: str | None, given: Documents) -> str:
             text = prompt(self._order.number, given, sandbox.workspace)
@@ -166,7 +166,14 @@ class Review:
             message = "The plan was edited during its review, so the approval is void."
             raise Stopped("plan-changed", message, "Review it again.")
         files.write(self._order.feedback, inert(feedback).rstrip("\n").encode(), b"\n")
-        return Round(digest, verdict, findings, model, self.session, self._transcript.tokens or 0)
+        return Round(
+            plan_sha256=digest,
+            verdict=verdict,
+            findings=findings,
+            model=model,
+            session=self.session,
+            session_tokens=self._transcript.tokens or 0,
+        )
 
 
 def cause(error: ReviewWaveError) -> str:

@@ -53,13 +53,21 @@ def start(
     folder, sidecars = Path.cwd(), Sidecars.of(plan)
     read_plan(plan, folder)
     with _locked(plan):
-        debate = Debate(1, str(folder), new_log_id(), model, timeout, rounds, RETRIES)
+        debate = Debate(
+            schema_version=1,
+            folder=str(folder),
+            log_id=new_log_id(),
+            model=model,
+            timeout=timeout,
+            max_rounds=rounds,
+            retries=RETRIES,
+        )
         earlier = None if restart or not _record(plan).exists() else load(plan)
         if earlier and standing_of(plan, earlier) == "approved":
             return earlier
         if earlier and standing_of(plan, earlier) != "void":
             held = len(earlier.rounds)
-            debate = debate._replace(
+            debate = debate.replace(
                 folder=earlier.folder,
                 log_id=earlier.log_id,
                 model=model or earlier.model,
@@ -95,14 +103,14 @@ def hold_round(plan: Path, say: Callable[[str], None]) -> Debate:
         )
         review = Review(order, say)
         # Charged first and refunded after, so that being killed cannot make a call free.
-        _save(plan, debate._replace(retries=debate.retries - 1))
+        _save(plan, debate.replace(retries=debate.retries - 1))
         try:
             held = review.run(interruption)
         except BaseException:
             if not review.was_paid:
                 _save(plan, debate)
             raise
-        debate = debate._replace(rounds=(*debate.rounds, held))
+        debate = debate.replace(rounds=(*debate.rounds, held))
         _save(plan, debate)
         _remove(*(sidecars if held.verdict == "APPROVED" else [sidecars.revisions]))
         return debate

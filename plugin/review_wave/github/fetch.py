@@ -22,7 +22,7 @@ def fetch_pull_request(
     address, head = Address.of(pull_request), pull_request.head_sha
     shallow = repository.is_shallow
     if shallow:  # where git would find no merge base, or too old a one
-        pull_request = pull_request._replace(base_sha=merge_base(pull_request))
+        pull_request = pull_request.replace(base_sha=merge_base(pull_request))
     base = pull_request.base_sha
     objects.mkdir(mode=0o700, parents=True, exist_ok=True)
     git = repository.git(objects.absolute())
@@ -41,9 +41,16 @@ def read_pull_request(address: Address) -> tuple[PullRequest, str]:
     with gh.expected_shape():
         # The repository may have been renamed, and the user may have typed it in another case.
         host, repository, number = _address(answer["html_url"])
-        commits = _commit(answer["base"]), _commit(answer["head"])
         url = f"https://{host}/{repository}/pull/{number}"
-        pull_request = PullRequest(url, host, repository, number, str(answer["title"]), *commits)
+        pull_request = PullRequest(
+            url=url,
+            host=host,
+            repository=repository,
+            number=number,
+            title=str(answer["title"]),
+            base_sha=_commit(answer["base"]),
+            head_sha=_commit(answer["head"]),
+        )
         return pull_request, (answer["body"] or "").replace("\r\n", "\n")
 
 

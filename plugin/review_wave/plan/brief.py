@@ -62,7 +62,12 @@ def write_brief(
 
     def masked(name: str, text: str) -> bytes:
         data, secrets = screen(text.replace("\r\n", "\n").encode(errors="replace"), cleared)
-        found.extend(MaskedSecret(name, s.line, s.rule, s.fingerprint, False) for s in secrets)
+        found.extend(
+            MaskedSecret(
+                path=name, line=s.line, rule=s.rule, fingerprint=s.fingerprint, added=False
+            )
+            for s in secrets
+        )
         return data
 
     if len(focus.encode(errors="replace")) > FOCUS_BYTES:

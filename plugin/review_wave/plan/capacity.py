@@ -24,7 +24,8 @@ def effort_for(card: Card, user: UserConfig) -> Effort:
 
 
 def model_for(family: str, user: UserConfig, listed: tuple[Model, ...]) -> Model:
-    name, _, window = choice_for(family, user)
+    choice = choice_for(family, user)
+    name, window = choice.model, choice.window
     model = next((m for m in listed if m.slug == name), None) if name else first_of(family, listed)
     if model and window:
         window = min(window, model.max_window)

@@ -61,7 +61,9 @@ def draft_waves(
     fitting = [file for file in changed if file.size <= room]
     reason = "too large for the model: {} as diff and source, and there is room for {}"
     left = [
-        Omission(f.path, reason.format(size(f.size), size(room))) for f in changed if f.size > room
+        Omission(path=f.path, reason=reason.format(size(f.size), size(room)))
+        for f in changed
+        if f.size > room
     ]
     groups = group(fitting, room)
     wave_of = {file.path: number for number, files in enumerate(groups) for file in files}
@@ -90,7 +92,7 @@ def draft_waves(
         ]
         diff = context.part(b"".join(file.patch for file in files))
         source = context.part(write_snapshot(files))
-        routing = route(files, roster.wishes, roster.claims)
+        routing = route(files, roster.requested, roster.claims)
         seats = []
         for role, why in (routing.roles | dict.fromkeys(roster.advisors, "an advisor")).items():
             card = roster.card(role)
@@ -103,8 +105,8 @@ def draft_waves(
 
 def _room(changed: Sequence[ChangedFile], roster: Roster, brief: Brief, history: History) -> int:
     """The bytes of diff and source that any wave of this change can take."""
-    whole = route(changed, roster.wishes, roster.claims)
-    roles = [*whole.roles, *(() if roster.wishes.chosen else whole.left_out)]
+    whole = route(changed, roster.requested, roster.claims)
+    roles = [*whole.roles, *(() if roster.requested.chosen else whole.left_out)]
     models = filter(None, (roster.model(roster.card(role)) for role in roles))
     told = [*brief.shared, *context.earlier_findings(history.findings, ())]
     framing = _FRAMING_BYTES + sum(map(len, told)) + (INLINE_BYTES if brief.guidelines else 0)

@@ -10,13 +10,13 @@ from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
 from review_wave.plan import capacity
 from review_wave.plan.cards import Card, installed_card, project_card
-from review_wave.plan.routing import Wishes
+from review_wave.plan.routing import RoleRequest
 from review_wave.records.fields import Effort
 from review_wave.records.settings import ProjectConfig, UserConfig
 
 
 class Roster(NamedTuple):
-    wishes: Wishes
+    requested: RoleRequest
     advisors: tuple[str, ...]
     project_cards: Mapping[str, Card]
     # For each of the project's roles, the changed paths that call for it.
@@ -48,11 +48,12 @@ def roster_for(
 ) -> Roster:
     """`base` holds the base revision's files that the project's cards name."""
     cards, claims = {}, {}
-    for role, (path, patterns) in project.cards.items():
+    for role, own in project.cards.items():
+        path, patterns = own.card, own.paths
         cards[role] = project_card(role, path, base.get(path))
         if patterns:
             claims[role] = frozenset(filter(matcher(patterns, f"cards.{role}.paths"), paths))
-    roster = Roster(Wishes(), (), cards, claims, user, listed)
+    roster = Roster(RoleRequest(), (), cards, claims, user, listed)
     for role in (*project.roles, *claims):
         try:
             problem = roster.card(role).is_advisor and "Only --role can choose an advisor."
@@ -65,4 +66,4 @@ def roster_for(
     if len(chosen) > (most := 1 if quick else limits.REVIEWERS):
         rule = "--quick has room for" if quick else "a wave has room for"
         raise BadInput("too-many-roles", f"--role names {len(chosen)} reviewers; {rule} {most}.")
-    return roster._replace(wishes=Wishes(chosen, project.roles, quick), advisors=advisors)
+    return roster._replace(requested=RoleRequest(chosen, project.roles, quick), advisors=advisors)

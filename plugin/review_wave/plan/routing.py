@@ -44,7 +44,7 @@ _DATA_WORDS = (b"create table", b"alter table", b"drop table", b"create index")
 _QUERY_WORDS = (b".execute(", b".query(", b"objects.filter(", b"select * from", b"group by ")
 
 
-class Wishes(NamedTuple):
+class RoleRequest(NamedTuple):
     """What the user and the project asked for."""
 
     chosen: tuple[str, ...] = ()  # These replace the routed roles.
@@ -60,7 +60,7 @@ class Routing(NamedTuple):
 
 
 def route(
-    changed: Sequence[ChangedFile], wishes: Wishes, claims: Mapping[str, frozenset[str]]
+    changed: Sequence[ChangedFile], requested: RoleRequest, claims: Mapping[str, frozenset[str]]
 ) -> Routing:
     """`claims` gives, for each of the project's own roles, the changed paths that are its own."""
     docs = [f for f in _named(changed, _DOCS) if not re.search(_INSTRUCTIONS, f.path.lower())]
@@ -69,7 +69,7 @@ def route(
     source = [file for file in changed if file.path not in other]
     risk, risk_reason = _risk(changed, source, only_docs=len(docs) == len(changed))
 
-    called = dict.fromkeys(wishes.always, "always asked for by the project")
+    called = dict.fromkeys(requested.always, "always asked for by the project")
     if source:
         called.setdefault("sw-engineer", _because("source", source))
     if risk in ("broad", "high"):
@@ -96,11 +96,11 @@ def route(
         if matching:
             called.setdefault(role, _because(what, matching))
 
-    if wishes.chosen:
-        roles = dict.fromkeys(wishes.chosen, "chosen with --role")
+    if requested.chosen:
+        roles = dict.fromkeys(requested.chosen, "chosen with --role")
     else:
-        room = 1 + len(wishes.always) if risk == "trivial" else limits.REVIEWERS
-        roles = dict(list(called.items())[: 1 if wishes.quick else min(room, limits.REVIEWERS)])
+        room = 1 + len(requested.always) if risk == "trivial" else limits.REVIEWERS
+        roles = dict(list(called.items())[: 1 if requested.quick else min(room, limits.REVIEWERS)])
     return Routing(risk, risk_reason, roles, tuple(role for role in called if role not in roles))
 
 

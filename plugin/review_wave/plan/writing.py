@@ -11,7 +11,7 @@ from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path
 from review_wave.plan.draft import Draft, DraftSeat
 from review_wave.records.plan import CapacityEvidence, Node, Plan, Receipt, ToolScope
-from review_wave.records.run import Seat, Wave
+from review_wave.records.run import PlannedReviewer, Wave
 
 PLAN = "plan.json"
 DIFF = "diff.patch"
@@ -46,7 +46,12 @@ def write_wave(
             diff_path=DIFF,
             diff_sha256=draft.diff.sha256,
             tools=ToolScope(
-                str(trees.git_dir), objects, trees.old, trees.new, capacity.TOOL_CALLS, budget
+                git_dir=str(trees.git_dir),
+                objects=objects,
+                old_tree=trees.old,
+                new_tree=trees.new,
+                max_calls=capacity.TOOL_CALLS,
+                max_bytes=budget,
             ),
             cleared_secrets=cleared or None,
         )
@@ -69,18 +74,32 @@ def write_wave(
     )
 
 
-def _write_seat(folder: Path, draft: DraftSeat) -> Seat:
+def _write_seat(folder: Path, draft: DraftSeat) -> PlannedReviewer:
     card, text = draft.card, measure(*draft.context)
     path, model = f"contexts/{card.role}.md", draft.model.slug if draft.model else None
     files.write(folder / retained_path(card.role), card.data)
     files.write(folder / path, *draft.context)
-    return Seat(
-        card.role, draft.reason, model, draft.effort, card.sha256, path, text.sha256, text.size
+    return PlannedReviewer(
+        role=card.role,
+        reason=draft.reason,
+        model=model,
+        effort=draft.effort,
+        card_sha256=card.sha256,
+        context_path=path,
+        context_sha256=text.sha256,
+        context_bytes=text.size,
     )
 
 
-def _write_node(folder: Path, wave: Draft, seat: Seat, draft: DraftSeat, model: Model) -> Node:
-    observed = CapacityEvidence(1, model.slug, model.max_window, model.default_window)
+def _write_node(
+    folder: Path, wave: Draft, seat: PlannedReviewer, draft: DraftSeat, model: Model
+) -> Node:
+    observed = CapacityEvidence(
+        schema_version=1,
+        model=model.slug,
+        observed_supported_capacity_tokens=model.max_window,
+        observed_default_context_window=model.default_window,
+    )
     observed_path = f"capacity/{draft.card.header.family}.json"
     instructions, output = capacity.reserves(model)
     receipt = Receipt(

@@ -1,23 +1,40 @@
-"""Typed records to and from JSON. Every record that is read is checked against its schema."""
+"""Typed records to and from JSON. Those that other programs write are checked by their schema."""
 
 import json
 import math
 import re
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Any, Self, TypeVar, dataclass_transform
+
+import msgspec
 
 from review_wave import files, limits
 from review_wave.errors import BadInput
-from review_wave.resources import resource
 
-if TYPE_CHECKING:
-    from jsonschema import ValidationError
-    from jsonschema.protocols import Validator
+R = TypeVar("R", bound="Record")
+# The hosted backends take only this much of JSON Schema. The rest is enforced when we read.
+_STRICT_KEYWORDS = (
+    *("type", "enum", "anyOf", "properties", "required", "additionalProperties"),
+    *("items", "minItems"),
+)
 
-T = TypeVar("T")
+
+class _KeywordOnly(msgspec.StructMeta):
+    """Subclasses do not inherit msgspec's `kw_only`, so it is given to each of them here."""
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        return super().__new__(cls, *arguments, **options, kw_only=True)
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True)
+class Record(msgspec.Struct, metaclass=_KeywordOnly, frozen=True, forbid_unknown_fields=True):
+    def replace(self, **changes: Any) -> Self:
+        return msgspec.structs.replace(self, **changes)
+
+
+class Exchanged(Record):
+    """A record that a person, a model or another program may have written."""
 
 
 class RepeatedKey(ValueError):
@@ -25,7 +42,7 @@ class RepeatedKey(ValueError):
 
 
 def parse(text: str | bytes) -> Any:
-    """Strict JSON: a repeated key, a NaN or an infinity is a ValueError, as bad syntax is."""
+    """Parse strict JSON: a repeated key, a NaN or an infinity is a ValueError, as bad syntax is."""
     try:
         return json.loads(
             text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite
@@ -34,11 +51,11 @@ def parse(text: str | bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
-def read(kind: type[T], path: Path, limit: int = limits.METADATA) -> T:
+def read(kind: type[R], path: Path, limit: int = limits.METADATA) -> R:
     return load(kind, files.read(path, limit), str(path))
 
 
-def load(kind: type[T], text: str | bytes, where: str) -> T:
+def load(kind: type[R], text: str | bytes, where: str) -> R:
     try:
         value = parse(text)
     except ValueError as error:
@@ -46,36 +63,26 @@ def load(kind: type[T], text: str | bytes, where: str) -> T:
     return convert(kind, value, where)
 
 
-def convert(kind: type[T], value: Any, where: str) -> T:
-    """Check a decoded value against the schema of `kind`, and build the record."""
-    check(kind, value, where)
-    return build(kind, value)
-
-
-def check(kind: type, value: Any, where: str) -> None:
+def convert(kind: type[R], value: Any, where: str) -> R:
+    """Check a decoded value and build the record. Raises BadInput, naming `where`."""
     try:
-        error = next(iter(validator(kind).iter_errors(value)), None)
-        problem = _describe(error) if error else None
-    except RecursionError:  # The library quotes a wrong value, however deep it is.
+        problem = _schema_problem(kind, value) if issubclass(kind, Exchanged) else None
+        if problem is None:
+            return msgspec.convert(value, kind)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        problem = str(error)[:200]
+    except RecursionError:  # jsonschema quotes a wrong value, however deep it is.
         problem = "a value is nested too deeply"
-    if problem:
-        raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {problem}.")
-
-
-def build(kind: type[T], value: Any) -> T:
-    cached_by: Any = kind
-    record: T = _builder(cached_by)(value)
-    return record
+    raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {problem}.")
 
 
 def plain(value: Any) -> Any:
-    """A record as JSON values. A field whose default is None is left out while it is None."""
+    """Give a record as JSON values. A field whose default is None is left out while it is None."""
+    if isinstance(value, Record):
+        given = ((field, getattr(value, field.name)) for field in _fields(type(value)))
+        return {f.encode_name: plain(v) for f, v in given if v is not None or f.default is not None}
     if isinstance(value, tuple):
-        if not hasattr(value, "_fields"):
-            return [plain(item) for item in value]
-        defaults = value._field_defaults  # type: ignore[attr-defined]
-        pairs = zip(value._fields, value, strict=True)
-        return {k: plain(v) for k, v in pairs if v is not None or k not in defaults}
+        return [plain(item) for item in value]
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     return value
@@ -85,55 +92,59 @@ def dump(record: object) -> bytes:
     return json.dumps(plain(record), indent=1).encode() + b"\n"
 
 
-def schema_name(kind: type) -> str:
+def schema_name(kind: type[Record]) -> str:
     return re.sub(r"(?<=.)(?=[A-Z])", "-", kind.__name__).lower()
 
 
-def schema(kind: type) -> Any:
-    return json.loads(resource("shared", "schemas", f"{schema_name(kind)}.json").read_bytes())
+def schema(kind: type[Record]) -> dict[str, Any]:
+    """Derive a record's JSON Schema, with every reference written out in place."""
+    (root,), parts = msgspec.json.schema_components([kind], ref_template="{name}")
+
+    def expanded(node: Any) -> Any:
+        if isinstance(node, list):
+            return [expanded(item) for item in node]
+        if not isinstance(node, dict):
+            return node
+        if "$ref" in node:
+            node = {key: item for key, item in parts[node["$ref"]].items() if key != "title"}
+        return {key: expanded(item) for key, item in node.items() if key != "default"}
+
+    whole: dict[str, Any] = expanded(root)
+    return whole
 
 
-@cache
-def validator(kind: type) -> "Validator":
-    checker: Validator = _dialect()(schema(kind))
-    return checker
+def strict(node: dict[str, Any]) -> dict[str, Any]:
+    """Reduce a schema to the subset that a model's structured output accepts."""
+    kept = {key: value for key, value in node.items() if key in _STRICT_KEYWORDS}
+    if "enum" in kept:
+        kept["type"] = "integer" if isinstance(kept["enum"][0], int) else "string"
+    if "anyOf" in kept:
+        kept["anyOf"] = [strict(choice) for choice in kept["anyOf"]]
+    if "items" in kept:
+        kept["items"] = strict(kept["items"])
+    if "properties" in kept:
+        kept["properties"] = {name: strict(inner) for name, inner in kept["properties"].items()}
+        kept["required"] = list(kept["properties"])
+    return kept
 
 
-@cache
-def _dialect() -> Any:
-    from jsonschema import Draft202012Validator, validators
-
-    # JSON Schema counts 1.0 as an integer; the contracts do not.
-    types = Draft202012Validator.TYPE_CHECKER.redefine("integer", lambda _, v: type(v) is int)
-    return validators.extend(Draft202012Validator, type_checker=types)  # type: ignore[no-untyped-call]
+_fields = cache(msgspec.structs.fields)
+_cached_schema = cache(schema)
 
 
-def _describe(error: "ValidationError") -> str:
+def _schema_problem(kind: type[Record], value: Any) -> str | None:
+    import jsonschema  # It takes longer to import than `list` or `--help` take to run.
+
+    errors = jsonschema.Draft202012Validator(_cached_schema(kind)).iter_errors(value)
+    if (error := next(iter(errors), None)) is None:
+        return None
+    while error.context:  # The first choice of an optional value is the one that was meant.
+        error = error.context[0]
     place = error.json_path.removeprefix("$").removeprefix(".") or "the top level"
     if error.validator in ("required", "additionalProperties"):
         return f"{place}: {error.message[:200]}"
     # The library's other messages quote the value, which may be huge or private.
     return f"{place} must satisfy {error.validator} {json.dumps(error.validator_value)}"
-
-
-@cache
-def _builder(kind: Any) -> Callable[[Any], Any]:
-    origin, arguments = get_origin(kind), get_args(kind)
-    if origin is Annotated:
-        return _builder(arguments[0])
-    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
-        present = _builder(arguments[0])
-        return lambda value: None if value is None else present(value)
-    if origin is tuple:
-        item = _builder(arguments[0])
-        return lambda values: tuple(map(item, values))
-    if origin is dict:
-        entry = _builder(arguments[1])
-        return lambda values: {key: entry(value) for key, value in values.items()}
-    if hasattr(kind, "_fields"):
-        fields = {name: _builder(field) for name, field in kind.__annotations__.items()}
-        return lambda value: kind(**{k: fields[k](v) for k, v in value.items() if k in fields})
-    return lambda value: value
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """What a reviewer returns."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import (
     NOT_EMPTY,
     OPEN,
@@ -14,7 +15,7 @@ from review_wave.records.fields import (
 )
 
 
-class RawFinding(NamedTuple):
+class RawFinding(Record):
     signature: Text
     tier: Tier
     structural: bool
@@ -26,14 +27,14 @@ class RawFinding(NamedTuple):
         return self.disposition in OPEN
 
 
-class Assessment(NamedTuple):
+class Assessment(Record):
     source_rating_version: Literal[1]
     rating: Rating | None
     verification_readiness: Readiness
     rationale: Text
 
 
-class Answer(NamedTuple):
+class Answer(Exchanged):
     """One reviewer's findings and rating, bound to the bytes that it was given."""
 
     source_sha256: Sha256
@@ -42,12 +43,12 @@ class Answer(NamedTuple):
     assessment: Assessment
 
 
-class HistoricalAssessment(NamedTuple):
+class HistoricalAssessment(Record):
     rating: Rating
     rationale: Text
 
 
-class HistoricalAnswer(NamedTuple):
+class HistoricalAnswer(Exchanged):
     """An answer to a plan without `source_rating_version`. Its rating is on another scale."""
 
     source_sha256: Sha256

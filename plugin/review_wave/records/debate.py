@@ -1,13 +1,14 @@
 """What the program remembers of a plan debate between its rounds."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from review_wave.records import Record
 from review_wave.records.fields import Count, Positive, Sha256, Text
 
 PlanVerdict = Literal["APPROVED", "NEEDS_CHANGES"]
 
 
-class Round(NamedTuple):
+class Round(Record):
     plan_sha256: Sha256
     verdict: PlanVerdict
     findings: tuple[str, ...]  # their titles
@@ -16,7 +17,7 @@ class Round(NamedTuple):
     session_tokens: Count  # Codex counts from the start of the session.
 
 
-class Debate(NamedTuple):
+class Debate(Record):
     """One plan's rounds so far, and how many more the user has allowed."""
 
     schema_version: Literal[1]

@@ -1,35 +1,48 @@
 """What the parent observed during one wave, and the manifest that binds it to a review."""
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
+from msgspec import Meta
+
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
+# These would claim the lineage of a native subagent, which a Codex reviewer does not have.
+NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
 
-class Usage(NamedTuple):
+
+class Usage(Record):
     input_tokens: int = 0
     cached_input_tokens: int = 0
     output_tokens: int = 0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_input_tokens=self.cached_input_tokens + other.cached_input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+        )
 
-class Sandbox(NamedTuple):
+
+class Sandbox(Record, forbid_unknown_fields=False):
     type: str
     networkAccess: bool  # noqa: N815 (Codex's own spelling)
 
 
-class Controls(NamedTuple):
+class Controls(Record, forbid_unknown_fields=False):
     sandbox: Sandbox
     approval_policy: str
     model: str
     reasoning_effort: str
 
 
-class Delivery(NamedTuple):
+class Delivery(Record):
     method: Literal["thread/inject_items"]
     context_sha256: Sha256
     acknowledged: Literal[True]
 
 
-class ToolCall(NamedTuple):
+class ToolCall(Record):
     tool: str
     arguments: str
     success: bool
@@ -37,13 +50,13 @@ class ToolCall(NamedTuple):
     answer: str
 
 
-class ToolLog(NamedTuple):
+class ToolLog(Record):
     """Every tool call of one reviewer, with the answer that was sent."""
 
     calls: tuple[ToolCall, ...]
 
 
-class EvidenceNode(NamedTuple):
+class EvidenceNode(Record, forbid_unknown_fields=False):
     role_id: RoleId
     role_card_sha256: Sha256
     context_path: Text
@@ -66,12 +79,12 @@ class EvidenceNode(NamedTuple):
     failure_code: str | None = None
 
 
-class Dispatch(NamedTuple):
+class Dispatch(Record, forbid_unknown_fields=False):
     attempted: int
     acknowledged: int
 
 
-class Evidence(NamedTuple):
+class Evidence(Exchanged, forbid_unknown_fields=False):
     """The parent's observations of one attempt at a wave."""
 
     schema_version: Literal[1]
@@ -100,13 +113,13 @@ class Evidence(NamedTuple):
     retry_cause: str | None = None
 
 
-class Execution(NamedTuple):
+class Execution(Record):
     plan_path: Text
     evidence_path: Text
     evidence_sha256: Sha256
 
 
-class Pass(NamedTuple):
+class Pass(Record, forbid_unknown_fields=False):
     role: RoleId
     axis: Text
     trigger: Text
@@ -116,9 +129,12 @@ class Pass(NamedTuple):
     # A substitute may have neither.
     role_card_sha256: Sha256 | None = None
     output_path: Text | None = None
+    attempts: NeverFilled = None
+    selected_attempt: NeverFilled = None
+    runtime_execution: NeverFilled = None
 
 
-class SpecialistManifest(NamedTuple):
+class SpecialistManifest(Exchanged, forbid_unknown_fields=False):
     """The passes of one wave, bound to its accepted evidence."""
 
     schema_version: Literal[4]
@@ -127,3 +143,6 @@ class SpecialistManifest(NamedTuple):
     review_input_sha256: Sha256
     app_server_execution: Execution
     passes: Annotated[tuple[Pass, ...], NOT_EMPTY]
+    attempts: NeverFilled = None
+    selected_attempt: NeverFilled = None
+    runtime_execution: NeverFilled = None

@@ -1,14 +1,16 @@
-"""Field types that records share. A pair in `Annotated` is a JSON Schema keyword and its value."""
+"""Field types that records share."""
 
 from typing import Annotated, Literal, get_args
 
-Sha256 = Annotated[str, ("pattern", "^[0-9a-f]{64}$"), ("maxLength", 64)]
-ObjectId = Annotated[str, ("pattern", "^[0-9a-f]{40,64}$")]
-Text = Annotated[str, ("pattern", r"\S")]
-Count = Annotated[int, ("minimum", 0)]
-Positive = Annotated[int, ("minimum", 1)]
-RoleId = Annotated[str, ("pattern", r"^[a-z][a-z0-9-]{0,47}(?!\n)$")]
-NOT_EMPTY = ("minItems", 1)
+from msgspec import Meta
+
+Sha256 = Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
+ObjectId = Annotated[str, Meta(pattern="^[0-9a-f]{40,64}$")]
+Text = Annotated[str, Meta(pattern=r"\S")]
+Count = Annotated[int, Meta(ge=0)]
+Positive = Annotated[int, Meta(ge=1)]
+RoleId = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9-]{0,47}(?!\n)$")]
+NOT_EMPTY = Meta(min_length=1)
 
 # Tiers, readiness and dispositions run from worst to best; verdicts from rating 1 to 5.
 Tier = Literal["security", "critical", "high", "medium", "low", "nit"]

@@ -1,13 +1,16 @@
 """What the parent says in its own words, before it is screened and stored."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
+from msgspec import Meta
+
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Text, Tier
 
-Words = Annotated[Text, ("maxLength", 10_000)]
+Words = Annotated[Text, Meta(max_length=10_000)]
 
 
-class OwnFinding(NamedTuple):
+class OwnFinding(Record):
     role: Words
     tier: Tier
     title: Words
@@ -17,13 +20,13 @@ class OwnFinding(NamedTuple):
     structural: bool = False
 
 
-class Ruling(NamedTuple):
+class Ruling(Record):
     finding: Words
     action: Literal["confirm", "reject"]
     why: Words
 
 
-class Notes(NamedTuple):
+class Notes(Exchanged):
     """The parent's primary review, its own findings, and its decisions on any finding."""
 
     primary: Words | None = None

@@ -1,12 +1,15 @@
 """The frozen plan of one wave."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from review_wave import limits
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import NOT_EMPTY, Effort, ObjectId, Positive, RoleId, Sha256, Text
 
 
-class CapacityEvidence(NamedTuple):
+class CapacityEvidence(Exchanged):
     """A model's context windows, as they were observed."""
 
     schema_version: Literal[1]
@@ -15,7 +18,7 @@ class CapacityEvidence(NamedTuple):
     observed_default_context_window: Positive
 
 
-class Receipt(NamedTuple):
+class Receipt(Record):
     context_sha256: Sha256
     model: Text
     tokenizer: Literal["utf8-byte-upper-bound"]
@@ -24,14 +27,14 @@ class Receipt(NamedTuple):
     output_reserve_tokens: Positive
     supported_capacity_tokens: Positive
     default_context_window: Positive
-    effective_window_percent: Annotated[Positive, ("maximum", 100)]
+    effective_window_percent: Annotated[Positive, Meta(le=100)]
     source_path: Text
     source_sha256: Sha256
     capacity_evidence_path: Text
     capacity_evidence_sha256: Sha256
 
 
-class Node(NamedTuple):
+class Node(Record, forbid_unknown_fields=False):
     role_id: RoleId
     model: Text
     reasoning_effort: Effort
@@ -44,7 +47,7 @@ class Node(NamedTuple):
     project_card: Text | None = None
 
 
-class ToolScope(NamedTuple):
+class ToolScope(Record):
     git_dir: Text
     objects: Text  # Relative to the plan.
     old_tree: ObjectId
@@ -53,7 +56,7 @@ class ToolScope(NamedTuple):
     max_bytes: Positive
 
 
-class Plan(NamedTuple):
+class Plan(Exchanged, forbid_unknown_fields=False):
     """Who reviews which bytes. Only schema 2 with `source_rating_version` can be dispatched."""
 
     schema_version: Literal[1, 2]
@@ -63,7 +66,7 @@ class Plan(NamedTuple):
     parent_thread_id: Text
     review_input_sha256: Sha256
     cwd: Text
-    nodes: Annotated[tuple[Node, ...], NOT_EMPTY, ("maxItems", limits.REVIEWERS)]
+    nodes: Annotated[tuple[Node, ...], NOT_EMPTY, Meta(max_length=limits.REVIEWERS)]
     source_rating_version: Literal[1] | None = None
     source_path: Text | None = None
     source_sha256: Sha256 | None = None

@@ -1,9 +1,10 @@
 """The result of a run, and the report that presents it."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from review_wave.records import Record
 from review_wave.records.evidence import Pass, Usage
-from review_wave.records.fields import Readiness, Sha256, Verdict
+from review_wave.records.fields import Readiness, Sha256, Tier, Verdict
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate, MaskedSecret, Omission, PullRequest, Run, Subject
 
@@ -12,7 +13,7 @@ Status = Literal["prepared", "running", "complete", "incomplete", "failed", "emp
 ExecutionMode = Literal["parallel", "independent-spawned", "parent-serial", "none"]
 
 
-class Coverage(NamedTuple):
+class Coverage(Record):
     """Each changed path is in one of the first three. Before a run, `reviewed` is the plan."""
 
     reviewed: tuple[str, ...]
@@ -22,7 +23,7 @@ class Coverage(NamedTuple):
     carried: dict[str, str]
 
 
-class Stop(NamedTuple):
+class Stop(Record):
     """A failed attempt at a wave. It stays on record after a later attempt succeeds."""
 
     wave: int
@@ -34,7 +35,7 @@ class Stop(NamedTuple):
     superseded: bool
 
 
-class Metadata(NamedTuple):
+class Metadata(Record):
     execution_mode: ExecutionMode
     # The weakest level among the accepted reviewers.
     execution_evidence_level: Literal[
@@ -45,7 +46,7 @@ class Metadata(NamedTuple):
     codex_version: str | None
 
 
-class Result(NamedTuple):
+class Result(Record):
     """The conclusion of a run. A passing verdict is withheld unless the status is complete."""
 
     format_version: Literal[1]
@@ -77,7 +78,7 @@ class Result(NamedTuple):
     attempted_at_ms: int | None = None
 
 
-class Report(NamedTuple):
+class Report(Record):
     """A result with what is only true now and here. Every format is a function of this."""
 
     run_dir: str
@@ -90,3 +91,5 @@ class Report(NamedTuple):
     next_step: str
     # Whether the work tree, or for a staged change the index, has changed since it was frozen.
     moved_on: bool
+    # The threshold in force: --fail-on, or else the project's.
+    fail_on: Tier | None = None

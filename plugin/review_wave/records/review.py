@@ -1,7 +1,8 @@
 """Findings and reviewers as a result states them, and as a later run inherits them."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from review_wave.records import Record
 from review_wave.records.evidence import Usage
 from review_wave.records.fields import (
     OPEN,
@@ -16,15 +17,16 @@ from review_wave.records.fields import (
 )
 
 Route = Literal["app-server", "subagent", "parent"]
+Outcome = Literal["upheld", "refuted", "unsure"]
 CitationState = Literal["exact", "moved", "unverified"]
 
 
-class CodeLine(NamedTuple):
+class CodeLine(Record):
     number: int
     text: str
 
 
-class Citation(NamedTuple):
+class Citation(Record):
     """Where a finding's quoted line really is. Side "old" means that the change removed it."""
 
     state: CitationState
@@ -34,7 +36,31 @@ class Citation(NamedTuple):
     excerpt: tuple[CodeLine, ...] = ()
 
 
-class Decision(NamedTuple):
+class Claim(Record):
+    """One finding as its author wrote it, parsed once."""
+
+    # A digest of the role and the raw finding, so it means the same in every release.
+    id: str
+    role: str
+    signature: str
+    title: str
+    tier: Tier
+    structural: bool = False
+    disposition: Disposition = "open"
+    # The citation as it was written, and where its line was found.
+    citation: str = ""
+    path: str | None = None
+    line: int | None = None
+    side: Side = "new"
+    why: str = ""
+    fix: str = ""
+    doubts: str = ""
+    more: tuple[str, ...] = ()
+    # The host whose model wrote it; None for a person, an agent or the secret screen.
+    host: str | None = None
+
+
+class Decision(Record):
     finding: Text
     action: Literal["confirm", "reject"]
     why: Text
@@ -43,9 +69,44 @@ class Decision(NamedTuple):
     tier: Tier | None = None
     # When, in the form that starts a run's id.
     at: str = ""
+    # The claims that were judged. The decision follows them if their finding gets another id.
+    claims: tuple[str, ...] = ()
 
 
-class Finding(NamedTuple):
+class Check(Record):
+    """What a fresh checker said of a finding. Only a refutation that counts is "refuted"."""
+
+    outcome: Outcome
+    why: str
+    citation: str
+    host: str
+    model: str
+    # What the user asked, if this is the reply to `ask`.
+    question: str | None = None
+
+
+class Trial(Record):
+    """One run of a script on one tree. There is no exit code if it was stopped."""
+
+    exit_code: int | None
+    output: str
+
+
+class Proof(Record):
+    """A checker's script, and what happened when we ran it on each tree."""
+
+    script: str
+    # "reproduced": it fails on the new tree, and passes on the old or has no counterpart there.
+    # "passes": it does not fail on the new tree. "inconclusive": anything else; `detail` says what.
+    state: Literal["reproduced", "passes", "inconclusive"]
+    detail: str
+    new: Trial
+    old: Trial | None = None
+
+
+class Finding(Record):
+    """One defect, with everything that was said of it."""
+
     id: str
     signature: str
     tier: Tier
@@ -57,22 +118,30 @@ class Finding(NamedTuple):
     side: Side
     excerpt: tuple[CodeLine, ...]
     roles: tuple[str, ...]
-    # The citation first, then each reviewer's reasoning and the action that it asks for.
+    # Each claim's strings as they were written, the citation first.
     evidence: tuple[str, ...]
+    title: str = ""
+    # The claim to show comes first: the gravest of those from the latest review that spoke of it.
+    claims: tuple[Claim, ...] = ()
     # The earlier run that first raised it; None for a new finding.
     since: str | None = None
     decision: Decision | None = None
+    check: Check | None = None
+    replies: tuple[Check, ...] = ()
+    proof: Proof | None = None
     # The reviewers who returned it as fixed or rejected.
     closed_by: tuple[str, ...] = ()
-    # For an earlier finding, whether the change in which it was handed back still added its line.
+    # For an earlier finding: whether its line was still in the code when it was handed back,
     line_was_added: bool | None = None
+    # and whether the reviewer who was asked about it left it out of the answer.
+    unanswered: bool = False
 
     @property
     def is_open(self) -> bool:
         return self.disposition in OPEN
 
 
-class Reviewer(NamedTuple):
+class Reviewer(Record):
     role: RoleId
     wave: int
     route: Route
@@ -93,3 +162,4 @@ class Reviewer(NamedTuple):
     lapsed: str | None = None
     # The earlier run in which this review took place.
     carried_from: str | None = None
+    host: str | None = None

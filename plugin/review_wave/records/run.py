@@ -1,13 +1,14 @@
 """A run as it is frozen before approval, and what is added to it afterwards."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from review_wave.records import Record
 from review_wave.records.answer import RawFinding
 from review_wave.records.fields import Positive, Risk, RoleId, Sha256, Text, Tier
 from review_wave.records.review import Citation, Decision, Finding, Reviewer
 
 
-class Subject(NamedTuple):
+class Subject(Record):
     """The change under review. A wave planned by hand has no trees and no commits."""
 
     kind: str
@@ -20,7 +21,7 @@ class Subject(NamedTuple):
     paths: tuple[str, ...] = ()
 
 
-class PullRequest(NamedTuple):
+class PullRequest(Record):
     url: str
     host: str
     repository: str  # owner/name
@@ -30,12 +31,12 @@ class PullRequest(NamedTuple):
     head_sha: str
 
 
-class Omission(NamedTuple):
+class Omission(Record):
     path: str
     reason: str
 
 
-class MaskedSecret(NamedTuple):
+class MaskedSecret(Record, order=True):
     path: str
     line: int  # on the new side, unless only the old side has the value
     rule: str
@@ -43,7 +44,7 @@ class MaskedSecret(NamedTuple):
     added: bool
 
 
-class FileVersion(NamedTuple):
+class FileVersion(Record):
     path: str
     # Each side's mode and blob; empty where there is no file.
     old: str
@@ -52,7 +53,7 @@ class FileVersion(NamedTuple):
     renamed_from: str | None = None
 
 
-class Seat(NamedTuple):
+class PlannedReviewer(Record):
     """A planned reviewer. Without a model, only a Claude subagent or the parent can fill it."""
 
     role: RoleId
@@ -63,15 +64,16 @@ class Seat(NamedTuple):
     context_path: str
     context_sha256: Sha256
     context_bytes: int
+    host: str = "codex"
 
 
-class Wave(NamedTuple):
+class Wave(Record):
     number: Positive
     folder: str
     files: tuple[str, ...]
     risk: Risk
     risk_reason: str
-    seats: tuple[Seat, ...]
+    seats: tuple[PlannedReviewer, ...]
     # Roles that the change called for and that did not fit.
     left_out: tuple[str, ...]
     source_path: str
@@ -84,7 +86,7 @@ class Wave(NamedTuple):
     assigned: tuple[str, ...] = ()
 
 
-class CarriedWave(NamedTuple):
+class CarriedWave(Record):
     """Files that an earlier run's accepted wave reviewed, unchanged since."""
 
     run: str
@@ -97,7 +99,7 @@ class CarriedWave(NamedTuple):
     instruction_sources: tuple[str, ...] = ()
 
 
-class Earlier(NamedTuple):
+class Earlier(Record):
     """What a second look inherits."""
 
     run: str
@@ -105,7 +107,7 @@ class Earlier(NamedTuple):
     findings: tuple[Finding, ...]
 
 
-class Run(NamedTuple):
+class Run(Record):
     """Everything that `prepare` decided. The approval digest covers this record."""
 
     format_version: Literal[1]
@@ -126,7 +128,7 @@ class Run(NamedTuple):
     earlier: Earlier | None = None
     starts_over: bool = False
     fail_on: Tier | None = None
-    gates: dict[str, str] = {}  # noqa: RUF012
+    gates: dict[str, str] = {}
     gate_timeout: Positive = 600
     gates_requested: bool = False
     require_independent: bool = False
@@ -139,13 +141,13 @@ class Run(NamedTuple):
         return self.earlier.carried if self.earlier else ()
 
 
-class Addition(NamedTuple):
+class Addition(Record):
     role: RoleId
     by: Text
     finding: RawFinding
 
 
-class Decisions(NamedTuple):
+class Decisions(Record):
     """The parent's own part of a review. Reviewers' output is never edited."""
 
     primary_review: Text | None = None
@@ -153,13 +155,13 @@ class Decisions(NamedTuple):
     decisions: tuple[Decision, ...] = ()
 
 
-class Citations(NamedTuple):
+class Citations(Record):
     """Each citation as it was looked up in the frozen trees, so that they are needed only once."""
 
     checked: dict[str, Citation]
 
 
-class Gate(NamedTuple):
+class Gate(Record):
     name: str
     command: str
     state: Literal["passed", "failed", "could-not-run", "not-run"]
@@ -167,7 +169,7 @@ class Gate(NamedTuple):
     log_path: str | None = None
 
 
-class Gates(NamedTuple):
+class Gates(Record):
     """The project's own checks, as the parent ran them."""
 
     gates: tuple[Gate, ...]

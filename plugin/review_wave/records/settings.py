@@ -1,14 +1,17 @@
 """The project's and the user's configuration, and a role card's front matter."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Literal
 
+from msgspec import Meta
+
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Effort, Positive, RoleId, Text, Tier
 
-Command = Annotated[str, ("pattern", r"^[^\u0000]*[^\s\u0000][^\u0000]*$")]
+Command = Annotated[str, Meta(pattern=r"^[^\u0000]*[^\s\u0000][^\u0000]*$")]
 Family = Literal["sol", "luna", "none"]
 
 
-class CardHeader(NamedTuple):
+class CardHeader(Exchanged):
     """The TOML between a role card's `+++` lines. Family "none" marks an advisor."""
 
     family: Family
@@ -16,31 +19,31 @@ class CardHeader(NamedTuple):
     axis: Text
 
 
-class ProjectRole(NamedTuple):
+class ProjectRole(Record):
     card: Text
     paths: tuple[Text, ...] = ()
 
 
-class ProjectConfig(NamedTuple):
+class ProjectConfig(Exchanged, rename="kebab"):
     """`.review-wave.toml`, read from the base revision."""
 
     roles: tuple[RoleId, ...] = ()
-    cards: dict[RoleId, ProjectRole] = {}  # noqa: RUF012
+    cards: dict[RoleId, ProjectRole] = {}
     skip: tuple[Text, ...] = ()
     allow_secrets: tuple[Text, ...] = ()
-    gates: dict[RoleId, Command] = {}  # noqa: RUF012
+    gates: dict[RoleId, Command] = {}
     gate_timeout: Positive = 600
     ceiling: Positive = 4_000_000
     fail_on: Tier | None = None
 
 
-class ModelChoice(NamedTuple):
+class ModelChoice(Record):
     model: Text | None = None
     effort: Effort | None = None
-    window: Annotated[int, ("minimum", 32_000)] | None = None
+    window: Annotated[int, Meta(ge=32_000)] | None = None
 
 
-class UserConfig(NamedTuple):
+class UserConfig(Exchanged):
     """The user's `review-wave/config.toml`. Only this file can choose a model or a provider."""
 
     provider: Text | None = None

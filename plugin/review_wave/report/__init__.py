@@ -1,16 +1,14 @@
 """One report, in each format that people and programs read."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from review_wave.records.result import Report
+from review_wave.records.result import Report
 
 FORMATS = ("text", "json", "markdown", "html", "sarif")
 
 
 def render(
-    report: "Report", form: str, *, width: int = 80, colour: bool = False, limit: int | None = None
+    report: Report, form: str, *, width: int = 80, colour: bool = False, limit: int | None = None
 ) -> str:
     """The whole output, ending in a newline. Text and Markdown stay under `limit` characters."""
     options = {"text": (width, colour, limit), "markdown": (limit,)}.get(form, ())

@@ -5,6 +5,6 @@ from review_wave.records.result import Report
 
 
 def render(report: Report) -> str:
-    fields = report._asdict()
+    fields = records.plain(report)
     run, result = fields.pop("run"), fields.pop("result")
-    return records.dump(fields | records.plain(result) | {"waves": run.waves}).decode()
+    return records.dump(fields | result | {"waves": run["waves"]}).decode()

@@ -1,5 +1,6 @@
 """The outline of a report: the verdict, the findings, and what the verdict rests on."""
 
+from review_wave.records.evidence import Usage
 from review_wave.records.result import Report, Result, Stop
 from review_wave.records.run import Gate
 from review_wave.report import preview, wording
@@ -89,7 +90,8 @@ def _gate(gate: Gate) -> Item:
 
 
 def _coverage(result: Result, brief: bool) -> Section:
-    reviewed, skipped, unreviewed, carried = result.coverage
+    c = result.coverage
+    reviewed, skipped, unreviewed, carried = c.reviewed, c.skipped, c.unreviewed, c.carried
     total = len(reviewed) + len(skipped) + len(unreviewed)
     if not total:
         return Section("Coverage")
@@ -114,7 +116,7 @@ def _limits(result: Result, brief: bool) -> Section:
 
 
 def _cost(result: Result) -> str:
-    if not any(result.usage) and not result.duration_ms:
+    if result.usage == Usage() and not result.duration_ms:
         return result.run_id
     return (
         f"{result.run_id}; {wording.tokens(result.usage)}; {wording.duration(result.duration_ms)}"

@@ -88,12 +88,12 @@ def _shorten(outline: Outline, level: int) -> Outline:
 
     def finding(whole: Finding, detailed: bool) -> Finding:
         cited = [line for line in whole.excerpt if detailed and line.number == whole.line]
-        return whole._replace(
+        return whole.replace(
             signature=clip(whole.signature),
             path=whole.path and clip(whole.path),
-            excerpt=tuple(CodeLine(line.number, clip(line.text)) for line in cited),
+            excerpt=tuple(CodeLine(number=line.number, text=clip(line.text)) for line in cited),
             evidence=tuple(map(clip, whole.evidence[: 4 if detailed else 0])),
-            decision=whole.decision and whole.decision._replace(why=clip(whole.decision.why)),
+            decision=whole.decision and whole.decision.replace(why=clip(whole.decision.why)),
         )
 
     def section(whole: Section) -> Section:

@@ -1,7 +1,7 @@
 """The outline on which a user approves a paid run."""
 
 from review_wave.records.result import Report
-from review_wave.records.run import Run, Seat, Wave
+from review_wave.records.run import PlannedReviewer, Run, Wave
 from review_wave.report import wording
 from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.text import count, size
@@ -41,8 +41,13 @@ def omissions(report: Report) -> list[Section]:
     ]
     clearing = "To clear a false alarm: `review-wave allow-secret FINGERPRINT`" if secrets else ""
     return [
-        Section("Not reviewed", items=[Item(*each) for each in result.coverage.unreviewed]),
-        Section("Skipped", items=[Item(*each) for each in result.coverage.skipped]),
+        Section(
+            "Not reviewed",
+            items=[Item(each.path, each.reason) for each in result.coverage.unreviewed],
+        ),
+        Section(
+            "Skipped", items=[Item(each.path, each.reason) for each in result.coverage.skipped]
+        ),
         Section("Masked secrets", clearing, secrets),
     ]
 
@@ -72,7 +77,7 @@ def _wave(wave: Wave) -> list[Item]:
     return items
 
 
-def _sent(run: Run, paid: list[Seat]) -> Section:
+def _sent(run: Run, paid: list[PlannedReviewer]) -> Section:
     if not paid:
         return Section("To send", "Nothing goes to Codex.")
     planned = {path for wave in run.waves for path in wave.files}
@@ -91,7 +96,7 @@ def _gates(run: Run) -> Section:
     return Section("Gates", lead, items, weight=4)
 
 
-def _terms(run: Run, seats: list[Seat]) -> list[Item]:
+def _terms(run: Run, seats: list[PlannedReviewer]) -> list[Item]:
     terms = []
     if any(seat.model for seat in seats):
         terms += [

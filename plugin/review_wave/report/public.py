@@ -30,30 +30,30 @@ def without_local_paths(report: Report) -> Report:
         return re.sub(r"(?<![^\s'\"`(=])(?:/[^\s/]+)+(?=/[^\s/])", "...", prose(text))
 
     def finding(whole: Finding) -> Finding:
-        return whole._replace(
+        return whole.replace(
             signature=prose(whole.signature),
             path=whole.path and prose(whole.path),
             evidence=tuple(map(prose, whole.evidence)),
-            decision=whole.decision and whole.decision._replace(why=prose(whole.decision.why)),
+            decision=whole.decision and whole.decision.replace(why=prose(whole.decision.why)),
         )
 
-    unreviewed = tuple(o._replace(reason=message(o.reason)) for o in result.coverage.unreviewed)
-    result = result._replace(
+    unreviewed = tuple(o.replace(reason=message(o.reason)) for o in result.coverage.unreviewed)
+    result = result.replace(
         gaps=tuple(map(message, result.gaps)),
         limits=tuple(map(message, result.limits)),
-        target=result.target._replace(
+        target=result.target.replace(
             label=prose(result.target.label), paths=tuple(map(prose, result.target.paths))
         ),
-        coverage=result.coverage._replace(unreviewed=unreviewed),
+        coverage=result.coverage.replace(unreviewed=unreviewed),
         findings=tuple(map(finding, result.findings)),
         not_accepted=tuple(map(finding, result.not_accepted)),
         primary_review=result.primary_review and prose(result.primary_review),
         reviewers=tuple(
-            each._replace(rationale=each.rationale and prose(each.rationale))
+            each.replace(rationale=each.rationale and prose(each.rationale))
             for each in result.reviewers
         ),
         gates=tuple(
-            gate._replace(
+            gate.replace(
                 command=prose(gate.command),
                 detail=message(gate.detail),
                 log_path=gate.log_path and message(gate.log_path),
@@ -61,7 +61,7 @@ def without_local_paths(report: Report) -> Report:
             for gate in result.gates
         ),
         stops=tuple(
-            stop._replace(
+            stop.replace(
                 cause=message(stop.cause),
                 next_step=message(stop.next_step),
                 evidence_path=stop.evidence_path and message(stop.evidence_path),
@@ -69,8 +69,8 @@ def without_local_paths(report: Report) -> Report:
             for stop in result.stops
         ),
     )
-    run = run._replace(
+    run = run.replace(
         without_codex=run.without_codex and message(run.without_codex),
         gates={name: prose(command) for name, command in run.gates.items()},
     )
-    return report._replace(run=run, result=result)
+    return report.replace(run=run, result=result)

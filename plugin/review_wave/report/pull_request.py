@@ -67,7 +67,7 @@ def place(finding: Finding) -> Place | None:
 
 def draft(report: Report, earlier: Sequence[Marker], in_diff: Mapping[Place, str]) -> Draft:
     """The most severe findings go first, to a line if they can, otherwise to the body."""
-    report = without_local_paths(report)._replace(moved_on=False)
+    report = without_local_paths(report).replace(moved_on=False)
     result = report.result
     assert result.pull_request
     new = unposted(result, earlier)
@@ -162,10 +162,10 @@ def _without_fingerprints(report: Report, text: str) -> str:
 
 
 def _marker(result: Result, stated: Sequence[Finding]) -> Marker:
-    target, (reviewed, skipped, unreviewed, _) = result.target, result.coverage
+    target, coverage = result.target, result.coverage
     said = (
         (target.base_commit, target.head_commit, result.status, result.verdict),
-        (sorted(reviewed), len(skipped), len(unreviewed)),
+        (sorted(coverage.reviewed), len(coverage.skipped), len(coverage.unreviewed)),
         sorted((finding.id, finding.tier) for finding in result.findings if finding.is_open),
         [(gate.name, gate.state) for gate in result.gates],
     )

@@ -153,7 +153,8 @@ def excerpt(finding: Finding) -> list[tuple[str, bool]]:
     """Each line of the excerpt, numbered and inert, and whether it is the cited one."""
     digits = len(str(max((line.number for line in finding.excerpt), default=0)))
     rows = []
-    for number, text in finding.excerpt:
+    for row in finding.excerpt:
+        number, text = row.number, row.text
         cited = number == finding.line
         code = one_line(text.removesuffix("\r").expandtabs(4))
         rows.append((f"{'>' if cited else ' '} {number:>{digits}} | {code}".rstrip(), cited))

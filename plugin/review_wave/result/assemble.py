@@ -8,27 +8,27 @@ from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
 from review_wave.result.findings import Source, reconcile, secret_findings
-from review_wave.result.papers import Papers
 from review_wave.result.reviewers import opinions
+from review_wave.result.stored_run import StoredRun
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
 from review_wave.wave.validation import Attempt
 
 
-def cited(papers: Papers) -> set[str]:
+def cited(stored: StoredRun) -> set[str]:
     """Every citation that `assemble` will ask about."""
-    raised = [f for wave in papers.waves for opinion in opinions(wave) for f in opinion.findings]
-    raised += [addition.finding for addition in papers.decisions.additions]
+    raised = [f for wave in stored.waves for opinion in opinions(wave) for f in opinion.findings]
+    raised += [addition.finding for addition in stored.decisions.additions]
     return {finding.evidence[0] for finding in raised}
 
 
-def assemble(papers: Papers) -> Result:
-    run, gates = papers.run, _gates(papers)
-    findings, not_accepted, reviewers = _reconcile(papers)
+def assemble(stored: StoredRun) -> Result:
+    run, gates = stored.run, _gates(stored)
+    findings, not_accepted, reviewers = _reconcile(stored)
     accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
-    gaps = (*gaps_of(run, accepted, gates), *unrecorded(papers))
-    status = _status(papers, gaps)
+    gaps = (*gaps_of(run, accepted, gates), *unrecorded(stored))
+    status = _status(stored, gaps)
     is_planned, is_complete = status == "prepared", status == "complete"
-    attempts = [attempt for wave in papers.waves for attempt in wave.attempts]
+    attempts = [attempt for wave in stored.waves for attempt in wave.attempts]
     spent = [reviewer.usage for reviewer in reviewers if not reviewer.carried_from]
     return Result(
         format_version=1,
@@ -42,65 +42,71 @@ def assemble(papers: Papers) -> Result:
         findings=findings,
         not_accepted=not_accepted,
         reviewers=reviewers,
-        primary_review=papers.decisions.primary_review,
+        primary_review=stored.decisions.primary_review,
         gates=gates,
-        stops=tuple(_stops(papers)),
+        stops=tuple(_stops(stored)),
         secrets=run.secrets,
-        limits=tuple(limits_of(papers, accepted)),
-        usage=Usage(*map(sum, zip(*spent, strict=True))),
+        limits=tuple(limits_of(stored, accepted)),
+        usage=sum(spent, Usage()),
         duration_ms=_duration_ms(attempts),
-        metadata=_metadata(papers, accepted),
-        bindings=dict(sorted(papers.bindings.items())),
+        metadata=_metadata(stored, accepted),
+        bindings=dict(sorted(stored.bindings.items())),
         pull_request=run.pull_request,
         attempted_at_ms=max((a.evidence.began_at_ms or 0 for a in attempts), default=None),
     )
 
 
 def _reconcile(
-    papers: Papers,
+    stored: StoredRun,
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...], tuple[Reviewer, ...]]:
-    run, citations = papers.run, papers.citations.checked
-    heard = [(wave.wave, opinion) for wave in papers.waves for opinion in opinions(wave)]
+    run, citations = stored.run, stored.citations.checked
+    heard = [(wave.wave, opinion) for wave in stored.waves for opinion in opinions(wave)]
     counted, others = [], []
     for wave, (reviewer, raised) in heard:
         counts = reviewer.state == "accepted"
         counted.append(Source(reviewer.role, raised, wave.assigned) if counts else Source("", ()))
         others.append(Source(reviewer.role, () if counts else raised))
-    counted += [Source(f"{a.role} ({a.by})", [a.finding]) for a in papers.decisions.additions]
+    counted += [Source(f"{a.role} ({a.by})", [a.finding]) for a in stored.decisions.additions]
 
     inherited = run.earlier.findings if run.earlier else ()
-    decisions, screened = papers.decisions.decisions, secret_findings(run.secrets)
+    decisions, screened = stored.decisions.decisions, secret_findings(run.secrets)
     findings, ids = reconcile(counted, citations, inherited, decisions, screened)
     not_accepted, other_ids = reconcile(others, citations)
     reviewers = [
-        o.reviewer._replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
+        o.reviewer.replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
     ]
     reviewers += [r for wave in run.carried for r in wave.reviewers]
     by_id = {finding.id: finding for finding in findings}
-    judged = (r._replace(lapsed=lapse(r, by_id)) if r.state == "accepted" else r for r in reviewers)
+    judged = (r.replace(lapsed=lapse(r, by_id)) if r.state == "accepted" else r for r in reviewers)
     return findings, not_accepted, tuple(judged)
 
 
-def _status(papers: Papers, gaps: Sequence[str]) -> Status:
-    was_tried = papers.approvals or any(wave.attempts for wave in papers.waves)
-    if papers.waves and not was_tried and not any(wave.native for wave in papers.waves):
+def _status(stored: StoredRun, gaps: Sequence[str]) -> Status:
+    was_tried = stored.approvals or any(wave.attempts for wave in stored.waves)
+    if stored.waves and not was_tried and not any(wave.native for wave in stored.waves):
         return "prepared"
     if not gaps:
-        return "complete" if papers.run.files else "empty"
-    return "failed" if was_tried and any(wave.is_owed for wave in papers.waves) else "incomplete"
+        return "complete" if stored.run.files else "empty"
+    return "failed" if was_tried and any(wave.is_owed for wave in stored.waves) else "incomplete"
 
 
-def _gates(papers: Papers) -> tuple[Gate, ...]:
-    if papers.gates:
-        return papers.gates.gates
-    if papers.run.gates_requested:
-        gates = papers.run.gates.items()
-        return tuple(Gate(*gate, "could-not-run", "it has not been run") for gate in gates)
-    return tuple(Gate(*gate, "not-run", "not asked for") for gate in papers.run.gates.items())
+def _gates(stored: StoredRun) -> tuple[Gate, ...]:
+    if stored.gates:
+        return stored.gates.gates
+    is_due = stored.run.gates_requested
+    return tuple(
+        Gate(
+            name=name,
+            command=command,
+            state="could-not-run" if is_due else "not-run",
+            detail="it has not been run" if is_due else "not asked for",
+        )
+        for name, command in stored.run.gates.items()
+    )
 
 
-def _stops(papers: Papers) -> Iterator[Stop]:
-    for wave in papers.waves:
+def _stops(stored: StoredRun) -> Iterator[Stop]:
+    for wave in stored.waves:
         for attempt in wave.attempts:
             if (evidence := attempt.evidence).status == "failed":
                 yield Stop(
@@ -109,7 +115,7 @@ def _stops(papers: Papers) -> Iterator[Stop]:
                     cause=evidence.failure_message or "",
                     next_step=evidence.failure_next_step or "",
                     recurrence=evidence.recurrence or 1,
-                    evidence_path=attempt.path.relative_to(papers.folder).as_posix(),
+                    evidence_path=attempt.path.relative_to(stored.folder).as_posix(),
                     superseded=not wave.is_owed or attempt is not wave.attempts[-1],
                 )
 
@@ -124,20 +130,34 @@ def _duration_ms(attempts: Sequence[Attempt]) -> int:
     return total
 
 
-def _metadata(papers: Papers, accepted: Sequence[Reviewer]) -> Metadata:
-    attempts = [wave.accepted for wave in papers.waves if wave.accepted]
-    passes = tuple(p for wave in papers.waves if wave.manifest for p in wave.manifest.passes)
+def _metadata(stored: StoredRun, accepted: Sequence[Reviewer]) -> Metadata:
+    attempts = [wave.accepted for wave in stored.waves if wave.accepted]
+    passes = tuple(p for wave in stored.waves if wave.manifest for p in wave.manifest.passes)
     version = next((attempt.evidence.cli_version for attempt in attempts), None)
     routes = {reviewer.route for reviewer in accepted}
     if not routes:
-        return Metadata("none", "none", False, passes, version)
+        return Metadata(
+            execution_mode="none",
+            execution_evidence_level="none",
+            write_parallel_eligible=False,
+            passes=passes,
+            codex_version=version,
+        )
     if "parent" in routes:
-        return Metadata("parent-serial", "parent-substituted", False, passes, version)
+        return Metadata(
+            execution_mode="parent-serial",
+            execution_evidence_level="parent-substituted",
+            write_parallel_eligible=False,
+            passes=passes,
+            codex_version=version,
+        )
     overlapped = any(attempt.mode == "parallel" for attempt in attempts)
     return Metadata(
-        "parallel" if overlapped else "independent-spawned",
-        "native-instruction-bounded" if "subagent" in routes else "app-server-parent-observed",
-        False,
-        passes,
-        version,
+        execution_mode="parallel" if overlapped else "independent-spawned",
+        execution_evidence_level="native-instruction-bounded"
+        if "subagent" in routes
+        else "app-server-parent-observed",
+        write_parallel_eligible=False,
+        passes=passes,
+        codex_version=version,
     )

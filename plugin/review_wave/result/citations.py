@@ -27,7 +27,9 @@ def parse(citation: str) -> tuple[str, int, str] | None:
 def check(citations: Iterable[str], read: Files) -> dict[str, Citation]:
     claims = {text: parse(text) for text in citations}
     checked = {
-        text: Citation("unverified", *(claim[:2] if claim else (None, None)))
+        text: Citation(
+            state="unverified", path=claim[0] if claim else None, line=claim[1] if claim else None
+        )
         for text, claim in claims.items()
     }
     left = {text: claim for text, claim in claims.items() if claim}
@@ -41,14 +43,18 @@ def check(citations: Iterable[str], read: Files) -> dict[str, Citation]:
             if path and (number := _locate(squeezed[path], line, quote)):
                 excerpt = excerpt_at(contents[path], number)
                 state: CitationState = "exact" if number == line else "moved"
-                checked[text] = Citation(state, path, number, side, excerpt)
+                checked[text] = Citation(
+                    state=state, path=path, line=number, side=side, excerpt=excerpt
+                )
                 del left[text]
     return checked
 
 
 def excerpt_at(lines: Sequence[str], number: int) -> tuple[CodeLine, ...]:
     numbers = range(max(1, number - AROUND), min(len(lines), number + AROUND) + 1)
-    return tuple(CodeLine(n, lines[n - 1].removesuffix("\r")[:LINE_CHARACTERS]) for n in numbers)
+    return tuple(
+        CodeLine(number=n, text=lines[n - 1].removesuffix("\r")[:LINE_CHARACTERS]) for n in numbers
+    )
 
 
 def squeeze(text: str) -> str:

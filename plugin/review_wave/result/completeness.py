@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from review_wave.records.result import Coverage
 from review_wave.records.review import Reviewer
 from review_wave.records.run import Gate, Omission, Run, Wave
-from review_wave.result.papers import Papers
+from review_wave.result.stored_run import StoredRun
 from review_wave.text import count
 
 
@@ -18,8 +18,13 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
             reviewed += wave.files
         else:
             reason = f"wave {wave.number} is not complete"
-            unreviewed += [Omission(path, reason) for path in wave.files]
-    return Coverage(tuple(sorted(reviewed)), run.skipped, tuple(sorted(unreviewed)), carried)
+            unreviewed += [Omission(path=path, reason=reason) for path in wave.files]
+    return Coverage(
+        reviewed=tuple(sorted(reviewed)),
+        skipped=run.skipped,
+        unreviewed=tuple(sorted(unreviewed, key=lambda item: item.path)),
+        carried=carried,
+    )
 
 
 def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> Iterator[str]:
@@ -55,10 +60,10 @@ def reviewer_gaps(reviewer: Reviewer, wave: Wave) -> Iterator[str]:
         yield f"did not return {count(len(dropped), 'earlier finding')} ({', '.join(dropped[:5])})"
 
 
-def unrecorded(papers: Papers) -> Iterator[str]:
+def unrecorded(stored: StoredRun) -> Iterator[str]:
     """A substitute's text has no fixed shape, so what it found counts only once it is added."""
-    added = [addition.role for addition in papers.decisions.additions]
-    for entry in (entry for wave in papers.waves for entry in wave.substitutes):
+    added = [addition.role for addition in stored.decisions.additions]
+    for entry in (entry for wave in stored.waves for entry in wave.substitutes):
         if (missing := entry.blocking_findings - added.count(entry.role)) > 0:
             yield (
                 f"The substitute for {entry.role} has {count(missing, 'blocking finding')} "
@@ -66,7 +71,7 @@ def unrecorded(papers: Papers) -> Iterator[str]:
             )
 
 
-def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
+def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     routes = {reviewer.route for reviewer in accepted}
     if accepted:
         yield "Reviewers ran none of the code. A checked citation is not a proven defect."
@@ -77,19 +82,19 @@ def limits_of(papers: Papers, accepted: Sequence[Reviewer]) -> Iterator[str]:
         )
     if "subagent" in routes:
         yield "Subagents were bounded by their tool list, and their answers relayed by the parent."
-    if "parent" in routes or any(wave.substitutes for wave in papers.waves):
+    if "parent" in routes or any(wave.substitutes for wave in stored.waves):
         yield "The parent stood in for reviewers; those passes are not independent."
-    attempts = [wave.accepted for wave in papers.waves if wave.accepted]
-    carried = papers.run.carried
+    attempts = [wave.accepted for wave in stored.waves if wave.accepted]
+    carried = stored.run.carried
     sources = {name for attempt in attempts for name in attempt.instruction_sources}
     sources |= {name for wave in carried for name in wave.instruction_sources}
     if sources:
         yield f"Codex added instructions from the user's own {', '.join(sorted(sources))}."
-    left_out = {role for wave in papers.run.waves for role in wave.left_out}
+    left_out = {role for wave in stored.run.waves for role in wave.left_out}
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:
         yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."
-    if papers.run.target.paths:
-        yield f"Only changes under {', '.join(papers.run.target.paths)} were considered."
+    if stored.run.target.paths:
+        yield f"Only changes under {', '.join(stored.run.target.paths)} were considered."
 
 
 def _seated(wave: Wave, accepted: Sequence[Reviewer]) -> list[Reviewer]:

@@ -51,17 +51,17 @@ def reconcile(
     found = ledger.findings
     for number, source in enumerate(sources):
         for dropped in set(source.assigned).difference(ledger.ids[number]):
-            found[dropped] = found[dropped]._replace(disposition="open")
+            found[dropped] = found[dropped].replace(disposition="open")
     for secret in screened:  # Never merged: each value is a finding of its own.
         known = found.get(secret.id, secret)
-        found[secret.id] = known._replace(line=secret.line, evidence=secret.evidence)
+        found[secret.id] = known.replace(line=secret.line, evidence=secret.evidence)
     for decision in decisions:
         if decision.action == "confirm":
             merged_into = ledger.aliases[decision.finding]
             if decided := found.get(decision.finding) or found.get(merged_into):
-                found[decided.id] = decided._replace(disposition="open", decision=decision)
+                found[decided.id] = decided.replace(disposition="open", decision=decision)
         elif (decided := found.get(decision.finding)) and _covers(decision.tier, decided):
-            found[decided.id] = decided._replace(disposition="rejected", decision=decision)
+            found[decided.id] = decided.replace(disposition="rejected", decision=decision)
     ordered = tuple(sorted(found.values(), key=_rank))
     return Reconciled(ordered, [tuple(ledger.ids[number]) for number in range(len(sources))])
 
@@ -69,16 +69,25 @@ def reconcile(
 def secret_findings(secrets: Iterable[MaskedSecret]) -> list[Finding]:
     """One for each value that the change adds to a file, at its first line."""
     found: dict[str, Finding] = {}
-    for path, line, rule, fingerprint, _ in (secret for secret in secrets if secret.added):
+    for secret in (secret for secret in secrets if secret.added):
+        path, line, rule, fingerprint = secret.path, secret.line, secret.rule, secret.fingerprint
         evidence = (
             f"{path}:{line}: masked",
             f"Why: the change adds a secret ({rule}). Its value was not sent to any reviewer.",
             "Fix: remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
         )
-        raw = RawFinding(f"added-secret-{rule}", "security", False, "open", evidence)
-        finding = _finding(SCREEN, raw, {evidence[0]: Citation("exact", path, line)})
+        raw = RawFinding(
+            signature=f"added-secret-{rule}",
+            tier="security",
+            structural=False,
+            disposition="open",
+            evidence=evidence,
+        )
+        finding = _finding(
+            SCREEN, raw, {evidence[0]: Citation(state="exact", path=path, line=line)}
+        )
         id_ = _id(path, fingerprint)
-        found.setdefault(id_, finding._replace(id=id_))
+        found.setdefault(id_, finding.replace(id=id_))
     return list(found.values())
 
 
@@ -129,7 +138,7 @@ class _Ledger:
         stem, copies = finding.id, 1
         while finding.id in self.findings:
             copies += 1
-            finding = finding._replace(id=f"{stem}-{copies}")
+            finding = finding.replace(id=f"{stem}-{copies}")
         self.findings[finding.id] = finding
         self.ids[source][finding.id] = None
         self._index(finding)
@@ -142,7 +151,7 @@ class _Ledger:
         if earlier and earlier.disposition == "rejected":
             if not _covers(known.tier, finding):
                 return False
-            merged = merged._replace(disposition="rejected")
+            merged = merged.replace(disposition="rejected")
         self.findings[known.id] = merged
         return True
 
@@ -150,14 +159,14 @@ class _Ledger:
         known = self.findings[id_]
         # What the parent has confirmed, a reviewer may find fixed but may not wave away.
         if known.decision and finding.disposition == "rejected":
-            finding = finding._replace(disposition="open", roles=(), closed_by=())
+            finding = finding.replace(disposition="open", roles=(), closed_by=())
         if not finding.is_open:
-            finding = finding._replace(roles=())
+            finding = finding.replace(roles=())
         if id_ not in self._returned:  # The reviewers' word replaces the old disposition.
-            known = known._replace(disposition=finding.disposition, closed_by=())
+            known = known.replace(disposition=finding.disposition, closed_by=())
         # A fixed line's old text may still match the old side, so only an open finding moves.
         if finding.is_open and finding.citation != "unverified" and finding.side == known.side:
-            known = known._replace(
+            known = known.replace(
                 path=finding.path,
                 line=finding.line,
                 citation=finding.citation,
@@ -174,7 +183,8 @@ class _Ledger:
 
 
 def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> Finding:
-    state, path, line, side, excerpt = citations[raw.evidence[0]]
+    c = citations[raw.evidence[0]]
+    state, path, line, side, excerpt = c.state, c.path, c.line, c.side, c.excerpt
     code = next((squeeze(row.text) for row in excerpt if row.number == line), "")
     return Finding(
         id=_id(path, raw.signature, code),  # No line number, so it survives edits elsewhere.
@@ -214,7 +224,7 @@ def _same_defect(first: Finding, second: Finding) -> bool:
 
 def _merged(first: Finding, second: Finding) -> Finding:
     """The worse tier, the more open disposition, and everything that either said."""
-    return first._replace(
+    return first.replace(
         tier=min(first.tier, second.tier, key=TIERS.index),
         disposition=min(first.disposition, second.disposition, key=DISPOSITIONS.index),
         structural=first.structural or second.structural,

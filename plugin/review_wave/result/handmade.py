@@ -12,7 +12,7 @@ from review_wave.git.process import spelled
 from review_wave.plan.reading import read_plan
 from review_wave.plan.writing import PLAN
 from review_wave.records.evidence import Evidence, SpecialistManifest
-from review_wave.records.run import FileVersion, Omission, Run, Seat, Subject, Wave
+from review_wave.records.run import FileVersion, Omission, PlannedReviewer, Run, Subject, Wave
 from review_wave.result.manifest import MANIFEST, named_path
 from review_wave.wave.recurrence import EVIDENCE
 
@@ -26,28 +26,58 @@ def run_of_wave(folder: Path) -> Run:
         raise BadInput("not-a-run", f"{frozen.path} is not directly in {folder}.")
     # Of a binary file, reviewers get the digest alone.
     paths = tuple(record.path for record in listed if record.kind != "binary")
-    skipped = tuple(Omission(r.path, "a binary file") for r in listed if r.kind == "binary")
+    skipped = tuple(
+        Omission(path=r.path, reason="a binary file") for r in listed if r.kind == "binary"
+    )
     skipped += tuple(_only_in_diff(frozen.diff, [record.path for record in listed]))
     seats = tuple(
-        Seat(
-            node.role_id,
-            _BY_HAND,
-            node.model,
-            node.reasoning_effort,
-            node.role_card_sha256,
-            node.context_path,
-            node.context_sha256,
-            len(context.data),
+        PlannedReviewer(
+            role=node.role_id,
+            reason=_BY_HAND,
+            model=node.model,
+            effort=node.reasoning_effort,
+            card_sha256=node.role_card_sha256,
+            context_path=node.context_path,
+            context_sha256=node.context_sha256,
+            context_bytes=len(context.data),
         )
         for node, context in zip(plan.nodes, frozen.contexts, strict=True)
     )
-    source = plan.source_path or "", plan.source_sha256 or ""
-    diff = plan.diff_path or "", plan.review_input_sha256
-    bound = frozen.path.name, frozen.sha256
-    wave = Wave(1, ".", paths, "local", _BY_HAND, seats, (), *source, *diff, *bound)
-    target = Subject("wave", f"a wave {_BY_HAND}", None, None, None, None, None)
-    versions = tuple(FileVersion(path, "", "", 0) for path in paths)
-    return Run(1, plan.review_run_id, "", plan.cwd, target, versions, (wave,), skipped=skipped)
+    wave = Wave(
+        number=1,
+        folder=".",
+        files=paths,
+        risk="local",
+        risk_reason=_BY_HAND,
+        seats=seats,
+        left_out=(),
+        source_path=plan.source_path or "",
+        source_sha256=plan.source_sha256 or "",
+        diff_path=plan.diff_path or "",
+        diff_sha256=plan.review_input_sha256,
+        plan_path=frozen.path.name,
+        plan_sha256=frozen.sha256,
+    )
+    target = Subject(
+        kind="wave",
+        label=f"a wave {_BY_HAND}",
+        base_commit=None,
+        head_commit=None,
+        branch=None,
+        old_tree=None,
+        new_tree=None,
+    )
+    versions = tuple(FileVersion(path=path, old="", new="", size=0) for path in paths)
+    return Run(
+        format_version=1,
+        id=plan.review_run_id,
+        created_at="",
+        repository=plan.cwd,
+        target=target,
+        files=versions,
+        waves=(wave,),
+        skipped=skipped,
+    )
 
 
 def evidence_for(folder: Path, plan_sha256: str) -> list[Path]:
@@ -62,7 +92,7 @@ def _only_in_diff(diff: bytes, paths: list[str]) -> Iterator[Omission]:
         endings = new_names(header)
         if names.isdisjoint(endings):
             name = endings[-1].replace("b/", "", 1) if endings else header
-            yield Omission(name, "not in the plan's snapshot; only its diff was sent")
+            yield Omission(path=name, reason="not in the plan's snapshot; only its diff was sent")
 
 
 def _plan_in(folder: Path) -> Path:

@@ -39,9 +39,19 @@ def manifest_for(wave: Wave, frozen: FrozenPlan, attempt: Attempt) -> Specialist
         for node in attempt.evidence.nodes
     )
     plan = frozen.plan
-    execution = Execution(frozen.path.name, relative(attempt.path), attempt.sha256)
-    identity = plan.review_run_id, plan.parent_thread_id, plan.review_input_sha256
-    return SpecialistManifest(4, *identity, execution, passes)
+    execution = Execution(
+        plan_path=frozen.path.name,
+        evidence_path=relative(attempt.path),
+        evidence_sha256=attempt.sha256,
+    )
+    return SpecialistManifest(
+        schema_version=4,
+        review_run_id=plan.review_run_id,
+        parent_thread_id=plan.parent_thread_id,
+        review_input_sha256=plan.review_input_sha256,
+        app_server_execution=execution,
+        passes=passes,
+    )
 
 
 def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:

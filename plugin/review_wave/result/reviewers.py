@@ -6,7 +6,7 @@ from typing import NamedTuple
 from review_wave.records.answer import Answer, RawFinding
 from review_wave.records.evidence import Usage
 from review_wave.records.review import Reviewer
-from review_wave.result.papers import WavePapers
+from review_wave.result.stored_run import StoredWave
 from review_wave.wave.validation import Attempt
 
 
@@ -15,12 +15,12 @@ class Opinion(NamedTuple):
     findings: tuple[RawFinding, ...] = ()
 
 
-def opinions(papers: WavePapers) -> Iterator[Opinion]:
+def opinions(stored: StoredWave) -> Iterator[Opinion]:
     """Every answer of every attempt, and one line for a seat that nobody has filled."""
-    for seat in papers.wave.seats:
+    for seat in stored.wave.seats:
         vacant = Reviewer(
             role=seat.role,
-            wave=papers.wave.number,
+            wave=stored.wave.number,
             route="app-server" if seat.model else "subagent",
             state="not-run",
             card_sha256=seat.card_sha256,
@@ -30,32 +30,34 @@ def opinions(papers: WavePapers) -> Iterator[Opinion]:
             readiness=None,
             rationale=None,
         )
-        attempts = papers.attempts if seat.model else ()
+        attempts = stored.attempts if seat.model else ()
         for attempt in attempts:
-            yield _from_codex(vacant, attempt, attempt is papers.accepted)
-        for route, answer in papers.native.get(seat.role, ()):
-            native = vacant._replace(route=route, state="accepted", model=None, effort=None)
+            yield _from_codex(vacant, attempt, attempt is stored.accepted)
+        for route, answer in stored.native.get(seat.role, ()):
+            native = vacant.replace(route=route, state="accepted", model=None, effort=None)
             yield _opinion(native, answer)
-        if not attempts and seat.role not in papers.native:
+        if not attempts and seat.role not in stored.native:
             yield Opinion(vacant)
 
 
 def _from_codex(vacant: Reviewer, attempt: Attempt, is_accepted: bool) -> Opinion:
     node = next(node for node in attempt.evidence.nodes if node.role_id == vacant.role)
     calls = attempt.logs[vacant.role].calls if vacant.role in attempt.logs else ()
-    reviewer = vacant._replace(
+    reviewer = vacant.replace(
         files_read=tuple(dict.fromkeys(call.path for call in calls if call.path)),
         tool_calls=len(calls),
         usage=node.usage or Usage(),
     )
     if answer := attempt.answers.get(vacant.role):
-        reviewer = reviewer._replace(state="accepted" if is_accepted else "not-accepted")
+        reviewer = reviewer.replace(state="accepted" if is_accepted else "not-accepted")
         return _opinion(reviewer, answer)
     code = node.failure_code or attempt.evidence.failure_code
-    return Opinion(reviewer._replace(state="failed", failure_code=code))
+    return Opinion(reviewer.replace(state="failed", failure_code=code))
 
 
 def _opinion(reviewer: Reviewer, answer: Answer) -> Opinion:
-    _, rating, readiness, rationale = answer.assessment
-    stated = reviewer._replace(rating=rating, readiness=readiness, rationale=rationale)
+    said = answer.assessment
+    stated = reviewer.replace(
+        rating=said.rating, readiness=said.verification_readiness, rationale=said.rationale
+    )
     return Opinion(stated, answer.findings)

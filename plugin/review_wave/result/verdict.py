@@ -56,13 +56,24 @@ def readiness_of(reviewers: Sequence[Reviewer], is_complete: bool) -> Readiness 
     return min(states, key=READINESS.index)
 
 
+def failing(findings: Iterable[Finding], fail_on: Tier | None) -> list[Finding]:
+    """The open findings that reach the threshold."""
+    return [f for f in findings if f.is_open and reaches(f.tier, fail_on or BLOCKING)]
+
+
+def failing_ratings(reviewers: Iterable[Reviewer], fail_on: Tier | None) -> list[Reviewer]:
+    """The reviewers whose rating fails the review. Only a laxer threshold overrides a 3."""
+    least = _MAJOR if reaches(BLOCKING, fail_on or BLOCKING) else _MAJOR + 1
+    counted = (r for r in reviewers if r.state == "accepted" and not r.lapsed)
+    return [reviewer for reviewer in counted if (reviewer.rating or 0) >= least]
+
+
 def exit_code(result: Result, fail_on: Tier | None) -> int:
     if result.status not in ("complete", "empty"):
         return 3
-    too_grave = any(f.is_open and reaches(f.tier, fail_on or BLOCKING) for f in result.findings)
-    level = VERDICTS.index(result.verdict or "approve") + 1
-    gate_failed = any(gate.state == "failed" for gate in result.gates)
-    return int(too_grave or gate_failed or level > _MAJOR or (level == _MAJOR and not fail_on))
+    failed_gates = [gate for gate in result.gates if gate.state == "failed"]
+    causes = failing(result.findings, fail_on), failing_ratings(result.reviewers, fail_on)
+    return int(any((*causes, failed_gates)))
 
 
 def _floor(tier: Tier) -> int:

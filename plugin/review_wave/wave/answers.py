@@ -6,13 +6,11 @@ from review_wave import limits, records
 from review_wave.errors import BadInput, Stopped
 from review_wave.records.answer import Answer, HistoricalAnswer
 
-# The hosted backend takes only this much of JSON Schema; the rest is enforced here.
-_STRICT_KEYWORDS = ("type", "enum", "properties", "required", "items", "additionalProperties")
 _KEPT = "Its output is kept as it came, and is not repaired."
 
 
 def output_schema(source_sha256: str | None, diff_sha256: str | None) -> dict[str, Any]:
-    schema = _strict(records.schema(Answer))
+    schema = records.strict(records.schema(Answer))
     schema["properties"]["source_sha256"]["enum"] = [source_sha256]
     schema["properties"]["diff_sha256"]["enum"] = [diff_sha256]
     return schema
@@ -43,15 +41,3 @@ def parse_answer(
         message = "The answer's digests name another source or diff."
         raise Stopped("answer-wrong-digests", message, _KEPT)
     return answer
-
-
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    kept = {key: value for key, value in schema.items() if key in _STRICT_KEYWORDS}
-    if "properties" in kept:
-        kept["properties"] = {name: _strict(inner) for name, inner in kept["properties"].items()}
-    if "items" in kept:
-        kept["items"] = _strict(kept["items"])
-    if isinstance(kept["type"], list):
-        values = [value for value in kept["enum"] if value is not None]
-        return {"anyOf": [{"type": kept["type"][0], "enum": values}, {"type": "null"}]}
-    return kept

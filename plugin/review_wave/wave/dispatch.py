@@ -17,7 +17,7 @@ from review_wave.records.evidence import Dispatch, Evidence
 from review_wave.records.settings import UserConfig
 from review_wave.wave.admission import require_listed
 from review_wave.wave.answers import output_schema
-from review_wave.wave.keeper import Keeper, Watcher
+from review_wave.wave.recorder import EvidenceRecorder, Watcher
 from review_wave.wave.recurrence import EVIDENCE
 
 _OFF = dict.fromkeys((*WAVE_FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify"), False)
@@ -56,7 +56,7 @@ def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) 
     """The evidence, completed or failed. If it cannot be stored, this raises instead."""
     began, attempt = time.time(), _Attempt(frozen, host, out, conditions)
     attempt.run(with_turns=True)
-    plan, keeper = frozen.plan, attempt.keeper
+    plan, recorder = frozen.plan, attempt.recorder
     try:
         evidence = Evidence(
             schema_version=1,
@@ -70,7 +70,7 @@ def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) 
             status="completed",
             cleanup="completed" if attempt.is_clean else "unproven",
             capabilities=_OFF if attempt.controls_were_seen else {},
-            nodes=keeper.finish(),
+            nodes=recorder.finish(),
             began_at_ms=int(began * 1000),
             duration_ms=int((time.time() - began) * 1000),
             retry_cause=conditions.cause,
@@ -85,18 +85,18 @@ def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) 
 class _Attempt:
     def __init__(self, frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) -> None:
         self._frozen, self._host, self._conditions = frozen, host, conditions
-        self.keeper = Keeper(frozen, out, conditions.watch)
+        self.recorder = EvidenceRecorder(frozen, out, conditions.watch)
         self.phase = "initialize"
         self.failure: ReviewWaveError | None = None
         self.controls_were_seen = self.is_clean = False
 
     def run(self, with_turns: bool) -> None:
-        frozen, conditions, keeper = self._frozen, self._conditions, self.keeper
+        frozen, conditions, recorder = self._frozen, self._conditions, self.recorder
         deadline = time.monotonic() + conditions.timeout
-        tools = keeper.toolbox()
-        session = Session(self._host, keeper.turns, tools, deadline, conditions.interruption)
+        tools = recorder.toolbox()
+        session = Session(self._host, recorder.turns, tools, deadline, conditions.interruption)
         try:
-            keeper.observe()
+            recorder.observe()
             session.greet()
             require_listed(frozen, conditions.user, self._host.models)
             self.phase = "controls"
@@ -108,7 +108,9 @@ class _Attempt:
             if with_turns:
                 self.phase = "turns"
                 plan = frozen.plan
-                session.review(output_schema(plan.source_sha256, plan.diff_sha256), keeper.observe)
+                session.review(
+                    output_schema(plan.source_sha256, plan.diff_sha256), recorder.observe
+                )
             self.phase = "cleanup"
             if not session.close(check_last_frames=True):
                 raise Fault("cleanup-unproven")
@@ -122,22 +124,24 @@ class _Attempt:
 
     def with_failure(self, evidence: Evidence) -> Evidence:
         """A fault of the whole wave outranks one reviewer's bad answer."""
-        failure, phase, turns = self.failure, self.phase, self.keeper.turns
-        if failure is None and self.keeper.failures:
-            role, first = next(iter(self.keeper.failures.items()))
+        failure, phase, turns = self.failure, self.phase, self.recorder.turns
+        if failure is None and self.recorder.failures:
+            role, first = next(iter(self.recorder.failures.items()))
             failure = Stopped(first.code, f"{role}: {first.message}", first.next_step)
             phase = "turns"
         if failure is None:
             return evidence
         same = [e for e in self._conditions.failures if e.failure_code == failure.code]
         attempted = sum(turn.sent is not None for turn in turns)
-        return evidence._replace(
+        return evidence.replace(
             status="failed",
             failure_code=failure.code,
             failure_phase=phase,
             failure_message=failure.message,
             failure_next_step=failure.next_step,
-            turn_dispatch=Dispatch(attempted, sum(turn.turn_id is not None for turn in turns)),
+            turn_dispatch=Dispatch(
+                attempted=attempted, acknowledged=sum(turn.turn_id is not None for turn in turns)
+            ),
             failure_diagnostic=failure.diagnostic if isinstance(failure, Fault) else None,
             recurrence=len(same) + 1,
         )

@@ -9,7 +9,7 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 from review_wave.change import decode, numbered, split_lines
-from review_wave.change.veil import Veil
+from review_wave.change.redactor import Redactor
 from review_wave.errors import ReviewWaveError
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version
 from review_wave.git.objects import MAX_FILE_BYTES
@@ -152,10 +152,10 @@ class Tools:
             raise self._view.absent(tree, call.path)
         if not files:
             return "No files."
-        veil = self._view.veil()
+        redactor = self._view.redactor()
         if patterns or sum(len(file.path) + 1 for file in files) < PAGE_BYTES // 2:
-            return list_page((_file_row(file, veil) for file in files), call.offset, room)
-        return list_page(_overview(files, call.path, veil), call.offset, room)
+            return list_page((_file_row(file, redactor) for file in files), call.offset, room)
+        return list_page(_overview(files, call.path, redactor), call.offset, room)
 
 
 def _parse(tool: str, arguments: object) -> _Call:
@@ -195,17 +195,17 @@ def _hit_row(hit: Hit, line: bytes) -> str:
     return f"{one_line(hit.path)}:{numbered([text], hit.line)[:-1]}"
 
 
-def _file_row(file: Version, veil: Veil) -> str:
+def _file_row(file: Version, redactor: Redactor) -> str:
     kinds = {SYMLINK: " (symlink)", SUBMODULE: " (submodule)"}
-    note = " (withheld)" if veil.withheld(file.path) else kinds.get(file.mode, "")
+    note = " (withheld)" if redactor.withheld(file.path) else kinds.get(file.mode, "")
     return one_line(file.path) + note
 
 
-def _overview(files: list[Version], folder: str, veil: Veil) -> list[str]:
+def _overview(files: list[Version], folder: str, redactor: Redactor) -> list[str]:
     """A large folder: each folder directly in it with its count, then its own files."""
     ends = [(file, file.path.find("/", len(folder) + 1)) for file in files]
     folders = Counter(file.path[:end] for file, end in ends if end >= 0)
     return [
         *(f"{one_line(name)}/ ({count(number, 'file')})" for name, number in folders.items()),
-        *(_file_row(file, veil) for file, end in ends if end < 0),
+        *(_file_row(file, redactor) for file, end in ends if end < 0),
     ]

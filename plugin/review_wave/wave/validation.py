@@ -95,7 +95,12 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
 
 def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context) -> None:
     planned, delivery = context.node, node.context_delivery
-    controls = Controls(READ_ONLY, "never", planned.model, planned.reasoning_effort)
+    controls = Controls(
+        sandbox=READ_ONLY,
+        approval_policy="never",
+        model=planned.model,
+        reasoning_effort=planned.reasoning_effort,
+    )
     start, end = node.started_at_ms, node.finished_at_ms
     delivered = delivery.context_sha256 if delivery else None
     rules = {

@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.skips import has_nul
-from review_wave.change.veil import Veil, masked_files
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.objects import Reader, Stored, too_large
@@ -44,7 +44,7 @@ class View:
         self._searches: set[Search] = set()
         self.file = lru_cache(_KEPT_FILES)(self._file)
         self.listing = cache(self._listing)
-        self.veil = cache(self._veil)
+        self.redactor = cache(self._redactor)
 
     def close(self) -> None:
         self._closed = True
@@ -121,29 +121,29 @@ class View:
 
     def _lines(self, tree: str, path: str) -> tuple[list[bytes], list[bytes]]:
         """A file's lines, if it is served; and the same masked, if that needs the whole file."""
-        found = None if self.veil().withheld(path) else self._fetch(tree, path)
+        found = None if self.redactor().withheld(path) else self._fetch(tree, path)
         if not found or not found.content or has_nul(found.content):
             return [], []
         raw = found.content.split(b"\n")
-        if not may_span_lines(found.content) and not self.veil().twin(self._side(tree), path):
+        if not may_span_lines(found.content) and not self.redactor().twin(self._side(tree), path):
             return raw, []
         return raw, self._masked(tree, path, found.content).split(b"\n")
 
-    def _veil(self) -> Veil:
+    def _redactor(self) -> Redactor:
         self._require_open()
-        return Veil(differences(self._trees))
+        return Redactor(differences(self._trees))
 
     def _refuse_withheld(self, path: str) -> None:
-        if reason := self.veil().withheld(path):
+        if reason := self.redactor().withheld(path):
             raise refusal(f"{path} is withheld: {reason}.")
 
     def _side(self, tree: str) -> Side:
         return "new" if tree == self._trees.new else "old"
 
     def _masked(self, tree: str, path: str, data: bytes) -> bytes:
-        veil, side = self.veil(), self._side(tree)
+        redactor, side = self.redactor(), self._side(tree)
         with self._reading() as reader:
-            return masked_files(reader, veil, side, {path: data}, self._cleared)[path]
+            return masked_files(reader, redactor, side, {path: data}, self._cleared)[path]
 
     def _fetch(self, tree: str, path: str) -> Stored | None:
         with self._reading() as reader:

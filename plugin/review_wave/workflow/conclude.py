@@ -10,9 +10,9 @@ from review_wave.records.run import Citations, Run
 from review_wave.report import render
 from review_wave.result import citations
 from review_wave.result.assemble import assemble, cited
-from review_wave.result.chain import read_result, require_follows
+from review_wave.result.integrity import read_result, require_follows
 from review_wave.result.manifest import MANIFEST, manifest_for, preflight
-from review_wave.result.papers import Papers, WavePapers, gather
+from review_wave.result.stored_run import StoredRun, StoredWave, read_stored_run
 from review_wave.workflow.frozen_code import read_lines
 
 
@@ -21,33 +21,45 @@ def withdraw(folder: Path) -> None:
     (folder / store.RESULT).unlink(missing_ok=True)
 
 
-def conclude(folder: Path, run: Run | None = None) -> tuple[Papers, Result]:
+def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
     """The caller holds the run's lock."""
-    papers = gather(folder, run)
+    stored = read_stored_run(folder, run)
     withdraw(folder)
     _set_aside(folder)
-    papers = papers._replace(waves=tuple(_with_manifest(papers, wave) for wave in papers.waves))
-    papers = with_citations(papers)
-    if papers.citations.checked:
-        _keep(papers, folder / store.CITATIONS, records.dump(papers.citations))
-    result = assemble(papers)
-    notes = render(Report(str(folder), papers.run, result, None, None, (), "", False), "markdown")
-    _keep(papers, folder / store.NOTES, notes.encode())
+    stored = stored._replace(waves=tuple(_with_manifest(stored, wave) for wave in stored.waves))
+    stored = with_citations(stored)
+    if stored.citations.checked:
+        _keep(stored, folder / store.CITATIONS, records.dump(stored.citations))
+    result = assemble(stored)
+    notes = render(
+        Report(
+            run_dir=str(folder),
+            run=stored.run,
+            result=result,
+            approval_digest=None,
+            run_command=None,
+            plans=(),
+            next_step="",
+            moved_on=False,
+        ),
+        "markdown",
+    )
+    _keep(stored, folder / store.NOTES, notes.encode())
 
     candidate = folder / store.CANDIDATE
-    files.write(candidate, records.dump(result._replace(bindings=papers.bindings)))
+    files.write(candidate, records.dump(result.replace(bindings=stored.bindings)))
     result = read_result(folder, data := files.read(candidate, limits.RUN_RECORD))
-    require_follows(result, papers)
+    require_follows(result, stored)
     store.seal(folder / store.RESULT, data)
     candidate.replace(folder / store.RESULT)
-    return papers, result
+    return stored, result
 
 
-def with_citations(papers: Papers) -> Papers:
-    known = papers.citations.checked
-    read = partial(read_lines, papers.folder, papers.run)
-    checked = known | citations.check(sorted(cited(papers) - known.keys()), read)
-    return papers._replace(citations=Citations(checked))
+def with_citations(stored: StoredRun) -> StoredRun:
+    known = stored.citations.checked
+    read = partial(read_lines, stored.folder, stored.run)
+    checked = known | citations.check(sorted(cited(stored) - known.keys()), read)
+    return stored._replace(citations=Citations(checked=checked))
 
 
 def _set_aside(folder: Path) -> None:
@@ -59,17 +71,17 @@ def _set_aside(folder: Path) -> None:
                 path.rename(path.with_suffix(f".{digest[:8]}{path.suffix}"))
 
 
-def _with_manifest(papers: Papers, wave: WavePapers) -> WavePapers:
+def _with_manifest(stored: StoredRun, wave: StoredWave) -> StoredWave:
     completed = [attempt for attempt in wave.attempts if attempt.evidence.status == "completed"]
     if wave.manifest or not wave.frozen or not completed:
         return wave
     manifest = manifest_for(wave.wave, wave.frozen, completed[0])
     accepted = preflight(manifest, wave.frozen)
-    _keep(papers, wave.frozen.folder / MANIFEST, records.dump(manifest))
+    _keep(stored, wave.frozen.folder / MANIFEST, records.dump(manifest))
     attempts = (*(attempt for attempt in wave.attempts if attempt is not completed[0]), accepted)
     return wave._replace(manifest=manifest, accepted=accepted, attempts=attempts)
 
 
-def _keep(papers: Papers, path: Path, data: bytes) -> None:
+def _keep(stored: StoredRun, path: Path, data: bytes) -> None:
     files.write(path, data)
-    papers.bindings[path.relative_to(papers.folder).as_posix()] = sha256(data)
+    stored.bindings[path.relative_to(stored.folder).as_posix()] = sha256(data)

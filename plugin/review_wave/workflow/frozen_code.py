@@ -5,7 +5,7 @@ from pathlib import Path
 
 from review_wave import files, limits, store
 from review_wave.change import decode, read_snapshot, split_lines
-from review_wave.change.veil import Veil, masked_files
+from review_wave.change.redactor import Redactor, masked_files
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.git.diff import differences
 from review_wave.git.freeze import work_tree_matches
@@ -29,10 +29,10 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     trees, blobs = trees_of(folder, run), {}
     if trees and trees.objects.is_dir():
         with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
-            veil = Veil(differences(trees))
-            shown = (path for path in paths if not veil.withheld(path))
+            redactor = Redactor(differences(trees))
+            shown = (path for path in paths if not redactor.withheld(path))
             raw = reader.files(trees.tree(side), shown)
-            blobs = masked_files(reader, veil, side, raw, run.cleared_secrets)
+            blobs = masked_files(reader, redactor, side, raw, run.cleared_secrets)
     found = {path: split_lines(decode(blob)) for path, blob in blobs.items()}
     wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade
     for wave in run.waves if side == "new" else ():

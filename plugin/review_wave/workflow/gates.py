@@ -27,14 +27,15 @@ def run_gates(
 ) -> None:
     """One after another, since they share the work tree."""
     gates = {
-        n: Gate(n, command, "could-not-run", "it did not finish")
+        n: Gate(name=n, command=command, state="could-not-run", detail="it did not finish")
         for n, command in run.gates.items()
     }
 
     def record(detail: str | None = None) -> None:
-        void = (g._replace(state="could-not-run", detail=detail or "") for g in gates.values())
+        void = (g.replace(state="could-not-run", detail=detail or "") for g in gates.values())
         files.write(
-            folder / store.GATES, records.dump(Gates(tuple(void if detail else gates.values())))
+            folder / store.GATES,
+            records.dump(Gates(gates=tuple(void if detail else gates.values()))),
         )
 
     record()  # If we are killed, the request stands and blocks a pass.
@@ -55,7 +56,7 @@ def run_gates(
 def _run(
     folder: Path, run: Run, gate: Gate, command: str, interruption: processes.Interruption
 ) -> Gate:
-    gate = gate._replace(log_path=f"gates/{gate.name}.log")
+    gate = gate.replace(log_path=f"gates/{gate.name}.log")
     files.write(path := folder / "gates" / f"{gate.name}.log")
     # Inside a git hook, these would point the project's own git calls at our caller's index.
     hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
@@ -73,14 +74,14 @@ def _run(
     try:
         while (code := child.poll()) is None:
             if interruption.signal is not None:
-                return gate._replace(detail="it was interrupted")
+                return gate.replace(detail="it was interrupted")
             if time.monotonic() > deadline:
-                return gate._replace(detail=f"it took more than {run.gate_timeout} s")
+                return gate.replace(detail=f"it took more than {run.gate_timeout} s")
             if path.stat().st_size > LOG_BYTES:
-                return gate._replace(detail=f"it wrote more than {LOG_BYTES:,} bytes")
+                return gate.replace(detail=f"it wrote more than {LOG_BYTES:,} bytes")
             time.sleep(0.01)
     finally:
         processes.stop(child, grace=0.05)
     if code in (126, 127):
-        return gate._replace(detail=f"the shell could not start its command (exit {code})")
-    return gate._replace(state="failed" if code else "passed", detail=f"exit {code}")
+        return gate.replace(detail=f"the shell could not start its command (exit {code})")
+    return gate.replace(state="failed" if code else "passed", detail=f"exit {code}")

@@ -14,7 +14,7 @@ from review_wave.records.run import FileVersion, Run
 RUNS_SEARCHED = 200
 _BRANCHES = ("base", "range")
 
-T = TypeVar("T")
+T = TypeVar("T", bound=records.Record)
 # A file's old side, new side and former name.
 Version = tuple[str, str, str | None]
 
@@ -61,7 +61,7 @@ def history_of(runs: Path, run: Run) -> list[Past]:
 def _read(kind: type[T], path: Path) -> T | None:
     """Sealed but not verified, which takes too long. Carrying a wave over verifies its run."""
     with suppress(ReviewWaveError, ValueError, TypeError, AttributeError):
-        return records.build(kind, records.parse(store.read_sealed(path)))
+        return records.load(kind, store.read_sealed(path), str(path))
     return None
 
 

@@ -50,13 +50,13 @@ def inherit(folder: Path, run: Run, history: Sequence[Past]) -> Inheritance:
         accounted_for.add(id_)
         past, finding = words[0].past, words[0].finding
         if finding.disposition == "verified-fixed" and _is_undone(words, id_ in present, now):
-            finding, has_reopened = finding._replace(disposition="open", closed_by=()), True
+            finding, has_reopened = finding.replace(disposition="open", closed_by=()), True
         if SCREEN in finding.roles:  # The screen finds its own again; only a decision is inherited.
             kept += [finding] if finding.decision and id_ in secrets else []
         elif finding.is_open:
             place = present.get(id_, finding)
-            moved = finding._replace(path=place.path, line=place.line, excerpt=place.excerpt)
-            kept.append(moved._replace(line_was_added=id_ in present))
+            moved = finding.replace(path=place.path, line=place.line, excerpt=place.excerpt)
+            kept.append(moved.replace(line_was_added=id_ in present))
         elif past.versions == now:
             kept.append(finding)
         elif finding.disposition == "rejected":
@@ -81,7 +81,7 @@ def _words(past: Past) -> Iterator[_Word]:
         successor = past.successors.get(finding.path or "")
         path, since = successor.path if successor else finding.path, finding.since or run.id
         at = max(past.reviewed_at, finding.decision.at if finding.decision else "")
-        yield _Word(past, at, finding._replace(path=path, since=since), is_copy, about)
+        yield _Word(past, at, finding.replace(path=path, since=since), is_copy, about)
 
 
 def _bears(past: Past, about: frozenset[str], now: dict[str, Version]) -> bool:

@@ -7,7 +7,7 @@ from review_wave.errors import Stopped
 from review_wave.github.address import names
 from review_wave.records.result import Result
 from review_wave.records.run import PullRequest
-from review_wave.result.chain import verify
+from review_wave.result.integrity import verify
 
 
 def completed(path: Path) -> Path:

@@ -1,10 +1,8 @@
 """Everything that is free: freezing a change and planning its waves."""
 
 import shutil
-import sys
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +16,16 @@ from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
+from review_wave.github.fetch import fetch_pull_request
 from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import Draft, History, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
-from review_wave.records.plan import Plan
 from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
 from review_wave.secrets import masked
 from review_wave.text import size
-from review_wave.workflow.background import begin
 from review_wave.workflow.gates import require_gates
 from review_wave.workflow.second_look import look_back
 
@@ -59,9 +56,6 @@ def prepare(
     models: Callable[[], tuple[Model, ...]],
 ) -> tuple[Path, Run]:
     """`models` waits for Codex's catalogue. A failure leaves no folder behind."""
-    # Import the validator while we wait for git. Short turns keep git's pipes moving.
-    sys.setswitchinterval(0.0002)
-    begin(partial(records.validator, Plan))
     repository = Repository.discover(Path.cwd())
     folder = store.new_run(store.runs_folder(runs_dir, repository))
     try:
@@ -100,9 +94,9 @@ def _plan(
         listed, without_codex = None, str(error)
     roster = roster_for(request.roles, request.quick, project, base, paths, user, listed)
 
-    basis = brief.digest, roster.wishes, roster.advisors, project.cards, user.provider
+    basis = brief.digest, tuple(roster.requested), roster.advisors, project.cards, user.provider
     shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
-    run = _describe(folder, repository, shown, change)._replace(
+    run = _describe(folder, repository, shown, change).replace(
         pull_request=pull_request,
         secrets=(*change.secrets, *brief.secrets),
         cleared_secrets=tuple(sorted(cleared)),
@@ -128,7 +122,7 @@ def _plan(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    return run._replace(earlier=earlier, waves=waves, unreviewed=(*run.unreviewed, *too_large))
+    return run.replace(earlier=earlier, waves=waves, unreviewed=(*run.unreviewed, *too_large))
 
 
 def _freeze(
@@ -139,7 +133,6 @@ def _freeze(
     if request.pull_request is None:
         frozen = freeze(repository, request.target, request.paths, objects)
         return frozen, None, frozen.messages
-    from review_wave.github.fetch import fetch_pull_request
 
     pull, body = fetch_pull_request(repository, request.pull_request, objects)
     frozen = freeze(
@@ -150,15 +143,22 @@ def _freeze(
 
 
 def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Change) -> Run:
-    commits = frozen.base_commit, frozen.head_commit, frozen.branch
-    trees = frozen.trees.old, frozen.trees.new
     return Run(
         format_version=1,
         id=folder.name,
         created_at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
         repository=str(repository.root),
         git_dir=str(repository.common_dir),
-        target=Subject(frozen.kind, frozen.label, *commits, *trees, frozen.paths),
+        target=Subject(
+            kind=frozen.kind,
+            label=frozen.label,
+            base_commit=frozen.base_commit,
+            head_commit=frozen.head_commit,
+            branch=frozen.branch,
+            old_tree=frozen.trees.old,
+            new_tree=frozen.trees.new,
+            paths=frozen.paths,
+        ),
         files=tuple(map(_version, change.files)),
         waves=(),
         skipped=change.skipped,
@@ -169,7 +169,7 @@ def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Chan
 def _version(file: ChangedFile) -> FileVersion:
     old = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     new = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
-    return FileVersion(file.path, old, new, file.size, file.old_path)
+    return FileVersion(path=file.path, old=old, new=new, size=file.size, renamed_from=file.old_path)
 
 
 def _require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:

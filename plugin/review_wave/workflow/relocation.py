@@ -56,4 +56,4 @@ def _own_line(finding: Finding) -> str:
 
 
 def _at(finding: Finding, lines: list[str], number: int) -> Finding:
-    return finding._replace(line=number, excerpt=excerpt_at(lines, number))
+    return finding.replace(line=number, excerpt=excerpt_at(lines, number))

@@ -1,4 +1,4 @@
-"""Looking after stored runs: listing, waiting, cancelling and pruning. Light to import."""
+"""Looking after stored runs: listing, waiting, cancelling and pruning."""
 
 import os
 import shutil

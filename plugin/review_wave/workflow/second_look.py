@@ -7,8 +7,8 @@ from review_wave.errors import ReviewWaveError
 from review_wave.plan.roster import Roster
 from review_wave.records.review import Reviewer
 from review_wave.records.run import CarriedWave, Earlier, Run
-from review_wave.result.chain import verify
 from review_wave.result.completeness import reviewer_gaps
+from review_wave.result.integrity import verify
 from review_wave.result.verdict import left_open
 from review_wave.workflow.history import Past, history_of, versions_of
 from review_wave.workflow.inheritance import inherit
@@ -31,7 +31,7 @@ def look_back(folder: Path, run: Run, roster: Roster) -> Earlier | None:
         undecided -= same
         if same and past.run.basis == run.basis:
             carried += [
-                wave._replace(files=files)
+                wave.replace(files=files)
                 for wave in _reviewed_waves(past)
                 if (files := tuple(path for path in wave.files if path in same))
                 if all(_would_review_alike(r, roster) for r in wave.reviewers)
@@ -45,7 +45,7 @@ def look_back(folder: Path, run: Run, roster: Roster) -> Earlier | None:
     if not (carried or findings):
         return None
     latest = next((past for past in history if past.continued), history[0])
-    return Earlier(latest.run.id, tuple(carried), findings)
+    return Earlier(run=latest.run.id, carried=tuple(carried), findings=findings)
 
 
 def _attempted(past: Past) -> Iterator[str]:
@@ -58,14 +58,14 @@ def _attempted(past: Past) -> Iterator[str]:
 def _reviewed_waves(past: Past) -> Iterator[CarriedWave]:
     """The waves of an intact run that Codex reviewed in full."""
     try:
-        papers, result = verify(past.folder)
+        stored, result = verify(past.folder)
     except ReviewWaveError:
         return
     by_id = {finding.id: finding for finding in (result.findings if result else ())}
-    for each in papers.waves:
+    for each in stored.waves:
         wave, accepted = each.wave, each.accepted
         reviewers = tuple(
-            reviewer._replace(
+            reviewer.replace(
                 carried_from=past.run.id, lapsed=None, findings=left_open(reviewer, by_id)
             )
             for reviewer in (result.reviewers if result else ())
@@ -73,9 +73,16 @@ def _reviewed_waves(past: Past) -> Iterator[CarriedWave]:
             if reviewer.state == "accepted" and not any(reviewer_gaps(reviewer, wave))
         )
         if accepted and not each.native and len(reviewers) == len(wave.seats):
-            evidence = accepted.path.relative_to(papers.folder).as_posix(), accepted.sha256
-            limits = wave.left_out, accepted.instruction_sources
-            yield CarriedWave(past.run.id, wave.number, *evidence, wave.files, reviewers, *limits)
+            yield CarriedWave(
+                run=past.run.id,
+                wave=wave.number,
+                evidence_path=accepted.path.relative_to(stored.folder).as_posix(),
+                evidence_sha256=accepted.sha256,
+                files=wave.files,
+                reviewers=reviewers,
+                left_out=wave.left_out,
+                instruction_sources=accepted.instruction_sources,
+            )
 
 
 def _would_review_alike(reviewer: Reviewer, roster: Roster) -> bool:

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.workflow.desk import PAGE_BYTES, PAGE_LINES, cut
+from review_wave.workflow.agent_files import PAGE_BYTES, PAGE_LINES, cut
 from support.credentials import github_token
 from support.playing import HOSTILE, found
 from support.stories import BUG, module, prepared

@@ -16,7 +16,7 @@ class Text(NamedTuple):
     secrets: tuple[Secret, ...]
 
 
-class Veil:
+class Redactor:
     """Made from every difference between the trees, so that a PATH cannot hide a rename."""
 
     def __init__(self, differences: Iterable[Difference]) -> None:
@@ -53,10 +53,14 @@ def masked_alike(one: bytes, other: bytes, cleared: Collection[str]) -> tuple[Te
 
 
 def masked_files(
-    reader: Reader, veil: Veil, side: Side, files: Mapping[str, bytes], cleared: Collection[str]
+    reader: Reader,
+    redactor: Redactor,
+    side: Side,
+    files: Mapping[str, bytes],
+    cleared: Collection[str],
 ) -> dict[str, bytes]:
     """These files of one side, masked as in the diff."""
-    twins = {path: twin.blob for path in files if (twin := veil.twin(side, path))}
+    twins = {path: twin.blob for path in files if (twin := redactor.twin(side, path))}
     found = zip(twins, reader.fetch(list(twins.values())), strict=True)
     others = {path: blob.content for path, blob in found if blob}
     return {

@@ -18,11 +18,11 @@ from review_wave.wave.answers import parse_answer
 from review_wave.wave.recurrence import EVIDENCE
 from review_wave.wave.validation import Attempt, read_attempt
 
-T = TypeVar("T")
+T = TypeVar("T", bound=records.Record)
 NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
 
 
-class WavePapers(NamedTuple):
+class StoredWave(NamedTuple):
     wave: Wave
     frozen: FrozenPlan | None
     # Oldest first, except that the accepted one is last.
@@ -45,10 +45,10 @@ class WavePapers(NamedTuple):
         return not is_done and not paid <= self.native.keys()
 
 
-class Papers(NamedTuple):
+class StoredRun(NamedTuple):
     folder: Path
     run: Run
-    waves: tuple[WavePapers, ...]
+    waves: tuple[StoredWave, ...]
     approvals: int
     decisions: Decisions
     citations: Citations
@@ -66,14 +66,14 @@ def read_run(folder: Path) -> Run:
     return records.load(Run, store.read_sealed(folder / store.RUN), str(folder / store.RUN))
 
 
-def just_prepared(folder: Path, run: Run) -> Papers:
+def just_prepared(folder: Path, run: Run) -> StoredRun:
     """Enough for a preview, with no plan read back. Paying for the run verifies it first."""
-    waves = tuple(WavePapers(wave, None, (), None, None, {}) for wave in run.waves)
+    waves = tuple(StoredWave(wave, None, (), None, None, {}) for wave in run.waves)
     bindings = {store.RUN: measure_file(folder / store.RUN).sha256}
-    return Papers(folder, run, waves, 0, Decisions(), Citations({}), None, bindings)
+    return StoredRun(folder, run, waves, 0, Decisions(), Citations(checked={}), None, bindings)
 
 
-def gather(folder: Path, run: Run | None = None) -> Papers:
+def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
     """`run` spares the reading of a run.json that this process has just read or written."""
     folder = folder.resolve()
     run = run or read_run(folder)
@@ -89,8 +89,10 @@ def gather(folder: Path, run: Run | None = None) -> Papers:
         if gate.log_path:
             reader.bind(files.beneath(folder, gate.log_path))
     decisions = reader.optional(Decisions, folder / store.DECISIONS) or Decisions()
-    citations = reader.optional(Citations, folder / store.CITATIONS) or Citations({})
-    return Papers(folder, run, waves, len(approvals), decisions, citations, gates, reader.bindings)
+    citations = reader.optional(Citations, folder / store.CITATIONS) or Citations(checked={})
+    return StoredRun(
+        folder, run, waves, len(approvals), decisions, citations, gates, reader.bindings
+    )
 
 
 class _Reader:
@@ -110,7 +112,7 @@ class _Reader:
         self.bind(path, sha256(data := files.read(path, limits.RUN_RECORD)))
         return records.load(kind, data, str(path))
 
-    def wave(self, wave: Wave) -> WavePapers:
+    def wave(self, wave: Wave) -> StoredWave:
         folder = self.folder if wave.folder == "." else files.beneath(self.folder, wave.folder)
         frozen = None
         if wave.plan_path:
@@ -129,11 +131,11 @@ class _Reader:
             raise BadInput("manifest-invalid", f"{folder / MANIFEST}: this wave has no plan.")
         accepted = preflight(manifest, frozen) if manifest and frozen else None
         attempts = self._attempts(frozen, accepted) if frozen else ()
-        papers = WavePapers(wave, frozen, attempts, manifest, accepted, self._native(folder, wave))
-        for substitute in papers.substitutes:
+        stored = StoredWave(wave, frozen, attempts, manifest, accepted, self._native(folder, wave))
+        for substitute in stored.substitutes:
             if substitute.output_path:
                 self.bind(named_path(folder, substitute.output_path))
-        return papers
+        return stored
 
     def _attempts(self, frozen: FrozenPlan, accepted: Attempt | None) -> tuple[Attempt, ...]:
         folder = frozen.folder

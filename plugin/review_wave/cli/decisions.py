@@ -1,19 +1,20 @@
 """The commands by which the parent, a person or an agent, adds to a run. All are free."""
 
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import click
 
 from review_wave import limits
 from review_wave.cli import options
 from review_wave.records.fields import TIERS
+from review_wave.records.notes import Notes, OwnFinding, Ruling
+from review_wave.records.result import Result
+from review_wave.records.review import Finding, Route
+from review_wave.store import find_run
 from review_wave.text import count, one_line
-
-if TYPE_CHECKING:
-    from review_wave.records.notes import Notes
-    from review_wave.records.result import Result
-    from review_wave.records.review import Finding, Route
+from review_wave.workflow import decisions, status
+from review_wave.workflow.frozen_code import has_moved_on
 
 
 def _words(text: str) -> str:
@@ -50,9 +51,8 @@ def resolve(
     """Confirm or reject a finding. The reviewer's own output never changes."""
     if confirm == reject:
         raise click.UsageError("Give one of --confirm and --reject.")
-    from review_wave.records.notes import Notes, Ruling
 
-    ruling = Ruling(finding, "confirm" if confirm else "reject", why)
+    ruling = Ruling(finding=finding, action="confirm" if confirm else "reject", why=why)
     _record(reference, runs_dir, Notes(decisions=(ruling,)), by)
 
 
@@ -68,7 +68,6 @@ def resolve(
 @_by_option
 def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
     """Add a finding of your own. Its citation is checked like any other."""
-    from review_wave.records.notes import Notes, OwnFinding
 
     _record(reference, runs_dir, Notes(findings=(OwnFinding(**finding),)), by)
 
@@ -78,7 +77,6 @@ def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
 @click.option("--summary", required=True, type=_words, metavar="TEXT", help="What you checked.")
 def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
     """Record that you reviewed the change yourself."""
-    from review_wave.records.notes import Notes
 
     _record(reference, runs_dir, Notes(primary=summary), "parent")
 
@@ -100,15 +98,13 @@ def submit(
     runs_dir: Path | None,
     role: str,
     wave: int | None,
-    route: "Route",
+    route: Route,
     file: IO[bytes],
 ) -> None:
     """Hand in the answer to a frozen context, from a reviewer that is not Codex."""
-    from review_wave.store import find_run
-    from review_wave.workflow import parent
 
     folder = find_run(reference, runs_dir)
-    result = parent.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
+    result = decisions.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
     acknowledge(f"The answer of {role} is recorded", result)
 
 
@@ -117,27 +113,22 @@ def submit(
 @options.verdict_options
 def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
     """Write the manifest, notes and result of an interrupted run or a wave planned by hand."""
-    from review_wave.store import find_run
-    from review_wave.workflow import parent, view
-    from review_wave.workflow.frozen_code import has_moved_on
 
-    papers, result = parent.conclude_now(find_run(reference, runs_dir))
+    stored, result = decisions.conclude_now(find_run(reference, runs_dir))
     return options.finish(
-        view.present(papers, result, has_moved_on(papers.folder, papers.run)), **output
+        status.present(stored, result, has_moved_on(stored.folder, stored.run)), **output
     )
 
 
 COMMANDS = [resolve, add, primary, submit, conclude]
 
 
-def _record(reference: str, runs_dir: Path | None, notes: "Notes", by: str) -> None:
-    from review_wave.store import find_run
-    from review_wave.workflow import parent
+def _record(reference: str, runs_dir: Path | None, notes: Notes, by: str) -> None:
 
-    acknowledge_notes(notes, *parent.record(find_run(reference, runs_dir), notes, by))
+    acknowledge_notes(notes, *decisions.record(find_run(reference, runs_dir), notes, by))
 
 
-def acknowledge_notes(notes: "Notes", added: list["Finding"], result: "Result") -> None:
+def acknowledge_notes(notes: Notes, added: list[Finding], result: Result) -> None:
     for finding in added:
         click.echo(one_line(f"Finding {finding.id} is recorded, citation {finding.citation}."))
     parts = ["the primary review"] if notes.primary else []
@@ -146,5 +137,5 @@ def acknowledge_notes(notes: "Notes", added: list["Finding"], result: "Result") 
     acknowledge(f"Recorded {', '.join(parts) or 'nothing'}", result)
 
 
-def acknowledge(what: str, result: "Result") -> None:
+def acknowledge(what: str, result: Result) -> None:
     click.echo(one_line(f"{what}. The run is {result.status}, verdict {result.verdict or 'none'}."))

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from review_wave import files, limits
 from review_wave.errors import BadInput
-from review_wave.result.chain import verify
-from review_wave.result.papers import WavePapers
-from review_wave.workflow.parent import is_open
+from review_wave.result.integrity import verify
+from review_wave.result.stored_run import StoredWave
+from review_wave.workflow.decisions import is_open
 
 # Claude Code's Read returns at most 25,000 tokens, its line numbers included.
 PAGE_BYTES = 24_000
@@ -34,16 +34,16 @@ class OpenSeat(NamedTuple):
     answer: Path
 
 
-class WaveDesk(NamedTuple):
+class WaveFiles(NamedTuple):
     number: int
     diff: Reading
     source: Reading
     seats: tuple[OpenSeat, ...]
 
 
-def lay_out(folder: Path) -> list[WaveDesk]:
+def lay_out(folder: Path) -> list[WaveFiles]:
     """Pages are copies of verified bytes, written anew each time. No result rests on them."""
-    return [_wave(folder, papers) for papers in verify(folder)[0].waves]
+    return [_wave(folder, stored) for stored in verify(folder)[0].waves]
 
 
 def inbox(folder: Path) -> Path:
@@ -74,8 +74,8 @@ def cut(data: bytes) -> Iterator[bytes]:
         start += len(page)
 
 
-def _wave(folder: Path, papers: WavePapers) -> WaveDesk:
-    wave = papers.wave
+def _wave(folder: Path, stored: StoredWave) -> WaveFiles:
+    wave = stored.wave
 
     def paged(name: str, path: str) -> Reading:
         data = files.read(files.beneath(folder / wave.folder, path), limits.CONTEXT)
@@ -85,15 +85,15 @@ def _wave(folder: Path, papers: WavePapers) -> WaveDesk:
         OpenSeat(
             seat.role,
             seat.model,
-            bool(papers.native.get(seat.role)),
+            bool(stored.native.get(seat.role)),
             paged(f"contexts/{seat.role}", seat.context_path),
             answer_path(folder, wave.number, seat.role),
         )
         for seat in wave.seats
-        if is_open(papers, seat, "subagent")
+        if is_open(stored, seat, "subagent")
     )
     diff, source = paged("diff", wave.diff_path), paged("source", wave.source_path)
-    return WaveDesk(wave.number, diff, source, seats)
+    return WaveFiles(wave.number, diff, source, seats)
 
 
 def _write_pages(folder: Path, data: bytes) -> Reading:

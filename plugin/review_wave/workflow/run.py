@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
@@ -13,14 +13,13 @@ from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence
 from review_wave.records.settings import UserConfig
-from review_wave.result.papers import Papers
+from review_wave.result.stored_run import StoredRun
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
 from review_wave.wave.recurrence import earlier_failures, require_may_retry
-from review_wave.workflow.background import begin
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.gates import require_gates, run_gates
-from review_wave.workflow.view import approval_digest
+from review_wave.workflow.status import approval_digest
 
 WAVES_AT_ONCE = 2
 
@@ -35,42 +34,42 @@ class Terms(NamedTuple):
     cause: str | None
 
 
-class Claim(NamedTuple):
+class Approval(NamedTuple):
     """An approval that has been spent, and what it pays for."""
 
-    papers: Papers
+    stored: StoredRun
     terms: Terms
     attempt: int
     owed: tuple[tuple[int, FrozenPlan, tuple[Evidence, ...]], ...]
 
 
-def claim(papers: Papers, digest: str, terms: Terms) -> Claim:
+def approve(stored: StoredRun, digest: str, terms: Terms) -> Approval:
     """Check all that can be checked for free, then spend the approval. Needs the run's lock."""
-    folder = papers.folder
-    if digest != approval_digest(papers):
+    folder = stored.folder
+    if digest != approval_digest(stored):
         if any(path.read_text() == digest for path in store.approvals(folder)):
             message = "That approval has already been spent."
             raise Stopped("approval-spent", message, "See `review-wave show` for what is left.")
         message = "That digest does not approve anything that this run still has to send."
         raise BadInput("approval-mismatch", message, "See `review-wave show` for the right one.")
     if terms.gates:
-        require_gates(papers.run.gates)
+        require_gates(stored.run.gates)
     failed = earlier_failures(folder)
     owed = []
-    for wave in papers.waves:
+    for wave in stored.waves:
         if wave.is_owed and wave.frozen:
             admit(wave.frozen, terms.user)
             failures = failed.get(wave.wave.diff_sha256, ())
             require_may_retry(failures, terms.cause)
             owed.append((wave.wave.number, wave.frozen, tuple(failures)))
     withdraw(folder)
-    return Claim(papers, terms, store.spend(folder, digest), tuple(owed))
+    return Approval(stored, terms, store.spend(folder, digest), tuple(owed))
 
 
 def pay(
-    claim: Claim, hosts: Callable[[], Host], interruption: Interruption, watch: Watcher
+    approval: Approval, hosts: Callable[[], Host], interruption: Interruption, watch: Watcher
 ) -> None:
-    papers, terms, queue = claim.papers, claim.terms, deque(claim.owed)
+    stored, terms, queue = approval.stored, approval.terms, deque(approval.owed)
 
     def work() -> None:
         while queue and interruption.signal is None:
@@ -80,7 +79,7 @@ def pay(
                 return
             is_local = False
             try:
-                out = new_output(frozen, frozen.folder / f"attempt-{claim.attempt}")
+                out = new_output(frozen, frozen.folder / f"attempt-{approval.attempt}")
                 conditions = Conditions(
                     terms.user,
                     terms.timeout,
@@ -96,15 +95,15 @@ def pay(
                 if not is_local:
                     queue.clear()
 
-    jobs = [begin(work) for _ in range(min(WAVES_AT_ONCE, len(queue)))]
-    if terms.gates or papers.run.gates_requested:
-        jobs.append(begin(partial(check_gates, papers, interruption, watch)))
-    with ExitStack() as waits:
-        for job in jobs:
-            waits.callback(job)
+    with ThreadPoolExecutor(WAVES_AT_ONCE + 1) as pool:
+        jobs = [pool.submit(work) for _ in range(WAVES_AT_ONCE)]
+        if terms.gates or stored.run.gates_requested:
+            jobs.append(pool.submit(check_gates, stored, interruption, watch))
+    for job in jobs:
+        job.result()
 
 
-def check_gates(papers: Papers, interruption: Interruption, watch: Watcher) -> None:
+def check_gates(stored: StoredRun, interruption: Interruption, watch: Watcher) -> None:
     run_gates(
-        papers.folder, papers.run, interruption, lambda name, state: watch(0, name, state, 0, 0)
+        stored.folder, stored.run, interruption, lambda name, state: watch(0, name, state, 0, 0)
     )

@@ -19,7 +19,7 @@ Watcher = Callable[[str, str, int, int], None]
 _ARGUMENT_CHARACTERS = 2_000
 
 
-class Keeper:
+class EvidenceRecorder:
     def __init__(self, frozen: FrozenPlan, out: Path, watch: Watcher) -> None:
         self._frozen, self._out, self._watch = frozen, out, watch
         self.turns = [_turn(context) for context in frozen.contexts]
@@ -40,7 +40,9 @@ class Keeper:
         def answer(role: str, tool: str, arguments: object) -> tuple[bool, str]:
             success, text, path = tools.answer(role, tool, arguments)
             asked = json.dumps(arguments)[:_ARGUMENT_CHARACTERS]
-            self._calls[role].append(ToolCall(tool[:100], asked, success, path, text))
+            self._calls[role].append(
+                ToolCall(tool=tool[:100], arguments=asked, success=success, path=path, answer=text)
+            )
             return success, text
 
         return ToolBox(DEFINITIONS, plan.tools.max_calls, answer)
@@ -92,10 +94,12 @@ class Keeper:
         node, failure = context.node, self.failures.get(turn.role)
         log_path = log_sha256 = None
         if calls := tuple(self._calls[turn.role]):
-            log_path, log = f"tools/{turn.role}.json", records.dump(ToolLog(calls))
+            log_path, log = f"tools/{turn.role}.json", records.dump(ToolLog(calls=calls))
             files.write(self._out / log_path, log)
             log_sha256 = sha256(log)
-        delivery = Delivery("thread/inject_items", node.context_sha256, True)
+        delivery = Delivery(
+            method="thread/inject_items", context_sha256=node.context_sha256, acknowledged=True
+        )
         return EvidenceNode(
             role_id=node.role_id,
             role_card_sha256=node.role_card_sha256,

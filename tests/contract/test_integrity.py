@@ -8,7 +8,7 @@ import pytest
 
 from review_wave import store
 from review_wave.errors import Stopped
-from review_wave.result.chain import verify
+from review_wave.result.integrity import verify
 from support.machine import ROOT, Machine
 from support.provider import Provider, call, review, say
 from support.repos import Repo
