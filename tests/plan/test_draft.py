@@ -6,7 +6,7 @@ from review_wave.codex.catalogue import Model
 from review_wave.plan import capacity
 from review_wave.plan.brief import write_brief
 from review_wave.plan.context import block, part
-from review_wave.plan.draft import History, draft_waves
+from review_wave.plan.draft import Recap, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.records.settings import ProjectConfig, UserConfig
 from support.drafts import changed
@@ -30,7 +30,7 @@ def sized(path, size):
 def test_each_file_is_drafted_or_listed_and_each_context_fits_its_model(sizes, rules):
     roster = roster_for((), False, ProjectConfig(), {}, list(sizes), UserConfig(), MODELS)
     brief = write_brief({"AGENTS.md": b"r" * rules}, "", "", "", ())
-    history = History([f"界/carried-{n}.py" for n in range(400)])
+    history = Recap((), {"sw-engineer": "source"}, [f"界/carried-{n}.py" for n in range(400)])
     drafts, left = draft_waves([sized(*item) for item in sizes.items()], roster, brief, history)
     placed = [path for draft in drafts for path in draft.paths] + [item.path for item in left]
     assert sorted(placed) == sorted(sizes)

@@ -48,7 +48,16 @@ def names(title: str, paths: Sequence[str]) -> list[bytes]:
     return [f"\n{title} {json.dumps(rows)}{more}\n".encode()] if paths else []
 
 
-def earlier_findings(assigned: Sequence[Finding], rejected: Sequence[Finding]) -> list[bytes]:
+def second_look(unchanged: Sequence[str]) -> list[bytes]:
+    task = (
+        b"\nThis is a second look. The change was reviewed before, and the diff below holds only "
+        b"the edits since then, among them files that have left the change. Judge these edits, "
+        b"and look for what they break in the rest.\n"
+    )
+    return [task, *names("The rest of the change:", unchanged)]
+
+
+def earlier_findings(every: Sequence[Finding]) -> list[bytes]:
     def listed(title: str, findings: Sequence[Finding]) -> list[bytes]:
         rows = "\n".join(json.dumps(_summary(finding)) for finding in findings)
         # A reviewer's example may look like a secret, and a context that holds one is refused.
@@ -56,10 +65,18 @@ def earlier_findings(assigned: Sequence[Finding], rejected: Sequence[Finding]) -
 
     return [
         *listed(
-            "Earlier findings. Return every one, with the same signature and its disposition now:",
-            assigned,
+            "Earlier findings. Return every one, with the same signature and citation, and its "
+            "disposition now:",
+            [finding for finding in every if finding.is_open],
         ),
-        *listed("Findings rejected earlier. Do not raise them again:", rejected),
+        *listed(
+            "Fixed earlier on this branch. Raise one again only if its fix is undone:",
+            [finding for finding in every if finding.disposition == "verified-fixed"],
+        ),
+        *listed(
+            "Findings rejected earlier. Do not raise them again:",
+            [finding for finding in every if finding.disposition == "rejected"],
+        ),
     ]
 
 

@@ -65,6 +65,7 @@ class PlannedReviewer(Record):
     context_sha256: Sha256
     context_bytes: int
     host: str = "codex"
+    model_reason: str = ""
 
 
 class Wave(Record):
@@ -86,6 +87,19 @@ class Wave(Record):
     assigned: tuple[str, ...] = ()
 
 
+class Checker(Record):
+    """Who will try to refute the findings that would fail the review, and within what budget."""
+
+    host: str
+    model: str
+    effort: str
+    window: int
+    # For each wave: the most that its context holds, and what it may look at.
+    context_bytes: int
+    look_calls: int
+    look_bytes: int
+
+
 class CarriedWave(Record):
     """Files that an earlier run's accepted wave reviewed, unchanged since."""
 
@@ -105,6 +119,8 @@ class Earlier(Record):
     run: str
     carried: tuple[CarriedWave, ...]
     findings: tuple[Finding, ...]
+    # How many of the branch's open findings are outside this change.
+    waiting: int = 0
 
 
 class Run(Record):
@@ -135,6 +151,18 @@ class Run(Record):
     allow_skipped: bool = False
     # Why there are no plans, when Codex could not be asked for its models.
     without_codex: str | None = None
+    # The branch that was checked out, which need not be the target's.
+    checked_out: str | None = None
+    # The files that each reader answers for, in this run or in those that it builds on. A reader
+    # is a role with its card, model and effort.
+    readers: dict[str, tuple[str, ...]] = {}
+    # The files of rules and configuration that were read.
+    loaded: tuple[str, ...] = ()
+    # The changed files that hold bytes which are not UTF-8.
+    unreadable: tuple[str, ...] = ()
+    # One for each host; none with --no-check.
+    checkers: tuple[Checker, ...] = ()
+    prove: bool = False
 
     @property
     def carried(self) -> tuple[CarriedWave, ...]:

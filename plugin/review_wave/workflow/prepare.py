@@ -18,7 +18,7 @@ from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
 from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
-from review_wave.plan.draft import Draft, History, draft_waves
+from review_wave.plan.draft import Draft, Recap, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
@@ -111,10 +111,10 @@ def _plan(
         without_codex=without_codex,
     )
     earlier = None if request.full else look_back(folder, run, roster)
-    history = History()
+    history = Recap()
     if earlier:
-        history = History([p for wave in earlier.carried for p in wave.files], earlier.findings)
-    carried = set(history.carried)
+        history = Recap(earlier.findings, None, [p for wave in earlier.carried for p in wave.files])
+    carried = set(history.unchanged)
     to_send = [file for file in change.files if file.path not in carried]
     drafts, too_large = draft_waves(to_send, roster, brief, history)
     _require_affordable(drafts, request.ceiling or project.ceiling)
