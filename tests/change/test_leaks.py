@@ -30,6 +30,16 @@ def test_a_token_added_to_a_skipped_file_is_found(tmp_path, name, is_committed):
     assert not change(repo, "base", base, exclude=["notes.txt"], cleared=cleared).secrets
 
 
+def test_a_named_value_is_masked_and_reported_but_is_no_finding(tmp_path):
+    repo = started(tmp_path / "repo")
+    repo.write("app.yaml", "env:\n- name: DB_PASSWORD\n  value: Zq81hhTw\n")
+    found = change(repo)
+    assert [(s.path, s.line, s.rule, s.added) for s in found.secrets] == [
+        ("app.yaml", 3, "named-value", False)
+    ]
+    assert b"+  value: [masked named-value]" in patch(found)
+
+
 def test_an_edit_to_a_sensitive_file_is_not_stored_and_an_untracked_one_is_not_read(tmp_path):
     repo = started(tmp_path / "repo", {".env": "A=1\n"})
     repo.write(".env", "A=1\nDB_PASSWORD=Zq81hhTw\n")
@@ -61,6 +71,8 @@ def test_screening_stops_at_the_limit_and_vendored_files_come_last(tmp_path, mon
         (".npmrc", "//r/:_authToken=5f1c-77ab\n", "credentials file"),
         (".envrc", 'use flake\nexport API_KEY="$(pass show api)"\n', None),
         (".envrc", "export DB_PASSWORD='Zq81hhTw'\r\n", "environment file"),
+        ("prod.tfvars", 'region = "eu-west-1"\nssh_key = "deployer"\n', None),
+        ("secrets.yaml", "db_password: Zq81hhTw\n", "secret settings"),
         ("ca.pem", CERTIFICATE, None),
         ("ca.pem", KEY + CERTIFICATE, "private-key"),
         ("ca.pem", b"0\x82\0\1", "key file"),

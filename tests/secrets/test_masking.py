@@ -15,12 +15,18 @@ BLOCKS = [
     f"url = 'redis://app:{noise(9)}@db'",
     f"HEADER = '{KEYS[0][0]}'",
     "\n".join(key_lines(9, 300, "CERTIFICATE")),
+    *(f"- name: {name}" for name in ("DB_PASSWORD", "REGION")),
+    *(f"  value: {noise(12, seed)}7" for seed in (1, 2)),
+    f"password {noise(12)}7",
+    f"-u app:{noise(12)}7",
+    f"api_key = (\n    '{noise(24)}'\n)",
     "x = 1",
     "+ y\n- z\r",
     "",
 ]
 files = st.lists(st.sampled_from(BLOCKS), max_size=6).map(lambda blocks: "\n".join(blocks) + "\n")
 SCRAPS = [*BLOCKS, *KEYS[2], github_token(), "AKIA", "://", "a:b", "@", "[masked ", noise(300)]
+SCRAPS += ["token", "secret=", '"', ", ", "\x1b[1m", "Winter24!"]
 scraps = st.lists(st.sampled_from([*SCRAPS, *"\n\n+- \\."]).map(str.encode) | st.binary(max_size=4))
 
 

@@ -21,6 +21,9 @@ SENSITIVE = [
     *(".env~", "#.env#", ".envrc.local", "prod.env.bak", "id_rsa.bak", "a/.id_rsa.swp"),
     *("tls.key.OLD", ".npmrc.orig", ".netrc.save.1", "id_rsa_old", ".aws/credentials.backup"),
     *("prod.env.bak.old~", "terraform.tfstate.1700.backup", ".pgpass.~2~", ".prod.env.swo"),
+    *(".env2", ".env (1)", ".env copy 2", "env.backup", "env.local", ".flaskenv", "id_rsa2"),
+    *("secrets.yaml", "config/secrets.prod.yml", ".streamlit/secrets.toml", "secrets (1).json"),
+    *("terraform.tfvars", "prod.auto.tfvars.json", "credentials - Copy.json", "app.env.prod"),
 ]
 HARMLESS = [
     ".env.example",
@@ -38,6 +41,8 @@ HARMLESS = [
     "monkey",
     ".environs",
     *("app.py.bak", "id_rsa.pub.old", "example.env~", ".envrc.example", "~", "a/.bak"),
+    *("env.ts", "bin/env", "env.d.ts", "secrets.go", "secrets2.py", "secrets.md", "env.yml"),
+    *("terraform.tfvars.example", "secrets.example.yaml", "chart/templates/secrets.yaml"),
 ]
 
 

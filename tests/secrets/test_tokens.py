@@ -3,7 +3,7 @@ import base64
 import pytest
 
 from review_wave.secrets import screen
-from review_wave.secrets.formats import FORMATS, PUBLISHED
+from review_wave.secrets.formats import FORMATS, PUBLISHED, UNPREFIXED
 from support.credentials import github_token, key_lines, noise
 
 
@@ -80,24 +80,69 @@ SAMPLES = [
     ("vault-token", "", "hvs.CAES" + noise(90)),
     ("vault-token", "", "hvs." + noise(24)),
     ("xai-key", "", "xai-" + noise(80)),
+    ("1password-key", "", "A3-" + "-".join(capitals(n) for n in (6, 11, 5, 5, 5))),
+    ("adobe-secret", "", "p8e-" + noise(32)),
+    ("airtable-token", "", f"pat{noise(14)}.{hexes(64)}"),
+    ("alibaba-key", "", "LTAI" + noise(20)),
+    ("artifactory-key", "", "AKCp" + noise(69)),
+    ("azure-entra-secret", "", f"a.b8Q~{noise(12)}.{noise(9)}~.{noise(7)}"),
+    ("bitbucket-password", "", "ATBB" + noise(32)),
+    ("brevo-key", "", f"xkeysib-{hexes(64)}-{noise(16)}"),
+    ("buildkite-token", "", "bkua_" + hexes(40)),
+    ("cerebras-key", "", "csk-" + noise(48).lower()),
+    ("circleci-token", "", f"CCIPAT_{noise(22)}_{hexes(40)}"),
+    ("clojars-token", "", "CLOJARS_" + hexes(60)),
+    ("cloudflare-token", "", "cfut_" + noise(48)),
+    ("contentful-token", "", "CFPAT-" + noise(43)),
+    ("discord-token", "", f"MTA4{noise(22)}.{noise(6)}.{noise(38)}"),
+    ("dropbox-token", "", "sl.u." + noise(400)),
+    ("dynatrace-token", "", f"dt0c01.{capitals(24)}.{capitals(64)}"),
+    ("facebook-token", "", "EAAM" + noise(180)),
+    ("figma-token", "", "figd_" + noise(40)),
+    ("fly-token", "", "fm2_" + noise(200)),
+    ("heroku-key", "", "HRKU-AA" + noise(58)),
+    ("hubspot-token", "", "pat-na1-" + "-".join(hexes(n) for n in (8, 4, 4, 4, 12))),
+    ("langsmith-key", "", f"lsv2_pt_{hexes(32)}_{hexes(10)}"),
+    ("mailchimp-key", "", hexes(32) + "-us14"),
+    ("mailgun-key", "", "key-" + hexes(32)),
+    ("mailgun-key", "", f"{hexes(32)}-{hexes(8)}-{hexes(8)}"),
+    ("neon-key", "", "napi_" + noise(64)),
+    ("netlify-token", "", "nfp_" + noise(36)),
+    ("new-relic-key", "", "NRAK-" + capitals(27)),
+    ("nvidia-key", "", "nvapi-" + noise(64)),
+    ("openshift-token", "", "sha256~" + noise(43)),
+    ("pinecone-key", "", f"pcsk_{noise(6)}_{noise(63)}"),
+    ("posthog-key", "", "phx_" + noise(47)),
+    ("render-key", "", "rnd_" + noise(28)),
+    ("sonar-token", "", "squ_" + hexes(40)),
+    ("sourcegraph-token", "", f"sgp_{hexes(16)}_{hexes(40)}"),
+    ("square-token", "", "sq0csp-" + noise(43)),
+    ("teams-webhook", "https://a.webhook.office.com/webhookb2/a@b/IncomingWebhook/", hexes(32)),
+    ("telegram-token", "", "7391825064:AA" + noise(33)),
+    ("terraform-token", "", f"{noise(14)}.atlasv1.{noise(67)}"),
+    ("twilio-key", "", "SK" + hexes(32)),
+    ("vercel-token", "", "vcp_" + noise(56)),
+    ("wandb-key", "", "wandb_v1_" + noise(77)),
 ]
 
 
 def test_every_rule_has_a_sample():
-    assert {form.rule for form in FORMATS} == {rule for rule, _, _ in SAMPLES}
+    assert {form[0] for form in (*FORMATS, *UNPREFIXED)} == {rule for rule, _, _ in SAMPLES}
 
 
 @pytest.mark.parametrize(("rule", "kept", "value"), SAMPLES, ids=[s[0] for s in SAMPLES])
 def test_a_token_is_masked_whole_wherever_it_stands(rule, kept, value):
     marks = set()
-    for before in ["", "+", "-", "12| ", "KEY='", "a\\n", "t%3D", "\ufeff", "鍵"]:
+    colours = ["\x1b[32m", r"\u001b[1;31m", r"\x1b[m", r"\033[0m\033[K", r"\\e[1m", "[0m"]
+    for before in ["", "+", "-", "12| ", "X='", "a\\n", "t%3D", "\ufeff", "鍵", *colours]:
         data, (secret,) = screen(f"one\r\n{before}{kept}{value}';\r\n".encode())
         assert data.decode() == f"one\r\n{before}{kept}[masked {rule}]';\r\n"
         assert secret[:2] == (rule, 2)
         marks.add(secret.fingerprint)
     assert len(marks) == 1
     for cut in range(len(kept), len(kept + value) + 1):  # as in the heading of a hunk
-        assert not screen((kept + value)[:cut].encode(), marks).secrets
+        found = screen((kept + value)[:cut].encode(), marks).secrets
+        assert {secret.rule for secret in found} <= {"named-value"}
 
 
 @pytest.mark.parametrize(

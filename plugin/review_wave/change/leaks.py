@@ -8,7 +8,7 @@ from review_wave.git.diff import Difference
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import Secret, masked, screen, sensitive_name
 from review_wave.secrets.names import credential_lines, is_often_harmless
-from review_wave.secrets.tokens import SAMPLE_PASSWORD, fingerprint
+from review_wave.secrets.tokens import UNCERTAIN, fingerprint
 
 # Other people's tests are full of these, and none is the project's to rotate.
 _FIXTURES = ("private-key", "encoded-private-key", "json-web-token", "url-password")
@@ -37,7 +37,7 @@ def found_secrets(
         for path, old, new in items:
             had, kept = _marks(old), {secret.fingerprint for secret in new}
             for rule, line, mark in (*new, *(s for s in old if s.fingerprint not in kept)):
-                added = rule != SAMPLE_PASSWORD and mark not in known and mark not in had
+                added = rule not in UNCERTAIN and mark not in known and mark not in had
                 if added or is_masked:
                     found.add(
                         MaskedSecret(
@@ -52,7 +52,7 @@ def found_secrets(
 
 
 def _marks(secrets: Iterable[Secret]) -> set[str]:
-    return {secret.fingerprint for secret in secrets if secret.rule != SAMPLE_PASSWORD}
+    return {secret.fingerprint for secret in secrets if secret.rule not in UNCERTAIN}
 
 
 def _of_names(differences: list[Difference], cleared: Collection[str]) -> Iterator[Held]:
@@ -74,8 +74,8 @@ def _of_unsent(item: Unsent, cleared: Collection[str]) -> Held:
         if first_blob and (new is None or not is_often_harmless(path)):
             after, lines = (), [1]
         elif new:
-            had = credential_lines(old)
-            lines = [line for text, line in credential_lines(new).items() if text not in had]
+            had = credential_lines(path, old)
+            lines = [line for text, line in credential_lines(path, new).items() if text not in had]
         if lines and (mark := fingerprint(new or first_blob.encode())) not in cleared:
             after = (*after, Secret(rule, lines[0], mark))
     return Held(path, before, after)

@@ -1,7 +1,13 @@
 """Finding and masking secrets before text leaves the machine."""
 
-from review_wave.secrets.keys import may_span_lines
-from review_wave.secrets.masking import Screened, Secret, masked, screen, unmasked_parts
+from review_wave.secrets.masking import (
+    Screened,
+    Secret,
+    masked,
+    may_span_lines,
+    screen,
+    unmasked_parts,
+)
 from review_wave.secrets.names import sensitive_name
 
 __all__ = [

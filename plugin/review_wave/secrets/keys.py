@@ -28,13 +28,12 @@ class _Body(NamedTuple):
     is_whole: bool
 
 
-def may_span_lines(data: bytes) -> bool:
-    """If not, screening one line alone masks it just as screening the whole text does."""
+def mentions_key(data: bytes) -> bool:
     return b"PRIVATE KEY" in data
 
 
 def private_keys(data: bytes) -> Iterator[Match]:
-    if not may_span_lines(data):
+    if not mentions_key(data):
         return
     hunks = (hunk.span() for hunk in re.finditer(_HUNK, data))
     hunk_start = hunk_end = line = searched = 0

@@ -4,8 +4,13 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from review_wave.secrets.keys import private_keys
-from review_wave.secrets.tokens import SAMPLE_PASSWORD, fingerprint, tokens, url_passwords
+from review_wave.secrets.keys import mentions_key, private_keys
+from review_wave.secrets.named import has_value_below_its_name, named_values
+from review_wave.secrets.tokens import UNCERTAIN, fingerprint, tokens, url_passwords
+
+# A terminal's colour code. Its escape character may be raw, spelled out or lost.
+_COLOUR = rb"\[(?:\d[\d;:]{0,32}[mKG]|(?<=[\x1bbB3]\[)[mK])"
+_ESCAPE = rb"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e))\Z"
 
 
 class Secret(NamedTuple):
@@ -21,7 +26,12 @@ class Screened(NamedTuple):
 
 def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
     """Mask every secret whose fingerprint is not in `cleared`. Lines are counted by `\\n`."""
-    matches = [*private_keys(data), *tokens(data), *url_passwords(data)]
+    plain = _without_colours(data)
+    keys = list(private_keys(plain))
+    # A line of a key may end in a keyword by chance, which would make a value of the next.
+    in_keys = {start for key in keys for start, _ in key.spans}
+    named = (match for match in named_values(plain) if match.spans[0][0] not in in_keys)
+    matches = [*keys, *tokens(plain), *url_passwords(plain), *named]
     matches.sort(key=lambda match: (match.spans[0][0], -match.spans[0][1]))
     secrets, spans = [], []
     line, counted, covered = 1, 0, 0
@@ -29,7 +39,7 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
         start, end = match.spans[0]
         if end <= covered and match.rule != "private-key":
             continue  # part of another value, such as a token that is a URL's password
-        if match.rule != SAMPLE_PASSWORD:  # which raises no finding, so must not hide a token
+        if match.rule not in UNCERTAIN:  # those raise no finding, so must not hide a token
             covered = max(covered, end)
         if (mark := fingerprint(match.identity)) not in cleared:
             line += data.count(b"\n", counted, start)
@@ -43,6 +53,25 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
             parts += [data[copied:start], f"[masked {rule}]".encode()]
             copied = end
     return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
+
+
+def may_span_lines(data: bytes) -> bool:
+    """If not, screening one line alone masks it just as screening the whole text does."""
+    return mentions_key(data) or has_value_below_its_name(_without_colours(data))
+
+
+def _without_colours(data: bytes) -> bytes:
+    """Replace each colour code with as many vertical tabs, so that positions stay."""
+    parts, copied = [], 0
+    for code in re.finditer(_COLOUR, data):
+        start, end = code.span()
+        if escape := re.compile(_ESCAPE).search(data, max(start - 9, copied), start):
+            start = escape.start()
+        elif not code[0][1:2].isdigit():
+            continue
+        parts += [data[copied:start], b"\v" * (end - start)]
+        copied = end
+    return b"".join([*parts, data[copied:]])
 
 
 def masked(text: str, cleared: Collection[str] = (), errors: str = "surrogatepass") -> str:

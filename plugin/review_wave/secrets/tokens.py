@@ -3,16 +3,29 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import groupby
 from typing import NamedTuple
 
-from review_wave.secrets.formats import FORMATS, MADE_UP, PASSWORD_WORDS, PUBLISHED, Format
+from review_wave.secrets.formats import (
+    FORMATS,
+    MADE_UP,
+    PASSWORD_WORDS,
+    PUBLISHED,
+    REST,
+    UNPREFIXED,
+    Format,
+)
 
 SAMPLE_PASSWORD = "sample-password"  # in a URL that leads to no other machine
+NAMED_VALUE = "named-value"
+# What these rules find may well be no live secret. It is masked and reported, and fails no review.
+UNCERTAIN = (SAMPLE_PASSWORD, NAMED_VALUE)
 
 _STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
 _SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n in range(256))
 _LONG_WORD = b"a" * 20  # every token holds a word this long,
 _LEAD = 56  # and its literal begins at most this far before that word
+_ESCAPE = r"(?:\\(?:.|x~~|u~{4})|%~~|/bot)\Z"  # Telegram's URLs put `bot` before the token
 # The password ends at the last `@` that could still come before a host.
 _USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?>(?:@[^\s/"`<>\\@',]*+(?=@))*))@"""
 # A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
@@ -40,6 +53,11 @@ def fingerprint(identity: bytes) -> str:
     return sha256(identity)[:12]
 
 
+def password_identity(name: bytes, password: bytes) -> bytes:
+    """People choose passwords, so a full digest would confirm a guess. One in 4,096 fits this."""
+    return b"%b:%b" % (name, fingerprint(password)[:3].encode())
+
+
 def _occurrences(data: bytes, literal: bytes) -> Iterator[int]:
     at = data.find(literal)
     while at >= 0:
@@ -49,25 +67,59 @@ def _occurrences(data: bytes, literal: bytes) -> Iterator[int]:
 
 def tokens(data: bytes) -> Iterator[Match]:
     words = _long_words(data)
-    for start, form in _STARTS if words else ():
-        if words.find(start) >= 0:
-            yield from _tokens_of(data, start, form)
+    if present := words and set(_start_finder().findall(words)):
+        for start, form in _STARTS:
+            if start in present:
+                yield from _tokens_of(data, start, form)
+    for rule, lead, middle in UNPREFIXED:
+        # Entra's secrets hold dots anywhere, so they alone may have no long word.
+        if _compiled(middle).search(data if rule == "azure-entra-secret" else words):
+            yield from _tokens_around(data, rule, lead, middle)
+
+
+@cache
+def _start_finder() -> re.Pattern[bytes]:
+    """Finds the longest start that begins each word. Grouping by first byte makes it fast."""
+    starts = sorted({start for start, _ in _STARTS}, reverse=True)
+    branches = b"|".join(
+        b"%b(?:%b)" % (first, b"|".join(re.escape(start[1:]) for start in group))
+        for first, group in groupby(starts, lambda start: start[:1])
+    )
+    return re.compile(rb"[^A-Za-z0-9](?:(?<=\\)(?:.|x..|u....)|(?<=%%)..|)(?=(%b))" % branches)
+
+
+def _tokens_around(data: bytes, rule: str, lead: str, middle: str) -> Iterator[Match]:
+    end = 0
+    for found in _compiled(middle).finditer(data):
+        at = found.start()
+        before = _compiled(rf"(?:{lead})\Z").search(data, max(at - _LEAD, end), at)
+        if before and _starts_word(data, begin := before.start()):
+            value = data[begin : found.end()]
+            if not _made_up(value, value):
+                end = (_compiled(REST).match(data, found.end()) or found).end()
+                yield Match(rule, ((begin, end),), value)
 
 
 def _long_words(data: bytes) -> bytes:
     """The small part of a text in which a token could start."""
     shape = data.translate(_SHAPE) + b" "
-    parts, end = [], 0
+    parts, end = [b" "], 0
     while (start := shape.find(_LONG_WORD, end)) >= 0:
-        start, end = max(end, start - _LEAD), shape.find(b" ", start)
-        parts.append(data[start:end])
-    return b"".join(parts)
+        lead = start - _LEAD
+        if lead > end:
+            lead = data.rfind(b"\n", lead, start) + 1 or lead
+            parts.append(b" ")
+        else:
+            lead = end
+        end = shape.find(b" ", start)
+        parts.append(data[lead:end])
+    return b"".join(parts) if end else b""
 
 
 def _tokens_of(data: bytes, start: bytes, form: Format) -> Iterator[Match]:
     end = 0
     for at in _occurrences(data, start):
-        if at < end or not (start.startswith(b"/") or _starts_word(data, at)):
+        if at < end or not _starts_word(data, at):
             continue
         if found := _compiled(form.body).match(data, at + len(start)):
             begin = found.start(1) if found.lastindex else at
@@ -85,9 +137,8 @@ def _compiled(pattern: str) -> re.Pattern[bytes]:
 
 def _starts_word(data: bytes, at: int) -> bool:
     """The letters of an escape, such as `\\n` or `%3D`, are not part of the word that follows."""
-    before = data[max(at - 3, 0) : at]
-    is_escape = before[-2:-1] == b"\\" or (before[-3:-2] == b"%" and before[-2:].isalnum())
-    return is_escape or not before[-1:].isalnum()
+    before = data[max(at - 6, 0) : at]
+    return not before[-1:].isalnum() or bool(_compiled(_ESCAPE).search(before))
 
 
 def _made_up(value: bytes, body: bytes) -> bool:
@@ -106,12 +157,9 @@ def url_passwords(data: bytes) -> Iterator[Match]:
         for at in _occurrences(data, start):
             found = re.compile(_USER_INFO).match(data, at + len(start))
             if found and not stands_for_password(found[1], found[2]):
-                # People choose passwords, so a full digest would confirm a guess. With 12 bits,
-                # one guess in 4,096 fits.
-                identity = b"%b:%b" % (found[1], fingerprint(found[2])[:3].encode())
                 is_sample = re.compile(_SAMPLE_HOST).match(data, found.end())
                 rule = SAMPLE_PASSWORD if is_sample else "url-password"
-                yield Match(rule, (found.span(2),), identity)
+                yield Match(rule, (found.span(2),), password_identity(found[1], found[2]))
 
 
 def stands_for_password(user: bytes, password: bytes) -> bool:
