@@ -3,17 +3,18 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from review_wave.digest import measure_file
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.attributes import attribute_files, attributes, clean_filters, unfiltered
 from review_wave.git.objects import Reader, size_limit, too_large
-from review_wave.git.process import Git, fields, nul_separated, to_system
+from review_wave.git.process import Git, fields, from_system, nul_separated, to_system
 from review_wave.git.repository import Repository
 from review_wave.git.status import LeftOut, read_status
 from review_wave.secrets import sensitive_name
+from review_wave.secrets.copies import copies
 from review_wave.text import count, one_line, size
 
 MAX_STORED_BYTES = 256_000_000
@@ -82,6 +83,9 @@ def _add_work_tree(git: Git, base: str, filters: frozenset[str]) -> list[LeftOut
     """Bring the private index up to date with the work tree, and list what cannot go in."""
     status = read_status(git)
     sizes, left_out = _admit(git, status.present)
+    for path, original in _copies(git, status.present, sizes).items():
+        left_out.append(LeftOut(path, "sensitive", f"a copy of {one_line(original)}"))
+        del sizes[path]
     tracked = {i.path for i in left_out if i.cause == "sensitive" and status.present[i.path]}
     if filters and (blobs := {path: status.present[path] for path in (*sizes, *tracked)}):
         for path, item in _filtered(git, base, filters, blobs):
@@ -154,6 +158,21 @@ def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[Left
         else:
             left_out.append(LeftOut(path, "other", "not a regular file that can be read"))
     return sizes, left_out
+
+
+def _copies(git: Git, present: dict[str, str], sizes: dict[str, int]) -> dict[str, str]:
+    """Map each untracked copy of an ignored or uncommitted sensitive file to that file."""
+    untracked = {to_system(path): length for path, length in sizes.items() if not present[path]}
+    if not untracked:
+        return {}
+    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    others = [to_system(path) for path in (*present, *fields(git.run(*listing)))]
+    # An ignored folder may be huge, so only the files directly in it count.
+    for folder in [path for path in others if path.endswith("/")]:
+        with suppress(OSError):
+            others += [folder + name for name in os.listdir(git.cwd / folder)]
+    found = copies(git.cwd, untracked, others)
+    return {from_system(path): from_system(original) for path, original in found.items()}
 
 
 def _is_linked_worktree(git: Git, folder: Path) -> bool:
