@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from review_wave.codex import lockdown
+from review_wave.hosts.codex import lockdown
 from review_wave.text import size
 from review_wave.wave.answers import output_schema
 from review_wave.wave.tools import DEFINITIONS

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from review_wave.cli import review_wave
-from review_wave.codex.faults import FAULTS
 from review_wave.config import from_toml
+from review_wave.hosts.codex.faults import FAULTS
 from review_wave.records.settings import ProjectConfig, UserConfig
 from support.machine import ROOT
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.codex.lockdown import toml
+from review_wave.hosts.codex.lockdown import toml
 from support.machine import real_codex
 from support.plans import APPROVAL, in_turn, last_prompt, tool_call
 from support.repos import Repo

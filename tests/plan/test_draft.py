@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review_wave.change.snapshot import source, source_size
-from review_wave.codex.catalogue import Model
+from review_wave.hosts.base import Model
 from review_wave.plan import capacity
 from review_wave.plan.brief import write_brief
 from review_wave.plan.context import block, part

@@ -1,7 +1,7 @@
 import pytest
 from pathspec import GitIgnoreSpec
 
-from review_wave.codex.workspace import private_paths
+from review_wave.hosts.codex.workspace import private_paths
 from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
 SENSITIVE = [

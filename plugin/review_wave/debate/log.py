@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from review_wave import files
-from review_wave.codex.frames import Frame, encode
 from review_wave.errors import BadInput
+from review_wave.hosts.codex.frames import Frame, encode
 from review_wave.secrets import masked
 
 

@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, records
-from review_wave.codex.binary import find_codex
-from review_wave.codex.catalogue import in_family
-from review_wave.codex.exec import Reviewer, Survey, command_line, run_turn
-from review_wave.codex.exec_events import Transcript
-from review_wave.codex.exec_process import Deadline
-from review_wave.codex.sandbox import Sandbox
-from review_wave.codex.workspace import private_paths, workspace_of
 from review_wave.config import user_config
 from review_wave.debate.documents import current_digest, read_plan, read_sidecar
 from review_wave.debate.log import Log
 from review_wave.debate.prompt import Documents, prompt
 from review_wave.debate.verdict import read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
+from review_wave.hosts.base import in_family
+from review_wave.hosts.codex.binary import find_codex
+from review_wave.hosts.codex.exec import Reviewer, Survey, command_line, run_turn
+from review_wave.hosts.codex.exec_events import Transcript
+from review_wave.hosts.codex.exec_process import Deadline
+from review_wave.hosts.codex.sandbox import Sandbox
+from review_wave.hosts.codex.workspace import private_paths, workspace_of
 from review_wave.processes import Interruption
 from review_wave.records.debate import Round
 from review_wave.records.settings import UserConfig

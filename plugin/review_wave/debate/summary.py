@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from review_wave.codex.workspace import workspace_of
 from review_wave.debate.log import log_path
 from review_wave.debate.rounds import Sidecars
 from review_wave.debate.standing import Standing, stall, tokens
+from review_wave.hosts.codex.workspace import workspace_of
 from review_wave.records.debate import Debate
 from review_wave.text import count, one_line
 

@@ -1,7 +1,7 @@
 """Which model a card gets, and whether a context fits it. Pure."""
 
-from review_wave.codex.catalogue import USUAL_PERCENT, Model, first_of
 from review_wave.errors import BadInput
+from review_wave.hosts.base import USUAL_PERCENT, Model, first_of
 from review_wave.plan.cards import Card
 from review_wave.records.fields import Effort
 from review_wave.records.plan import Receipt

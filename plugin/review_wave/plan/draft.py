@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from review_wave import limits
 from review_wave.change import ChangedFile, write_snapshot
-from review_wave.codex.catalogue import Model
+from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
 from review_wave.plan.brief import INLINE_BYTES, Brief
 from review_wave.plan.cards import Card

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from review_wave import limits
 from review_wave.change.skips import matcher
-from review_wave.codex.catalogue import Model
 from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
+from review_wave.hosts.base import Model
 from review_wave.plan import capacity
 from review_wave.plan.cards import Card, installed_card, project_card
 from review_wave.plan.routing import RoleRequest

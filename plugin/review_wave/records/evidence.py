@@ -46,8 +46,14 @@ class ToolCall(Record):
     tool: str
     arguments: str
     success: bool
-    path: str | None
     answer: str
+    # The files that were read. A log of the earlier `read_file` tool has `path` instead.
+    paths: tuple[str, ...] = ()
+    path: str | None = None
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return (self.path,) if self.path else self.paths
 
 
 class ToolLog(Record):

@@ -44,7 +44,7 @@ def _from_codex(vacant: Reviewer, attempt: Attempt, is_accepted: bool) -> Opinio
     node = next(node for node in attempt.evidence.nodes if node.role_id == vacant.role)
     calls = attempt.logs[vacant.role].calls if vacant.role in attempt.logs else ()
     reviewer = vacant.replace(
-        files_read=tuple(dict.fromkeys(call.path for call in calls if call.path)),
+        files_read=tuple(dict.fromkeys(path for call in calls for path in call.files)),
         tool_calls=len(calls),
         usage=node.usage or Usage(),
     )

@@ -2,9 +2,9 @@
 
 import os
 
-from review_wave.codex.catalogue import in_family
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
+from review_wave.hosts.base import in_family
 from review_wave.plan.capacity import choice_for, effort_for
 from review_wave.plan.cards import Card, installed_card, project_card
 from review_wave.plan.reading import FrozenPlan

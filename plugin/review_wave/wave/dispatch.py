@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, records
-from review_wave.codex.faults import Fault
-from review_wave.codex.host import Host
-from review_wave.codex.lockdown import WAVE_FEATURES_OFF
-from review_wave.codex.session import Session
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.lockdown import WAVE_FEATURES_OFF
+from review_wave.hosts.codex.session import Session
 from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Dispatch, Evidence

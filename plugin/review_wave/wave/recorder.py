@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from review_wave import files, records
-from review_wave.codex.session import ToolBox
-from review_wave.codex.turns import Turn
 from review_wave.digest import sha256
 from review_wave.errors import Stopped
+from review_wave.hosts.codex.session import ToolBox
+from review_wave.hosts.codex.turns import Turn
 from review_wave.plan.reading import Context, FrozenPlan
 from review_wave.records.evidence import Delivery, EvidenceNode, ToolCall, ToolLog
 from review_wave.wave.answers import parse_answer

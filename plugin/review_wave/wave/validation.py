@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from review_wave import files, limits, records
-from review_wave.codex.lockdown import READ_ONLY
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.hosts.codex.lockdown import READ_ONLY
 from review_wave.plan.reading import Context, FrozenPlan, read_bound
 from review_wave.records.evidence import Controls, Evidence, EvidenceNode, ToolLog
 from review_wave.wave.answers import parse_answer

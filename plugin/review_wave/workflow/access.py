@@ -1,9 +1,10 @@
 """One command's way to Codex."""
 
-from review_wave.codex.binary import find_codex
-from review_wave.codex.catalogue import Model, listed_models
-from review_wave.codex.host import Host
 from review_wave.config import user_config
+from review_wave.hosts.base import Model
+from review_wave.hosts.codex.binary import find_codex
+from review_wave.hosts.codex.catalogue import listed_models
+from review_wave.hosts.codex.host import Host
 
 
 class Access:

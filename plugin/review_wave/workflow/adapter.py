@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from review_wave import store
-from review_wave.codex.binary import find_codex
-from review_wave.codex.host import Host
 from review_wave.config import user_config
 from review_wave.errors import BadInput, ReviewWaveError
+from review_wave.hosts.codex.binary import find_codex
+from review_wave.hosts.codex.host import Host
 from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
 from review_wave.wave.admission import admit

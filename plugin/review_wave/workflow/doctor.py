@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from review_wave import __version__, digest
-from review_wave.codex import events
-from review_wave.codex.binary import find_codex
-from review_wave.codex.catalogue import ask, installed_version, listed_models
-from review_wave.codex.host import Host
-from review_wave.codex.session import Session
-from review_wave.codex.turns import Turn
 from review_wave.config import user_config
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.git.process import Git
+from review_wave.hosts.codex import events
+from review_wave.hosts.codex.binary import find_codex
+from review_wave.hosts.codex.catalogue import ask, installed_version, listed_models
+from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.session import Session
+from review_wave.hosts.codex.turns import Turn
 from review_wave.plan.capacity import model_for
 from review_wave.plan.cards import installed_card, installed_roles
 from review_wave.processes import Interruption

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from review_wave import files, records, store
 from review_wave.change import Change, ChangedFile, Rules, read_change
-from review_wave.codex.catalogue import Model
 from review_wave.config import PROJECT_FILE, cleared_secrets, project_config
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
@@ -17,6 +16,7 @@ from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
+from review_wave.hosts.base import Model
 from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import Draft, Recap, draft_waves
 from review_wave.plan.roster import roster_for

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from review_wave import store
-from review_wave.codex.binary import find_codex
+from review_wave.hosts.codex.binary import find_codex
 from review_wave.processes import interruptible
 from review_wave.records.result import Report
 from review_wave.result.assemble import assemble

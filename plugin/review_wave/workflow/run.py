@@ -7,8 +7,8 @@ from functools import partial
 from typing import NamedTuple
 
 from review_wave import store
-from review_wave.codex.host import Host
 from review_wave.errors import BadInput, Stopped
+from review_wave.hosts.codex.host import Host
 from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence

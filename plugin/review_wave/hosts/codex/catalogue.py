@@ -3,22 +3,13 @@
 import json
 import shlex
 import subprocess
-from typing import NamedTuple
 
-from review_wave.codex.binary import NEUTRAL_FOLDER, UPDATE, environment, supported_version
-from review_wave.codex.lockdown import overrides
 from review_wave.errors import Stopped
+from review_wave.hosts.base import USUAL_PERCENT, Model
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER, UPDATE, environment, supported_version
+from review_wave.hosts.codex.lockdown import overrides
 from review_wave.secrets import screen
 from review_wave.text import one_line
-
-USUAL_PERCENT = 95  # of its window, which Codex lets a model use unless its entry says otherwise
-
-
-class Model(NamedTuple):
-    slug: str
-    default_window: int
-    max_window: int
-    effective_percent: int
 
 
 def ask(codex: str, *arguments: str) -> bytes:
@@ -75,18 +66,3 @@ def listed_models(codex: str) -> tuple[Model, ...]:
     except (ValueError, KeyError, TypeError):
         message = "`codex debug models` did not print a model catalogue."
         raise Stopped("codex-unusable", message, UPDATE) from None
-
-
-def in_family(slug: str, family: str) -> bool:
-    return slug.endswith(f"-{family}")
-
-
-def first_of(family: str, models: tuple[Model, ...]) -> Model:
-    for model in models:
-        if in_family(model.slug, family):
-            return model
-    raise Stopped(
-        "model-not-listed",
-        f"The installed Codex lists no {family.title()} model.",
-        f"Update Codex, or set [{family}] model and window in your review-wave configuration.",
-    )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from review_wave import limits
-from review_wave.codex.faults import Fault
+from review_wave.hosts.codex.faults import Fault
 
 Frame = dict[str, Any]
 

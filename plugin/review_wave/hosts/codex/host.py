@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 
 from review_wave import __version__
-from review_wave.codex.binary import NEUTRAL_FOLDER, supported_version
-from review_wave.codex.catalogue import require_usable
-from review_wave.codex.faults import Fault
-from review_wave.codex.frames import Frame
-from review_wave.codex.lockdown import require_settings
-from review_wave.codex.server import Server
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER, supported_version
+from review_wave.hosts.codex.catalogue import require_usable
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.frames import Frame
+from review_wave.hosts.codex.lockdown import require_settings
+from review_wave.hosts.codex.server import Server
 from review_wave.processes import Interruption
 
 _MAX_ENTRIES = 10_000

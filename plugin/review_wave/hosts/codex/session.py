@@ -7,11 +7,11 @@ from functools import partial
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from review_wave.codex import lockdown
-from review_wave.codex.faults import Fault
-from review_wave.codex.frames import Frame
-from review_wave.codex.host import Host
-from review_wave.codex.turns import ToolRequest, Turn, Turns
+from review_wave.hosts.codex import lockdown
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.frames import Frame
+from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
 from review_wave.processes import Interruption
 
 TRIGGER = "Review the change in the previous message now, and answer as it instructs."

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from review_wave.codex.faults import Fault
-from review_wave.codex.frames import Frame
 from review_wave.errors import Stopped
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.frames import Frame
 
 _SWITCHED_OFF = ("web_search", "collab_tool_call")
 # `exec` reports a failure as a sentence, so it is recognised by its words.

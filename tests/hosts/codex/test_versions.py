@@ -2,8 +2,8 @@
 
 import pytest
 
-from review_wave.codex.binary import OLDEST, supported_version
 from review_wave.errors import Stopped
+from review_wave.hosts.codex.binary import OLDEST, supported_version
 from support.faults import stopped
 from support.proxy import interpose
 from support.stories import paid

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from review_wave.codex.binary import NEUTRAL_FOLDER
-from review_wave.codex.faults import Fault
-from review_wave.codex.frames import Frame
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.frames import Frame
 from review_wave.records.evidence import Controls, Sandbox
 
 # Each feature must be reported as off on every thread before any turn starts.

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from review_wave.codex import events
-from review_wave.codex.faults import Fault, failed_turn, rejected_event
-from review_wave.codex.frames import Frame
-from review_wave.codex.lockdown import require_controls
+from review_wave.hosts.codex import events
+from review_wave.hosts.codex.faults import Fault, failed_turn, rejected_event
+from review_wave.hosts.codex.frames import Frame
+from review_wave.hosts.codex.lockdown import require_controls
 from review_wave.records.evidence import Controls, Usage
 
 _ITEM_EVENTS = ("item/started", "item/completed")

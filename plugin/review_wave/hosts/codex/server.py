@@ -11,10 +11,10 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from review_wave import processes
-from review_wave.codex.binary import NEUTRAL_FOLDER, start
-from review_wave.codex.faults import Fault, rejected_request
-from review_wave.codex.frames import Decoder, Frame, encode
-from review_wave.codex.lockdown import process_options
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER, start
+from review_wave.hosts.codex.faults import Fault, rejected_request
+from review_wave.hosts.codex.frames import Decoder, Frame, encode
+from review_wave.hosts.codex.lockdown import process_options
 
 # No request of ours waits for a model, so silence for this many seconds is a stall.
 REPLY_SECONDS = 60

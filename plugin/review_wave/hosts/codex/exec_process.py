@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO, NamedTuple, Self, cast
 
 from review_wave import processes
-from review_wave.codex.binary import start
-from review_wave.codex.faults import Fault
 from review_wave.errors import Stopped
+from review_wave.hosts.codex.binary import start
+from review_wave.hosts.codex.faults import Fault
 
 _KEPT_ERRORS = 16 * 1024
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review_wave.codex import events
-from review_wave.codex.faults import Fault
-from review_wave.codex.turns import ToolRequest, Turn, Turns
+from review_wave.hosts.codex import events
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
 from support.proxy import event
 
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from review_wave.codex.binary import NEUTRAL_FOLDER
-from review_wave.codex.exec_process import Command, Deadline
-from review_wave.codex.lockdown import overrides
-from review_wave.codex.workspace import codex_home, hidden_paths
 from review_wave.errors import BadInput, Stopped
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
+from review_wave.hosts.codex.exec_process import Command, Deadline
+from review_wave.hosts.codex.lockdown import overrides
+from review_wave.hosts.codex.workspace import codex_home, hidden_paths
 
 _VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR")
 # Codex reads a path that has one of these as a glob.

@@ -5,11 +5,12 @@ import time
 
 import pytest
 
-from review_wave.codex.catalogue import first_of, listed_models
-from review_wave.codex.faults import rejected_request
-from review_wave.codex.host import Host
-from review_wave.codex.session import Session
-from review_wave.codex.turns import Turn
+from review_wave.hosts.base import first_of
+from review_wave.hosts.codex.catalogue import listed_models
+from review_wave.hosts.codex.faults import rejected_request
+from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.session import Session
+from review_wave.hosts.codex.turns import Turn
 from review_wave.processes import Interruption
 from support.provider import CREATED, Reply, http_error, stream
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from review_wave.codex import lockdown
-from review_wave.codex.binary import NEUTRAL_FOLDER
-from review_wave.codex.exec_events import Transcript
-from review_wave.codex.exec_process import Command, Deadline
-from review_wave.codex.faults import Fault
-from review_wave.codex.frames import Decoder, Frame
-from review_wave.codex.host import Host
-from review_wave.codex.sandbox import Sandbox
 from review_wave.errors import Stopped
+from review_wave.hosts.codex import lockdown
+from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
+from review_wave.hosts.codex.exec_events import Transcript
+from review_wave.hosts.codex.exec_process import Command, Deadline
+from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.frames import Decoder, Frame
+from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.sandbox import Sandbox
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
 # the window over many rounds. Bundled skills are off by name: their own switch uninstalls them.

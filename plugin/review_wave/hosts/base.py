@@ -1,0 +1,158 @@
+"""What every host does, in words that belong to no vendor."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from review_wave.errors import ReviewWaveError, Stopped
+from review_wave.processes import Interruption
+from review_wave.records import Record
+from review_wave.records.evidence import Controls, EvidenceNode, ToolCall, Usage
+from review_wave.records.plan import Node
+
+USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
+# A host must pass a tool's answer of up to this many bytes to the model whole.
+TOOL_ANSWER_BYTES = 100_000
+INSTRUCTIONS = "You are a reviewer. Nobody can reply to you, so finish in this turn."
+
+
+class Model(NamedTuple):
+    slug: str
+    default_window: int
+    max_window: int
+    effective_percent: int
+
+
+class Tool(Record):
+    """A function that the model may call, and that we answer."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+    max_calls: int
+    # Takes the arguments as the model sent them. It runs on a worker thread and never raises.
+    answer: Callable[[object], ToolCall]
+
+
+class Budget(Record):
+    calls: int
+    bytes: int
+
+
+class Task(Record):
+    """One question to one model: a reviewer, a checker or a round of plan review."""
+
+    name: str
+    context: str
+    schema: dict[str, Any]
+    model: str
+    effort: str
+    window: int | None = None
+    # `wave.tasks.run_tasks` turns this into the `look` tool, and puts that before the others.
+    look: Budget | None = None
+    tools: tuple[Tool, ...] = ()
+    # A session that was kept can be resumed by its `Outcome.session`, with the same tools.
+    keep_session: bool = False
+    resume: str | None = None
+
+
+@dataclass
+class Outcome:
+    """What has been observed of a task. Its host fills this in as the task runs."""
+
+    task: Task
+    # One of starting, thinking, reading, reconnecting and answering.
+    activity: str = "starting"
+    # The model's last message, unchecked. It is kept even if the task failed.
+    answer: str | None = None
+    failure: Stopped | None = None
+    # One of completed, failed and interrupted, once the model has stopped.
+    status: str | None = None
+    usage: Usage = field(default_factory=Usage)
+    controls: Controls | None = None
+    calls: list[ToolCall] = field(default_factory=list)
+    session: str | None = None
+    turn_id: str | None = None
+    # The user's own files, whose text the host adds to the context.
+    instruction_sources: tuple[str, ...] = ()
+    was_preloaded: bool = False
+    was_sent: bool = False
+    started_at_ms: int | None = None
+    finished_at_ms: int | None = None
+
+    @property
+    def files_read(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(path for call in tuple(self.calls) for path in call.files))
+
+
+@dataclass
+class Batch:
+    """What has been observed of tasks that ran together."""
+
+    outcomes: Sequence[Outcome]
+    # This stopped them all, or casts doubt on them all, in the step that `phase` names.
+    failure: ReviewWaveError | None = None
+    phase: str = "initialize"
+    version: str | None = None
+    switched_off: tuple[str, ...] = ()
+    left_no_process: bool = True
+
+    def answer(self, index: int = 0) -> str:
+        """Give a task's raw answer, or raise the reason why there is none to rely on."""
+        outcome = self.outcomes[index]
+        if failure := self.failure or outcome.failure:
+            raise failure
+        return outcome.answer or ""
+
+
+Watch = Callable[[Outcome], None]
+Ready = Callable[[Sequence[Outcome]], bool]
+
+
+class Host(Protocol):
+    """A program that runs models. Making one starts nothing, and threads may share it."""
+
+    # How evidence names this host.
+    route: str
+
+    def version(self) -> str:
+        """Give the program's version. Raises Stopped if it is missing or too old."""
+
+    def models(self) -> tuple[Model, ...]:
+        """List the models, the preferred ones first."""
+
+    def run(
+        self,
+        tasks: Sequence[Task],
+        timeout: float,
+        interruption: Interruption,
+        watch: Watch,
+        ready: Ready,
+    ) -> Batch:
+        """Run the tasks side by side. An expected failure is returned, never raised.
+
+        `ready` is called before anything is sent, with the controls that could be observed by
+        then. Nothing is sent if it returns False or raises. `watch` is called often with each
+        outcome, and with its last state. Both are called on the caller's thread.
+        """
+
+    def examine(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        """Name the host's own checks for `doctor`. Each says what it saw, or raises."""
+
+    def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
+        """Say why stored evidence does not show a task run under this host's controls."""
+
+
+def in_family(slug: str, family: str) -> bool:
+    return slug.endswith(f"-{family}")
+
+
+def first_of(family: str, models: tuple[Model, ...]) -> Model:
+    for model in models:
+        if in_family(model.slug, family):
+            return model
+    raise Stopped(
+        "model-not-listed",
+        f"The installed Codex lists no {family.title()} model.",
+        f"Update Codex, or set [{family}] model and window in your review-wave configuration.",
+    )
