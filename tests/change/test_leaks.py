@@ -21,10 +21,11 @@ def test_a_token_added_to_a_skipped_file_is_found(tmp_path, name, is_committed):
     repo = started(tmp_path / "repo", {name: old})
     base = repo.git("rev-parse", "HEAD")
     repo.write(name, f"{old}GH_TOKEN={TOKEN}\n")
+    repo.write("app.py", "x\n")
     if is_committed:
         repo.commit()
     found = change(repo, "base", base, exclude=["notes.txt"])
-    assert fates(found) == {name: "skipped"} and len(found.secrets) == 1
+    assert fates(found) == {name: "skipped", "app.py": "added"} and len(found.secrets) == 1
     assert added(found) == [(name, 2, "github-token")]
     cleared = frozenset([found.secrets[0].fingerprint])
     assert not change(repo, "base", base, exclude=["notes.txt"], cleared=cleared).secrets
@@ -60,6 +61,7 @@ def test_screening_stops_at_the_limit_and_vendored_files_come_last(tmp_path, mon
     repo = started(tmp_path / "repo")
     repo.write("vendor/a.go", github_token(1))
     repo.write("yarn.lock", TOKEN)
+    repo.write("app.py", "x\n")
     monkeypatch.setattr(unsent, "MAX_CHANGE_BYTES", 10)
     assert added(change(repo)) == [("yarn.lock", 1, "github-token")]
 

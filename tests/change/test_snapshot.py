@@ -29,7 +29,9 @@ def test_what_is_written_is_read_back(files):
     parts = [source(path, "file", text.encode(), text.encode()) for path, text in files.items()]
     snapshot = read_snapshot(assemble(files, parts))
     assert snapshot.scope_paths == tuple(files)
-    assert snapshot.contents == {path: split_lines(text) for path, text in files.items()}
+    assert snapshot.contents == {
+        path: split_lines(text.replace("\0", r"\x00")) for path, text in files.items()
+    }
 
 
 @given(st.binary(), st.integers(0, len(GOOD)), st.integers(0, len(GOOD)))

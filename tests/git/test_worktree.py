@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shlex
 import shutil
 import time
 
@@ -61,7 +62,7 @@ def test_index_bits_hide_no_edit(repo, bits):
 def test_a_stale_fsmonitor_hides_no_edit_and_no_hook_runs(repo, tmp_path):
     ran = tmp_path / "ran"
     monitor = script(tmp_path / "monitor", f"touch '{ran}'; printf 'token\\0'")
-    repo.git("config", "core.fsmonitor", monitor)
+    repo.git("config", "core.fsmonitor", shlex.quote(str(monitor)))
     os.utime(repo.path / "app.py", (1, 1))
     repo.git("status")
     repo.git("status")
@@ -260,3 +261,13 @@ def test_later_edits_reach_the_work_tree_only(repo):
     repo.write("app.py", "six\n")
     assert not work_tree_matches(repository, trees, ["app.py"])
     assert trees.read("new", ["app.py", "other.py"]) == {"app.py": b"two\n"}
+
+
+@pytest.mark.parametrize("original", [".env", "private/prod.env"])
+def test_a_copy_of_an_ignored_sensitive_file_is_never_stored(repo, original):
+    repo.write(".git/info/exclude", ".env\nprivate/\n")
+    for name in (original, "notes.txt"):
+        repo.write(name, "PASSWORD=plain words\n")
+    found = change(repo, include=["notes.txt"])
+    assert [(i.path, i.reason) for i in found.skipped] == [("notes.txt", f"a copy of {original}")]
+    assert stored_bytes(frozen(repo)) == 0

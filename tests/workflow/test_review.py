@@ -93,13 +93,13 @@ def test_an_empty_change_is_no_verdict_and_fails_a_script_that_named_no_target(c
 
 def test_a_change_of_skipped_files_does_not_pass_unless_allowed(cli, project, provider):
     project.commit()
-    project.write("package-lock.json", "{}\n")
+    project.write("app.min.js", "{}\n")
     outcome = paid(cli)
     assert (outcome.code, outcome.json["verdict"]) == (3, None)
-    assert [item["path"] for item in outcome.json["coverage"]["skipped"]] == ["package-lock.json"]
+    assert [item["path"] for item in outcome.json["coverage"]["skipped"]] == ["app.min.js"]
     allowed = paid(cli, "--allow-skipped")
     assert (allowed.code, allowed.json["verdict"]) == (0, None) and not provider.requests
-    assert paid(cli, "--include", "package-lock.json").json["verdict"] == "approve"
+    assert paid(cli, "--include", "app.min.js").json["verdict"] == "approve"
 
 
 @pytest.mark.parametrize(

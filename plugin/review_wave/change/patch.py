@@ -4,9 +4,9 @@ import re
 from typing import NamedTuple
 
 from review_wave.change.redactor import Text
-from review_wave.change.skips import has_nul
-from review_wave.change.snapshot import decode
+from review_wave.change.text import decode, is_text
 from review_wave.git.diff import Difference, Version
+from review_wave.git.objects import is_lock_file
 from review_wave.git.process import spelled
 
 
@@ -19,29 +19,38 @@ class Patch(NamedTuple):
 def comparable(difference: Difference, old: bytes, new: bytes) -> bool:
     """Whether the sides are compared line by line, as opposed to one replacing the other."""
     both = difference.status in ("modified", "renamed")
-    return both and (has_nul(new) or not has_nul(old))
+    return both and (is_text(old) or not is_text(new))
 
 
 def compared(difference: Difference, old: Text, new: Text, hunks: bytes) -> Patch:
-    if hunks and (old.raw, new.raw) != (old.masked, new.masked):
-        hunks = _carry(hunks, old.masked.split(b"\n"), new.masked.split(b"\n"))
+    """The patch of a file that is on both sides, from git's hunks of its raw blobs."""
+    before, after = _shown(old), _shown(new)
+    if hunks and (old.raw, new.raw) != (before, after):
+        hunks = _with_lines_of(hunks, before.split(b"\n"), after.split(b"\n"))
     return _section(difference, hunks)
 
 
 def replaced(difference: Difference, old: Text, new: Text) -> Patch:
-    """An addition, a deletion, or one after the other as git shows a change of type."""
+    """The patch of an addition, a deletion, or both in turn as git shows a change of type."""
     deletion, addition = difference.apart()
     parts = []
-    if difference.old:
-        # Binary content that goes away tells a reviewer nothing.
-        parts.append(_section(deletion, None if has_nul(old.raw) else _whole(b"-", old.masked)))
+    # The lines of a binary file or a lock file that goes away would tell a reviewer nothing.
+    if difference.old and not is_text(old.raw):
+        parts.append(_section(deletion, None))
+    elif difference.old:
+        lines = b"" if is_lock_file(deletion.path) else _shown(old)
+        parts.append(_section(deletion, _whole(b"-", lines)))
     if difference.new:
-        parts.append(_section(addition, _whole(b"+", new.masked)))
+        parts.append(_section(addition, _whole(b"+", _shown(new))))
     return Patch(b"".join(part.data for part in parts), parts[-1].added, parts[0].removed)
 
 
-def _carry(hunks: bytes, old: list[bytes], new: list[bytes]) -> bytes:
-    """Take each line from the masked blobs: a hunk alone may not show that it is in a secret."""
+def _shown(text: Text) -> bytes:
+    return decode(text.masked).encode()
+
+
+def _with_lines_of(hunks: bytes, old: list[bytes], new: list[bytes]) -> bytes:
+    """Fill hunks with the lines as they are shown. Only a whole file tells how to mask a line."""
     rows = hunks.split(b"\n")
     left = right = 0
     for place, row in enumerate(rows):
@@ -84,7 +93,7 @@ def _section(difference: Difference, hunks: bytes | None) -> Patch:
     elif hunks:
         for mark, name in zip(("---", "+++"), names, strict=True):
             lines.append(f"{mark} {name}\t" if " " in name else f"{mark} {name}")
-    body = decode(hunks or b"")
+    body = (hunks or b"").decode()
     return Patch("\n".join([*lines, body]).encode(), body.count("\n+"), body.count("\n-"))
 
 

@@ -7,14 +7,15 @@ from review_wave.change import patch
 from review_wave.change.coverage import Coverage, Reviewable
 from review_wave.change.leaks import Held, found_secrets
 from review_wave.change.redactor import Redactor, Text, masked_alike
-from review_wave.change.snapshot import source, source_size
+from review_wave.change.snapshot import Kind, source, source_size
+from review_wave.change.text import has_unreadable_bytes
 from review_wave.change.unsent import read_unsent
 from review_wave.change.values import Change, ChangedFile, Rules
 from review_wave.errors import BadInput
 from review_wave.git import diff
 from review_wave.git.diff import SYMLINK, Difference
 from review_wave.git.freeze import Frozen
-from review_wave.git.objects import Reader
+from review_wave.git.objects import Reader, is_lock_file
 from review_wave.git.repository import within
 from review_wave.text import one_line
 
@@ -38,7 +39,7 @@ class _Screened(NamedTuple):
 
 
 def read_change(frozen: Frozen, rules: Rules) -> Change:
-    # Git reads ahead while we screen, and compares ahead while we write patches.
+    """Sort the paths that differ between two trees, and write the patches of those to review."""
     git = frozen.trees.git
     with Reader(git) as reader:
         everything = diff.differences(frozen.trees)
@@ -69,7 +70,7 @@ def no_match(frozen: Frozen, path: str) -> BadInput:
 
 
 def _require_matches(frozen: Frozen, differences: list[Difference]) -> None:
-    """A filter may name something unchanged, but a typing error must not read as no change."""
+    """Refuse a PATH that does not exist, so that a typing error never reads as no change."""
     seen = [version.path for item in differences for version in item.versions]
     seen += [item.path for item in frozen.left_out]
 
@@ -95,12 +96,15 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         data, added, removed = patch.compared(difference, old, new, hunks)
     else:
         data, added, removed = patch.replaced(difference, old, new)
-    if after:
-        part = source(
-            after.path, "symlink" if after.mode == SYMLINK else "file", new.raw, new.masked
-        )
-    else:
-        part = source(difference.path, "missing")
+    kind: Kind = "file"
+    if not after:
+        kind = "missing"
+    elif after.mode == SYMLINK:
+        kind = "symlink"
+    elif is_lock_file(after.path):
+        kind = "lock"
+    part = source(difference.path, kind, new.raw, new.masked)
+    sides = [text.raw for text, version in ((old, before), (new, after)) if version]
     return ChangedFile(
         path=difference.path,
         old_path=before.path if before and status == "renamed" else None,
@@ -114,4 +118,6 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         patch=data,
         source=part,
         size=len(data) + source_size(part),
+        unreadable_bytes=any(map(has_unreadable_bytes, sides)),
+        hunks_only=kind == "lock",
     )

@@ -3,8 +3,8 @@
 from review_wave.change.coverage import MAX_CHANGE_BYTES, present
 from review_wave.change.read import no_match
 from review_wave.change.redactor import Redactor, masked_files
-from review_wave.change.skips import has_nul
 from review_wave.change.snapshot import Kind, assemble, source
+from review_wave.change.text import is_text
 from review_wave.change.values import Source
 from review_wave.errors import BadInput
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
@@ -50,7 +50,7 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
 
 
 def _source(item: Version, content: bytes, masked: bytes) -> Source:
-    if has_nul(content):
+    if not is_text(content):
         return source(item.path, "binary", content)
     kind: Kind = "symlink" if item.mode == SYMLINK else "file"
     return source(item.path, kind, content, masked)

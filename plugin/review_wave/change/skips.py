@@ -1,4 +1,7 @@
-"""Which files are skipped, and which cannot be reviewed.
+"""The rules that decide whether a changed file is skipped, or cannot be reviewed.
+
+`SkipRules.by_name` is asked first, then `by_content` or, for a file that was not read, `left_out`
+or `too_large`. coverage.py applies them to a change, and adds what concerns renames and submodules.
 
 A skip rests on a file's name or on the base revision, never on content that the change adds.
 """
@@ -7,60 +10,72 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
+import pathspec
+
+from review_wave.change.text import content_of, has_unreadable_bytes, is_utf8
 from review_wave.change.values import Rules
 from review_wave.errors import BadInput
 from review_wave.git.attributes import Attributes
+from review_wave.git.objects import is_lock_file
+from review_wave.git.status import LeftOut
 from review_wave.secrets import sensitive_name
 from review_wave.text import one_line
 
 ATTRIBUTES = ("linguist-generated", "linguist-vendored", "binary")
 
-_LOCK_FILES = """
-    .terraform.lock.hcl Cargo.lock Cartfile.resolved Chart.lock Gemfile.lock Gopkg.lock
-    MODULE.bazel.lock Package.resolved Pipfile.lock Podfile.lock bun.lock bun.lockb composer.lock
-    conan.lock conda-lock.yml deno.lock flake.lock go.sum go.work.sum gradle.lockfile mix.lock
-    npm-shrinkwrap.json package-lock.json packages.lock.json pdm.lock pixi.lock pnpm-lock.yaml
-    poetry.lock pubspec.lock pylock.toml renv.lock uv.lock yarn.lock
-"""
 _BINARY_FORMATS = """
     7z a aab aac aar ai apk arrow avi avif avro bin blend bmp br bz2 ckpt class dat db deb dex dll
     dmg doc docx ds_store dylib ear egg elf eot epub exe feather flac gguf gif glb gz h5 hdf5 heic
-    icns ico img ipa iso jar jpeg jpg lib lz4 m4a mkv mo mov mp3 mp4 npy npz o obj odp ods odt ogg
-    onnx opus orc otf parquet pb pdb pdf pickle pkl png ppt pptx psd pt pth pyc pyd rar rpm
+    icns ico img ipa iso jar jpeg jpg lib lockb lz4 m4a mkv mo mov mp3 mp4 npy npz o obj odp ods
+    odt ogg onnx opus orc otf parquet pb pdb pdf pickle pkl png ppt pptx psd pt pth pyc pyd rar rpm
     safetensors so sqlite sqlite3 tar tflite tgz tif tiff ttc ttf war wasm wav webm webp whl woff
     woff2 xls xlsx xz zip zst
 """
-LOCK_FILES = frozenset(_LOCK_FILES.split())
 BINARY_FORMATS = frozenset(_BINARY_FORMATS.split())
 VENDORED = frozenset({"node_modules", "bower_components", "third_party", "third-party"})
-# The package managers that fill a `vendor` folder. Elsewhere it may be about those who sell.
+# These package managers fill a `vendor` folder. Without one, the folder may be the project's own.
 MANIFESTS = ("go.mod", "composer.json", "Gemfile", "Cargo.toml")
 MINIFIED = (".min.js", ".min.mjs", ".min.css", ".js.map", ".mjs.map", ".css.map")
 GENERATED = ("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h", ".g.dart")
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
-_UTF16 = (b"\xff\xfe", b"\xfe\xff")
 _GENERATED_MARK = rb"(?im)^[ \t]*[#/*;<!-]+ ?(@generated\b|.{0,80}generated.{0,120}do not edit)"
 
 
 class Fate(NamedTuple):
     """What becomes of a file that is left out."""
 
-    skipped: bool  # otherwise unreviewed, which leaves the review incomplete
+    skipped: bool  # Otherwise it is unreviewed, which leaves the review incomplete.
     reason: str
 
 
-class Judge:
-    """Each method returns None for a file that it sees no reason to leave out."""
+def skipped(reason: str) -> Fate:
+    return Fate(True, reason)
+
+
+def unreviewed(reason: str) -> Fate:
+    return Fate(False, reason)
+
+
+# Coverage takes this skip back when a change has nothing else to review.
+LOCK_FILE = skipped("lock file")
+
+
+class SkipRules:
+    """The rules for one change. A method returns None for a file that is to be reviewed."""
 
     def __init__(
         self, rules: Rules, base_attributes: Attributes, manifests: Collection[str]
     ) -> None:
-        self.included = matcher(rules.include, "--include")
+        self._included = matcher(rules.include, "--include")
         self._excluded = matcher(rules.exclude, "--exclude")
         self._configured = matcher(rules.skip, "skip")
+        self._reviewed = rules.reviewed or frozenset()
         self._attributes = base_attributes
         self._manifests = manifests
+
+    def is_included(self, path: str) -> bool:
+        return path in self._reviewed or self._included(path)
 
     def is_vendored(self, path: str) -> bool:
         return (
@@ -71,54 +86,76 @@ class Judge:
         )
 
     def by_name(self, path: str) -> Fate | None:
+        """Decide from a file's path and the base's attributes. The first rule that applies wins."""
         if rule := sensitive_name(path):
-            return Fate(True, f"sensitive file ({rule})")
+            return skipped(f"sensitive file ({rule})")
         if self._excluded(path):
-            return Fate(True, "matches --exclude")
-        if self.included(path):
+            return skipped("matches --exclude")
+        if self.is_included(path):
             return None
-        name = path.rpartition("/")[2]
         marked = self._attributes.get(path, {})
         for applies, reason in (
             (self._configured(path), "matches a skip pattern of the project"),
-            (name in LOCK_FILES, "lock file"),
             ("linguist-vendored" in marked, "vendored, says the base's .gitattributes"),
             (self.is_vendored(path), "vendored"),
-            (name.endswith(MINIFIED), "minified"),
-            (name.endswith(GENERATED), "generated"),
+            (is_lock_file(path), LOCK_FILE.reason),
+            (path.endswith(MINIFIED), "minified"),
+            (path.endswith(GENERATED), "generated"),
             ("linguist-generated" in marked, "generated, says the base's .gitattributes"),
         ):
             if applies:
-                return Fate(True, reason)
+                return skipped(reason)
         return None
-
-    def unread(self, path: str, reason: str) -> Fate:
-        """For a file too large to read, of which only the name is known."""
-        if self._binary_name(path) and not self.included(path):
-            return Fate(True, "binary")
-        return Fate(False, reason)
 
     def by_content(self, path: str, old: bytes | None, new: bytes | None) -> Fate | None:
-        if self.included(path):
+        """Decide from a file's two sides. A side is None if the file is added or deleted."""
+        if new and not _has_binary_extension(path) and content_of(new) == "utf-16":
+            # Even --include does not send it, because its secrets could not be masked.
+            step = "save it as UTF-8, or set its working-tree-encoding in .gitattributes"
+            return unreviewed(f"UTF-16 text; {step}")
+        if self.is_included(path):
             return None
         sides = [side for side in (old, new) if side is not None]
-        named = self._binary_name(path)
+        named = self._has_binary_name(path)
         if all(_is_pointer(side) for side in sides) and (named or old is not None):
-            return Fate(True, "stored in Git LFS")
+            return skipped("stored in Git LFS")
         if new is not None and _is_pointer(new):
-            return Fate(False, "this change puts its content in Git LFS")
-        if any(_is_binary(side, named) for side in sides):
-            return _binary(old, new, named)
-        if old is not None and all(_is_minified(path, side) for side in sides):
-            return Fate(True, "minified")
-        if old is not None and all(_is_generated(side) for side in sides):
-            return Fate(True, "generated, says its header in the base")
+            return unreviewed("this change puts its content in Git LFS")
+        if self._is_binary(path, sides[-1]):
+            if old and not self._is_binary(path, old) and not _is_pointer(old):
+                return unreviewed("this change turns text into binary; --include or --exclude it")
+            if old or named:
+                return skipped("binary")
+            return unreviewed("NUL bytes, but not a known binary format; --include or --exclude it")
+        if old is None or is_lock_file(path):
+            return None
+        if all(_is_minified(path, side) for side in sides):
+            return skipped("minified")
+        if all(_is_generated(side) for side in sides):
+            return skipped("generated, says its header in the base")
         return None
 
-    def _binary_name(self, path: str) -> bool:
-        _, dot, extension = path.rpartition(".")
-        known = bool(dot) and extension.lower() in BINARY_FORMATS
-        return known or "binary" in self._attributes.get(path, {})
+    def left_out(self, item: LeftOut) -> Fate:
+        """Decide for a file of the work tree that could not go into the new tree."""
+        if item.cause == "large":
+            return self.too_large(item.path, item.reason)
+        is_lfs = item.cause == "lfs" and not self.is_included(item.path)
+        needs_no_review = is_lfs or item.cause in ("worktree", "sensitive")
+        return skipped(item.reason) if needs_no_review else unreviewed(item.reason)
+
+    def too_large(self, path: str, reason: str) -> Fate:
+        """Decide for a file that is too large to read, of which only the name is known."""
+        is_binary = self._has_binary_name(path) and not self.is_included(path)
+        return skipped("binary") if is_binary else unreviewed(reason)
+
+    def _has_binary_name(self, path: str) -> bool:
+        return _has_binary_extension(path) or "binary" in self._attributes.get(path, {})
+
+    def _is_binary(self, path: str, data: bytes) -> bool:
+        # Some formats, PDF among them, can go a long way without a NUL.
+        if _has_binary_extension(path):
+            return has_unreadable_bytes(data)
+        return content_of(data) == "binary" or (self._has_binary_name(path) and not is_utf8(data))
 
 
 def manifest_paths(path: str) -> Iterator[str]:
@@ -128,28 +165,9 @@ def manifest_paths(path: str) -> Iterator[str]:
         yield from (path[:at] + name for name in MANIFESTS)
 
 
-def has_nul(data: bytes) -> bool:
-    """Git's own test for a binary file."""
-    return data.find(b"\0", 0, 8000) >= 0
-
-
-def _binary(old: bytes | None, new: bytes | None, named: bool) -> Fate | None:
-    if new is None:
-        return Fate(True, "binary")
-    if not _is_binary(new, named):
-        return None
-    if new.startswith(_UTF16) and not named:
-        return Fate(False, "UTF-16 text; save it as UTF-8, or --exclude it")
-    if old and not _is_binary(old, named) and not _is_pointer(old):
-        return Fate(False, "this change turns text into binary; --include or --exclude it")
-    if old or named:
-        return Fate(True, "binary")
-    return Fate(False, "NUL bytes, but not a known binary format; --include or --exclude it")
-
-
-def _is_binary(data: bytes, named: bool) -> bool:
-    # Some formats, PDF among them, can go a long way without a NUL.
-    return has_nul(data) or (named and "\ufffd" in data.decode(errors="replace"))
+def _has_binary_extension(path: str) -> bool:
+    _, dot, extension = path.rpartition(".")
+    return bool(dot) and extension.lower() in BINARY_FORMATS
 
 
 def _is_pointer(data: bytes) -> bool:
@@ -167,10 +185,6 @@ def _is_generated(data: bytes) -> bool:
 
 
 def matcher(patterns: Sequence[str], option: str) -> Callable[[str], bool]:
-    if not patterns:
-        return lambda _: False
-    import pathspec
-
     try:
         return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
     except (ValueError, re.error) as error:

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta
 
 from review_wave import records
+from review_wave.change.text import decode
 from review_wave.change.values import ChangedFile, Source
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
@@ -15,7 +16,7 @@ from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Count, Sha256
 from review_wave.text import one_line
 
-Kind = Literal["file", "symlink", "binary", "missing"]
+Kind = Literal["file", "symlink", "binary", "lock", "missing"]
 Name = Annotated[str, Meta(min_length=1)]
 
 _WITH_LINES = ("file", "symlink")
@@ -43,10 +44,6 @@ class Snapshot(NamedTuple):
     contents: dict[str, list[str]]
 
 
-def decode(data: bytes) -> str:
-    return data.decode(errors="backslashreplace")
-
-
 def split_lines(text: str) -> list[str]:
     """Lines as git counts them: only "\\n" ends one."""
     return text.removesuffix("\n").split("\n") if text else []
@@ -57,6 +54,7 @@ def numbered(lines: Iterable[str], start: int = 1) -> str:
 
 
 def source(path: str, kind: Kind, raw: bytes = b"", masked: bytes = b"") -> Source:
+    """Make one file's part of a snapshot."""
     name = _json(path)
     record, section = f'"path":{name},"kind":"{kind}"', ""
     if kind != "missing":
@@ -85,7 +83,7 @@ def write_snapshot(files: Sequence[ChangedFile]) -> bytes:
 
 
 def read_snapshot(data: bytes) -> Snapshot:
-
+    """Parse a snapshot, and refuse one whose header and text disagree."""
     try:
         first, *rest = data.decode().split("\n")
         header = records.load(SnapshotHeader, first, "its header")
@@ -115,7 +113,7 @@ def read_snapshot(data: bytes) -> Snapshot:
 
 
 def require_leaf_scope(snapshot: Snapshot) -> None:
-    """A folder's listing cannot prove that it is complete, so a wave names every file."""
+    """Refuse a scope that names a folder, since nothing proves that its listing is complete."""
     paths = [record.path for record in snapshot.records]
     literal = all({"", ".", ".."}.isdisjoint(path.split("/")) for path in paths)
     if not paths or not literal or sorted(snapshot.scope_paths) != sorted(paths):
@@ -127,7 +125,7 @@ def require_leaf_scope(snapshot: Snapshot) -> None:
 
 
 def _json(path: str) -> str:
-    """Readable in any script. A byte of a name that is not UTF-8 becomes a JSON escape."""
+    """A path as a JSON string, in which only a byte that is not UTF-8 is escaped to ASCII."""
     return json.encoder.encode_basestring(path).encode(errors="backslashreplace").decode()
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from review_wave.change.coverage import MAX_CHANGE_BYTES, Coverage
 from review_wave.change.redactor import Redactor
-from review_wave.change.skips import has_nul
+from review_wave.change.text import is_text
 from review_wave.git.diff import SUBMODULE, SYMLINK, Difference, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import MAX_FILE_BYTES, Reader
@@ -66,7 +66,7 @@ def read_unsent(
 
 
 def _text(data: bytes | None) -> bytes | None:
-    return None if data is None or has_nul(data) else data
+    return None if data is None or not is_text(data) else data
 
 
 def _on_disk(path: Path) -> bytes | None:

@@ -8,25 +8,28 @@ from review_wave.records.run import MaskedSecret, Omission
 
 
 class Rules(NamedTuple):
-    """Patterns in the style of .gitignore, and the fingerprints of cleared secrets."""
+    """What the user and the project say about a change. Patterns are written as in .gitignore."""
 
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     skip: Sequence[str] = ()
-    cleared: frozenset[str] = frozenset()
+    cleared: frozenset[str] = frozenset()  # The fingerprints of secrets that are false alarms.
+    # When the old tree is an earlier run's and not the base, these are the paths that the whole
+    # change reviews. They are never skipped, since that tree's rules are the change's own.
+    reviewed: frozenset[str] | None = None
 
 
 class Source(NamedTuple):
     """One file's part of a snapshot."""
 
     path: str
-    record: bytes  # in the header
+    record: bytes  # Its entry in the header.
     section: bytes
 
 
 class ChangedFile(NamedTuple):
     path: str
-    old_path: str | None  # only for a rename
+    old_path: str | None  # Set only for a rename.
     status: Status
     old_blob: str | None
     new_blob: str | None
@@ -36,7 +39,9 @@ class ChangedFile(NamedTuple):
     removed: int
     patch: bytes
     source: Source
-    size: int  # the bytes that it adds to the diff and the snapshot
+    size: int  # The bytes that it adds to the diff and the snapshot.
+    unreadable_bytes: bool = False  # It holds NUL or bytes that are not UTF-8, shown as \xNN.
+    hunks_only: bool = False  # It is a lock file, so `source` has its digest and no lines.
 
 
 class Change(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import IO, NamedTuple, cast
 
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.process import Git
+from review_wave.git.process import Git, from_git
 
 MAX_SECONDS = 20.0
 # A POSIX engine copies what is repeated, so nested counts multiply into gigabytes.
@@ -61,7 +61,7 @@ class Search:
             if record.count(b"\0") < 3:  # the file's name holds a line break
                 continue
             name, line, column, _ = record.split(b"\0", 3)
-            yield Hit(os.fsdecode(name[len(self._tree) + 1 :]), int(line), int(column))
+            yield Hit(from_git(name[len(self._tree) + 1 :]), int(line), int(column))
             while part and not part.endswith(b"\n"):
                 part = output.readline(_CHUNK)
             record = b""

@@ -8,6 +8,7 @@ from review_wave.digest import measure
 from review_wave.errors import BadInput
 from review_wave.git.repository import folders_above
 from review_wave.plan.context import block, contract, names, part
+from review_wave.prose import decode_prose
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import screen
 from review_wave.text import one_line
@@ -73,7 +74,7 @@ def write_brief(
     if len(focus.encode(errors="replace")) > FOCUS_BYTES:
         raise BadInput("focus-too-long", f"--focus is longer than {FOCUS_BYTES:,} bytes.")
     rules = {
-        path: masked(path, data.decode("utf-8-sig", "backslashreplace"))
+        path: masked(path, decode_prose(data, f"{path} in the base revision"))
         for path, data in sorted(guidelines.items())
     }
     texts = {

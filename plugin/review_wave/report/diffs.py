@@ -1,6 +1,5 @@
 """The stored diffs as numbered rows, with each finding beside the line that it cites."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from review_wave import digest, files, limits
 from review_wave.errors import BadInput
 from review_wave.git.diff import new_names
+from review_wave.git.process import from_git
 from review_wave.records.result import Report
 from review_wave.records.review import Finding
 from review_wave.records.run import Wave
@@ -81,7 +81,7 @@ def _unquote(name: str) -> str:
     """Undo git's quoting, which spells a name's bytes as C does."""
     if not name.startswith('"'):
         return name
-    return os.fsdecode(
+    return from_git(
         name[1:-1].encode().decode("unicode_escape", "replace").encode("latin-1", "replace")
     )
 

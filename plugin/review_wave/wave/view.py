@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from review_wave.change.redactor import Redactor, masked_files
-from review_wave.change.skips import has_nul
+from review_wave.change.text import is_text
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
 from review_wave.git.objects import Reader, Stored, too_large
@@ -111,7 +111,7 @@ class View:
             raise refusal(f"{path or '.'} is not a file. Try list_files.")
         if found.content is None:
             raise refusal(f"{path} is {too_large(found.size)}.")
-        if has_nul(found.content):
+        if not is_text(found.content):
             raise refusal(f"{path} is a binary file of {size(found.size)}.")
         # Asking for the mode costs a process, and the name of a target is one unended line.
         is_symlink = not found.content.endswith(b"\n") and any(
@@ -122,7 +122,7 @@ class View:
     def _lines(self, tree: str, path: str) -> tuple[list[bytes], list[bytes]]:
         """A file's lines, if it is served; and the same masked, if that needs the whole file."""
         found = None if self.redactor().withheld(path) else self._fetch(tree, path)
-        if not found or not found.content or has_nul(found.content):
+        if not found or not found.content or not is_text(found.content):
             return [], []
         raw = found.content.split(b"\n")
         if not may_span_lines(found.content) and not self.redactor().twin(self._side(tree), path):
