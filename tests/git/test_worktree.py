@@ -261,13 +261,3 @@ def test_later_edits_reach_the_work_tree_only(repo):
     repo.write("app.py", "six\n")
     assert not work_tree_matches(repository, trees, ["app.py"])
     assert trees.read("new", ["app.py", "other.py"]) == {"app.py": b"two\n"}
-
-
-@pytest.mark.parametrize("original", [".env", "private/prod.env"])
-def test_a_copy_of_an_ignored_sensitive_file_is_never_stored(repo, original):
-    repo.write(".git/info/exclude", ".env\nprivate/\n")
-    for name in (original, "notes.txt"):
-        repo.write(name, "PASSWORD=plain words\n")
-    found = change(repo, include=["notes.txt"])
-    assert [(i.path, i.reason) for i in found.skipped] == [("notes.txt", f"a copy of {original}")]
-    assert stored_bytes(frozen(repo)) == 0

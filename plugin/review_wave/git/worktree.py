@@ -83,7 +83,8 @@ def _add_work_tree(git: Git, base: str, filters: frozenset[str]) -> list[LeftOut
     """Bring the private index up to date with the work tree, and list what cannot go in."""
     status = read_status(git)
     sizes, left_out = _admit(git, status.present)
-    for path, original in _copies(git, status.present, sizes).items():
+    merged = {path: length for path, length in sizes.items() if path not in status.unmerged}
+    for path, original in _copies(git, status.present, merged).items():
         left_out.append(LeftOut(path, "sensitive", f"a copy of {one_line(original)}"))
         del sizes[path]
     tracked = {i.path for i in left_out if i.cause == "sensitive" and status.present[i.path]}
