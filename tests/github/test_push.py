@@ -1,4 +1,8 @@
-"""The pre-push hook, given the variables that pre-commit sets. The answers are scripted."""
+"""Ranges, and the pre-push hook under git and under pre-commit. The answers are scripted."""
+
+import shlex
+import subprocess
+import sys
 
 import pytest
 
@@ -48,3 +52,45 @@ def test_a_push_with_no_range_is_not_passed(provider, push):
     assert outcome.code == 2 and "SKIP=review-wave" in outcome.err
     assert push("HEAD", "HEAD", "--staged").code == 2
     assert not provider.requests
+
+
+def test_a_two_line_hook_reviews_each_branch_of_a_real_push(project, provider, machine, tmp_path):
+    command = f"{shlex.quote(sys.executable)} -P -m review_wave review --pushed --yes --quick"
+    project.git("init", "--bare", tmp_path / "remote")
+    project.git("remote", "add", "origin", tmp_path / "remote")
+    project.git("push", "origin", "main")
+    project.git("checkout", ".")
+    for branch in ("good", "fine", "bad"):
+        project.git("switch", "-c", branch, "main")
+        project.write(f"{branch}.py", f"{branch} = 1\n")
+        project.commit()
+    project.write(".git/hooks/pre-push", f"#!/bin/sh\nexec {command}\n").chmod(0o755)
+    found = [finding("name", "bad.py:1: bad = 1", tier="high")]
+    provider.script = lambda request: (
+        review(request, 4, found) if "bad.py" in request.context else review(request)
+    )
+
+    def git_push(*refs):
+        where = {"cwd": project.path, "env": machine.env}
+        done = subprocess.run(["git", "push", "origin", *refs], capture_output=True, **where)
+        return done.returncode, project.git("ls-remote", "origin").count("refs/heads/")
+
+    assert git_push("good", "fine") == (0, 3)
+    assert git_push(":good") == (0, 2)
+    assert git_push(":fine", "bad") == (1, 2)
+    assert len(provider.requests) == 3
+
+
+def test_a_range_is_an_argument_beside_paths(project, cli):
+    project.git("switch", "-c", "topic")
+    project.write("second.py", "x = 1\n")
+    project.commit()
+    project.write("untracked.py", "x = 2\n")
+    for arguments, files in (
+        (["main..HEAD"], ["pager.py", "second.py"]),
+        (["--commit", "main...topic"], ["pager.py", "second.py"]),
+        (["second.py", "main.."], ["second.py"]),
+    ):
+        outcome = cli("review", "--yes", "--quick", "--format", "json", *arguments)
+        assert outcome.json["coverage"]["reviewed"] == files
+    assert cli("prepare", "main..", "--staged").code == 2

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ import click
 from review_wave.cli import options
 from review_wave.cli.progress import Progress
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.target import Target
+from review_wave.git.repository import Repository
+from review_wave.git.target import Target, split_ranges
 from review_wave.records.fields import Tier
 from review_wave.records.result import Report
 from review_wave.store import find_run
-from review_wave.workflow import push
 from review_wave.workflow.access import Access
 from review_wave.workflow.prepare import Request
+from review_wave.workflow.push import pushed_targets
 from review_wave.workflow.review import Reviewing
 from review_wave.workflow.run import Watcher
 from review_wave.workflow.status import report_of
@@ -27,15 +28,15 @@ _gates_option = click.option(
     "--gates", is_flag=True, help="Run the project's checks too. They execute the change's code."
 )
 _request_options = options.together(
-    click.argument("paths", metavar="[PATH]...", nargs=-1),
+    click.argument("paths", metavar="[A..B] [PATH]...", nargs=-1),
     click.option("--uncommitted", is_flag=True, help="Staged, unstaged and untracked changes."),
     click.option("--staged", is_flag=True, help="What is in the index."),
     click.option("--base", metavar="REF", help="From the merge base with REF to the work tree."),
-    click.option("--commit", metavar="REV", help="One commit."),
+    click.option("--commit", metavar="REV", help="One commit, or the commits A..B."),
     click.option(
         "--pr", "pull_request", metavar="N|URL", help="A GitHub pull request, through gh."
     ),
-    click.option("--pushed", is_flag=True, help="In pre-commit's pre-push hook, the push."),
+    click.option("--pushed", is_flag=True, help="In a pre-push hook, the pushed commits."),
     click.option("--role", "roles", metavar="R", multiple=True, help="Choose a reviewer."),
     click.option("--quick", is_flag=True, help="Use one reviewer."),
     click.option("--focus", default="", help="What reviewers should look at most."),
@@ -82,23 +83,26 @@ def review(
     """Review a change: prepare it, ask, then run Codex (paid).
 
     With no target, it is the branch against the default branch, with uncommitted changes; on the
-    default branch itself, the uncommitted changes. Each PATH narrows the change.
+    default branch itself, all that is not pushed. Each PATH narrows the change.
     """
     reviewing = Reviewing(Access(codex), _display)
-    request = _request(**given)
-    report = reviewing.prepare(request, runs_dir)
-    folder = Path(report.run_dir)
-    if report.result.status == "prepared":
-        _require_codex_alone(report, form, brief)
-        if not (yes or _approves(report)):
-            if form != "text" or not _can_ask():
-                options.print_report(report, form, brief)
-            return 3
-        report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
-    elif request.gates:
-        report = reviewing.gates(folder)
-    code = options.finish(report, form, brief, fail_on)
-    return 130 if reviewing.was_interrupted else _unless_unnoticed(code, report, request)
+
+    def act(request: Request) -> int:
+        report = reviewing.prepare(request, runs_dir)
+        folder = Path(report.run_dir)
+        if report.result.status == "prepared":
+            _require_codex_alone(report, form, brief)
+            if not (yes or _approves(report)):
+                if form != "text" or not _can_ask():
+                    options.print_report(report, form, brief)
+                return 3
+            report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
+        elif request.gates:
+            report = reviewing.gates(folder)
+        code = options.finish(report, form, brief, fail_on)
+        return 130 if reviewing.was_interrupted else _unless_unnoticed(code, report, request)
+
+    return _each_request(act, **given)
 
 
 @click.command()
@@ -107,10 +111,13 @@ def review(
 def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
     """Freeze a change and preview its review (free)."""
     reviewing = Reviewing(Access(codex), _display)
-    request = _request(**given)
-    report = reviewing.prepare(request, runs_dir)
-    code = options.finish(report, form, brief, None)
-    return 0 if report.result.status == "prepared" else _unless_unnoticed(code, report, request)
+
+    def act(request: Request) -> int:
+        report = reviewing.prepare(request, runs_dir)
+        code = options.finish(report, form, brief, None)
+        return 0 if report.result.status == "prepared" else _unless_unnoticed(code, report, request)
+
+    return _each_request(act, **given)
 
 
 @click.command()
@@ -169,24 +176,40 @@ def _display() -> Iterator[Watcher]:
         yield progress.update
 
 
-def _request(
-    uncommitted: bool, staged: bool, base: str | None, commit: str | None, pushed: bool, **rest: Any
-) -> Request:
-
+def _each_request(
+    act: Callable[[Request], int],
+    uncommitted: bool,
+    staged: bool,
+    base: str | None,
+    commit: str | None,
+    pushed: bool,
+    paths: tuple[str, ...],
+    **rest: Any,
+) -> int:
+    """Act on the target, or on each branch of a push until one does not pass."""
+    targets, narrowing = split_ranges(paths)
     named = {
         Target("uncommitted"): uncommitted,
         Target("staged"): staged,
         Target("base", base): base is not None,
         Target("commit", commit): commit is not None,
         Target("range"): rest["pull_request"] is not None,
-        push.pushed(os.environ) if pushed else Target("default"): pushed,
+        Target("push"): pushed,
     }
-    targets = [target for target, is_given in named.items() if is_given]
+    targets += [target for target, is_given in named.items() if is_given]
     if len(targets) > 1:
         raise click.UsageError(
-            "Give only one of --uncommitted, --staged, --base, --commit, --pr and --pushed."
+            "Give only one of A..B, --uncommitted, --staged, --base, --commit, --pr and --pushed."
         )
-    return Request(target=targets[0] if targets else Target("default"), **rest)
+    if pushed:
+        stdin = sys.stdin.buffer if sys.stdin else None
+        if not (targets := pushed_targets(Repository.discover(Path.cwd()), os.environ, stdin)):
+            click.echo("Nothing to review: this push sends no new commits.", err=True)
+            return 0
+    for target in targets or [Target("default")]:
+        if code := act(Request(target=target, paths=narrowing, **rest)):
+            return code
+    return 0
 
 
 def _require_codex_alone(report: Report, form: str, brief: bool) -> None:

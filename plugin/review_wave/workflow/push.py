@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from review_wave.errors import BadInput
@@ -25,10 +24,6 @@ class _Update(NamedTuple):
     local_id: str
     remote_ref: str
     remote_id: str
-
-
-def pushed(environment: Mapping[str, str]) -> Target:
-    return _from_pre_commit(Repository.discover(Path.cwd()), environment)
 
 
 def pushed_targets(
