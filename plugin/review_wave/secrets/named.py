@@ -46,6 +46,11 @@ _DIGEST = rb"[0-9a-fA-F-]+"
 _JUDGED = 64  # bytes of a value
 
 _APP_PASSWORD = r"(?:[a-z]{4} ){3}[a-z]{4}(?![ \w])"  # as Google shows them
+# This only saves time. A value has a digit, a symbol or several capitals, and is no member or call.
+_MAY_BE_VALUE = (
+    rf"{_APP_PASSWORD}|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
+    r"(?:\S{0,63}?[\d!@#$%^&*]|(?:[^\sA-Z]{0,63}+[A-Z]){3})"
+)
 
 # In a pattern, `<NAME>` stands for one of these.
 _PARTS = {
@@ -68,7 +73,8 @@ _PARTS = {
     "BARE": r"""(?!@tcp\(|@//|@[\w.-]{4,80}/)[^\s"'`<\\&;,]"""
     r"""|[&;,](?![\w .-]{1,24}=|#?\w{2,4};|[\s"'`<\\]|$)""",
     # These two only save time: most keywords are in prose or code, and most values are words.
-    "MAY_BE_NAME": r"(?![\w.-]{0,40}+(?:[,;/]|\(\)|\)[\n,;)]| [a-z]{3}[,.]))",
+    "MAY_BE_NAME": r"(?![\w.-]{0,40}+(?:[,;/]|\((?:\)|[\w$]{1,40}+[,)-])|\)[\n,;)]"
+    r"| (?!is|as|or|string)[a-z]{1,11}+[ ,.\n]))",
     "MAY_BE_SECRET": r"""(?=[^\s"]{6})(?![a-z_.]{1,11}+(?:[\s"']|[,;:)]\s))"""
     rf"|(?={_APP_PASSWORD})",
 }
@@ -82,7 +88,8 @@ _AFTER_KEYWORD = (
     r"|(?:(?::?\*\*:?| is:?| \|)?[ \t])<_>(?![=:(-]))<SCHEME><MAY_BE_SECRET>"
 )
 # Places that hold a password without naming it: a mark, the text before it, and what follows it.
-_FLAG, _CALL = r"-[upa](?<![a-z0-9]-.)", r"\((?<=(?:gin|ial|als|uth|ion|ect|th=| = )\()"
+_FLAG = r"-[upa](?<![a-z0-9]-.)"
+_CALL = r"\((?<=(?:gin|ial|als|uth|ion|ect|th=| = )\()(?=<ARGUMENT>)"
 _PLACES = {
     _FLAG: (
         # A diff's minus sign turns `user=a:b` into `-user=a:b`, which is no flag.
@@ -116,7 +123,9 @@ def _found(data: bytes) -> Iterator[tuple[Match, int]]:
     lower, end = data.lower(), 0
     for link, is_named in sorted(_links(lower), key=lambda item: item[0].end()):
         start = link.end()
-        if start < end or not _is_literal(data, link, head := _value(data, link, _JUDGED)):
+        if start < end or not _compiled(_MAY_BE_VALUE).match(data, start):
+            continue
+        if not _is_literal(data, link, head := _value(data, link, _JUDGED)):
             continue
         name, looks_secret = _name(data, link) if is_named else ("", is_password)
         if looks_secret and looks_secret(head) and _is_one_side(data, link):

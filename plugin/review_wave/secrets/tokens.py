@@ -71,7 +71,7 @@ def tokens(data: bytes) -> Iterator[Match]:
         for start, form in _STARTS:
             if start in present:
                 yield from _tokens_of(data, start, form)
-    for rule, lead, middle in UNPREFIXED:
+    for rule, lead, middle in UNPREFIXED if words or b"~" in data else ():
         # Entra's secrets hold dots anywhere, so they alone may have no long word.
         if _compiled(middle).search(data if rule == "azure-entra-secret" else words):
             yield from _tokens_around(data, rule, lead, middle)
