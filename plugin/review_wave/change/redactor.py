@@ -1,4 +1,4 @@
-"""What may be shown of the frozen trees: one answer for the diff, the tools and the citations."""
+"""Withholding sensitive files and masking secrets, alike in the diff, the tools and citations."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -17,7 +17,10 @@ class Text(NamedTuple):
 
 
 class Redactor:
-    """Made from every difference between the trees, so that a PATH cannot hide a rename."""
+    """Knows which files are withheld, and each changed file's twin on the other side.
+
+    Give it every difference between the trees, so that a PATH cannot hide a rename.
+    """
 
     def __init__(self, differences: Iterable[Difference]) -> None:
         self._twins: dict[tuple[Side, str], Version] = {}
@@ -39,7 +42,10 @@ class Redactor:
 
 
 def masked_alike(one: bytes, other: bytes, cleared: Collection[str]) -> tuple[Text, Text]:
-    """A file and its twin. A line that is masked in one is in both: an edit can hide a key."""
+    """Mask a file and its twin, so that a line masked in one is masked in both.
+
+    An edit can make a key unrecognisable on one side, as by removing its first line.
+    """
     texts = Text(one, *screen(one, cleared)), Text(other, *screen(other, cleared))
     if not any(text.secrets for text in texts):
         return texts
@@ -59,7 +65,7 @@ def masked_files(
     files: Mapping[str, bytes],
     cleared: Collection[str],
 ) -> dict[str, bytes]:
-    """These files of one side, masked as in the diff."""
+    """Mask these files of one side as they are masked in the diff."""
     twins = {path: twin.blob for path in files if (twin := redactor.twin(side, path))}
     found = zip(twins, reader.fetch(list(twins.values())), strict=True)
     others = {path: blob.content for path, blob in found if blob}
