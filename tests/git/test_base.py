@@ -178,3 +178,12 @@ def test_work_that_was_renamed_off_main(mine):
     mine.add("mine.py")
     mine.git("branch", "-m", "topic")
     assert reviewed(mine) == ["mine.py"]
+
+
+def test_a_sole_remote_that_is_deployed_to_hides_nothing(mine):
+    mine.git("remote", "rename", "origin", "deploy")
+    mine.git("branch", "--unset-upstream")
+    mine.git("switch", "-c", "topic")
+    mine.add("mine.py")
+    mine.git("push", "deploy", "topic:main")
+    assert every_way(mine) == ["mine.py"]

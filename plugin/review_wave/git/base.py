@@ -3,7 +3,8 @@
 Any copy of the base branch can be stale, and the merge base with a stale copy takes in other
 people's commits. So several refs are tried, and the one that leaves the fewest commits wins:
 
-1. The base branch itself, its upstream and its copy on the remote named `upstream` always count.
+1. The base branch itself, the branch that it tracks (or else origin's copy) and its copy on the
+   remote named `upstream` always count.
 2. Its copies on other remotes count unless they hold a commit that was made on this branch. A
    fork or a deployment remote may have been sent this very work.
 3. When the user named no base, so do the branch that this one tracks and the one that it was cut
@@ -69,8 +70,12 @@ class BaseFinder:
 
     def with_local(self, name: str) -> list[str]:
         """The local and remote copies of a base branch that always count."""
-        is_usable = name != self._branch and HEADS + name in self._refs
-        return [HEADS + name] * is_usable + self.published(name)
+        published = self.published(name)
+        if name == self._branch or HEADS + name not in self._refs:
+            return published
+        # A sole remote that the local branch does not track may be only for deployment.
+        usual = (self._upstream(name), f"{REMOTES}origin/{name}", f"{REMOTES}upstream/{name}")
+        return [HEADS + name, *(ref for ref in published if ref in usual)]
 
     def nearest(self, revisions: Iterable[str]) -> Base | None:
         """The merge base that leaves the fewest commits. None if there is no common ancestor."""

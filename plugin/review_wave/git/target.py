@@ -117,7 +117,7 @@ class _Resolver:
         """A local branch stands for its remote copies too. Any other revision is taken as it is."""
         commit = self.require(ref, option)
         name = branch_named(self.repository, ref) if with_copies else None
-        base = self.nearest(finder, [commit.id, *(finder.published(name) if name else ())], ref)
+        base = self.nearest(finder, [commit.id, *(finder.with_local(name) if name else ())], ref)
         if base.name == commit.id:
             base = base._replace(name=ref)
         return finder.past_copies(base, name) if name else base
