@@ -1,21 +1,7 @@
-import difflib
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from review_wave.github.address import parse
-from review_wave.github.reviews import Place, commentable, diff_lines
-
-LINES = st.lists(st.sampled_from([*"abcd", "", "-- a", "++ b", "@@ -1 +9 @@", "x\f-\r+"]))
-
-
-@given(LINES, LINES)
-def test_each_row_of_a_patch_gets_the_number_of_its_line(old, new):
-    rows = list(difflib.unified_diff(old, new, n=1, lineterm=""))[2:]
-    patch = "\n".join([*rows, "\\ No newline at end of file"])
-    found = [{"old": old, "new": new}[side][line - 1] for side, line in diff_lines(patch)]
-    assert found == [row[1:] for row in rows if row[0] != "@"]
+from review_wave.github.reviews import Place, commentable
 
 
 @pytest.mark.system

@@ -1,10 +1,10 @@
 """A pull request's reviews: where GitHub takes comments, what is there, and the one write."""
 
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from review_wave.errors import Stopped
+from review_wave.git.hunks import walk
 from review_wave.github import gh
 from review_wave.github.address import Address
 from review_wave.records.fields import Side
@@ -73,26 +73,12 @@ def commentable(address: Address, wanted: Collection[Place]) -> dict[Place, str]
             old = file.get("previous_filename") or new
             if paths.isdisjoint((old, new)):
                 continue
-            for side, line in diff_lines(file.get("patch") or ""):
-                for path in (old, new) if side == "old" else (new,):
-                    if (place := Place(path, side, line)) in wanted:
-                        found[place] = new
-    return found
-
-
-def diff_lines(patch: str) -> Iterator[tuple[Side, int]]:
-    """Removed lines by their old numbers; added and unchanged lines by their new ones."""
-    old = new = 0
-    for row in patch.split("\n"):
-        if header := re.match(r"@@ -([0-9]{1,10})\S* \+([0-9]{1,10})", row):
-            old, new = int(header[1]), int(header[2])
-        elif row.startswith("-"):
-            yield "old", old
-            old += 1
-        elif row.startswith(("+", " ")):
-            yield "new", new
-            new += 1
-            old += row[0] == " "
+            for row in walk((file.get("patch") or "").split("\n")):
+                if row.new:
+                    found[Place(new, "new", row.new)] = new
+                elif row.old:
+                    found[Place(old, "old", row.old)] = found[Place(new, "old", row.old)] = new
+    return {place: found[place] for place in wanted if place in found}
 
 
 def submit(address: Address, review: Review) -> str:
