@@ -3,6 +3,7 @@
 from review_wave.change.coverage import MAX_CHANGE_BYTES, present
 from review_wave.change.read import no_match
 from review_wave.change.redactor import Redactor, masked_files
+from review_wave.change.skips import is_binary
 from review_wave.change.snapshot import Kind, assemble, source
 from review_wave.change.text import is_text
 from review_wave.change.values import Source
@@ -50,7 +51,7 @@ def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
 
 
 def _source(item: Version, content: bytes, masked: bytes) -> Source:
-    if not is_text(content):
+    if is_binary(item.path, content) or not is_text(content):
         return source(item.path, "binary", content)
     kind: Kind = "symlink" if item.mode == SYMLINK else "file"
     return source(item.path, kind, content, masked)

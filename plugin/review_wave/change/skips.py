@@ -152,10 +152,14 @@ class SkipRules:
         return _has_binary_extension(path) or "binary" in self._attributes.get(path, {})
 
     def _is_binary(self, path: str, data: bytes) -> bool:
-        # Some formats, PDF among them, can go a long way without a NUL.
-        if _has_binary_extension(path):
-            return has_unreadable_bytes(data)
-        return content_of(data) == "binary" or (self._has_binary_name(path) and not is_utf8(data))
+        return is_binary(path, data) or (self._has_binary_name(path) and not is_utf8(data))
+
+
+def is_binary(path: str, data: bytes) -> bool:
+    # Some formats, PDF among them, can go a long way without a NUL.
+    if _has_binary_extension(path):
+        return has_unreadable_bytes(data)
+    return content_of(data) == "binary"
 
 
 def manifest_paths(path: str) -> Iterator[str]:
