@@ -13,10 +13,12 @@ from typing import Any
 from review_wave import files, limits
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
+from review_wave.git.branches import current_branch, former_names
 from review_wave.git.repository import Repository
 
 RUN = "run.json"
 RESULT = "result.json"
+WITHDRAWN = "result.withdrawn"  # It shares the seal of result.json.
 CANDIDATE = "result.candidate.json"
 NOTES = "notes.md"
 DECISIONS = "decisions.json"
@@ -67,8 +69,13 @@ def all_runs(runs: Path) -> Iterator[Path]:
     return (folder for folder in all_folders(runs) if (folder / RUN).exists())
 
 
+def was_used(folder: Path) -> bool:
+    """Whether a run is more than a preview."""
+    return any((folder / name).exists() for name in ("approvals", RESULT, NOTES))
+
+
 def find_run(reference: str | None, runs_dir: Path | None) -> Path:
-    """A run by its id or its folder, or this work tree's newest. A wave stands for its run."""
+    """Find a run by its id or folder, or this branch's newest. A wave stands for its run."""
     # An id never means a folder of that name in the work tree, where a change could plant one.
     if reference and not is_run_id(reference) and os.path.isdir(reference):
         folder = Path(reference).resolve()
@@ -76,14 +83,38 @@ def find_run(reference: str | None, runs_dir: Path | None) -> Path:
         return folder.parents[1] if is_wave else folder
     if reference and os.sep in reference:
         raise BadInput("no-such-run", f"There is no folder {reference}.")
-    # Linked work trees share their runs, and one must not show or cancel another's.
-    repository = None if runs_dir else Repository.discover(Path.cwd())
+    if not reference:
+        return next(runs_here(runs_dir))
+    runs = runs_folder(runs_dir)
+    if is_run_id(reference) and (runs / reference / RUN).exists():
+        return runs / reference
+    message = f"There is no run {reference!r} in {runs}."
+    raise BadInput("no-such-run", message, "See `review-wave list`.")
+
+
+def runs_here(runs_dir: Path | None) -> Iterator[Path]:
+    """The runs made on this branch, newest first, and previews last. Raises if there is none."""
+    try:
+        repository = Repository.discover(Path.cwd())
+    except BadInput:
+        if runs_dir is None:
+            raise
+        repository = None
     runs = runs_folder(runs_dir, repository)
+    branch = repository and current_branch(repository)
+    names = [branch, *(former_names(repository, branch) if repository and branch else ())]
+    unreviewed, is_any = [], False
     for folder in all_runs(runs):
-        if folder.name == reference if reference else not _is_elsewhere(folder, repository):
-            return folder
-    which = f"no run {reference!r}" if reference else "no run of this work tree"
-    raise BadInput("no-such-run", f"There is {which} in {runs}.", "See `review-wave list`.")
+        if repository is None or _was_made_on(folder, names, repository):
+            is_any = True
+            if _was_reviewed(folder):
+                yield folder
+            else:
+                unreviewed.append(folder)
+    yield from unreviewed
+    if not is_any:
+        message = f"There is no run of {f'branch {branch}' if branch else 'this commit'} in {runs}."
+        raise BadInput("no-such-run", message, "See `review-wave list`.")
 
 
 def peek(path: Path) -> Any:
@@ -91,14 +122,20 @@ def peek(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def _is_elsewhere(folder: Path, repository: Repository | None) -> bool:
+def _was_made_on(folder: Path, names: list[str | None], repository: Repository) -> bool:
     with suppress(*UNREADABLE):
-        made_in = peek(folder / RUN)["repository"]
-        if repository and made_in != str(repository.root):
-            # After the repository has moved, its runs still name the place where it was.
-            is_linked = repository.git_dir != repository.common_dir
-            return is_linked or peek(folder / RUN)["git_dir"] == str(repository.common_dir)
-    return False
+        run = peek(folder / RUN)
+        if branch := run.get("checked_out") or run["target"]["branch"]:
+            return branch in names
+        return bool(names == [None] and run["repository"] == str(repository.root))
+    return True  # A damaged run must not let an older one stand in for it.
+
+
+def _was_reviewed(folder: Path) -> bool:
+    with suppress(*UNREADABLE):
+        result = peek(folder / RESULT)
+        return result["status"] not in ("prepared", "empty") or bool(result["findings"])
+    return was_used(folder)
 
 
 def seal(path: Path, data: bytes) -> None:

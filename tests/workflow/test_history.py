@@ -1,5 +1,8 @@
 """Long sequences of reviews, in which no finding may be lost and no stale approval may return."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from support.credentials import github_token
@@ -66,16 +69,119 @@ def test_only_a_complete_fresh_start_clears_a_finding(cli, provider, faulty):
     assert paid(cli, "--full").code == paid(cli).code == 0
 
 
-@pytest.mark.parametrize("place", ["pager.py", "other.py"])
-def test_taking_the_fix_back_reopens_the_finding(cli, project, provider, faulty, place):
-    before = (project.path / place).read_text()
-    project.write(place, FIXED)
+def test_taking_the_fix_back_reopens_the_finding(cli, project, provider, faulty):
+    before = (project.path / "pager.py").read_text()
+    project.write("pager.py", FIXED)
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
-    project.write(place, before)
+    project.write("pager.py", before)
     project.write("README.md", "New.\n")
     provider.script = STUBBORN
     assert open_paths(cli) == ["pager.py"]
+
+
+def test_a_fix_in_another_file_is_listed_so_that_undoing_it_is_seen(cli, project, provider, faulty):
+    project.write("other.py", FIXED)
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.write("other.py", module("other", 3))
+    provider.script = finds(OFF_BY_ONE)
+    (found,) = paid(cli).json["findings"]
+    assert (found["id"], found["disposition"]) == (faulty["findings"][0]["id"], "open")
+    request = provider.requests[-1]
+    assert OFF_BY_ONE["signature"] in request.context and not earlier_findings(request)
+
+
+def test_the_tree_that_failed_fails_again_after_a_narrower_review_and_a_discarded_fix(
+    cli, project, provider, faulty
+):
+    before = (project.path / "pager.py").read_text()
+    assert paid(cli, "other.py").code == 0
+    project.write("pager.py", FIXED)
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.write("pager.py", before)
+    provider.requests.clear()
+    assert open_paths(cli) == ["pager.py"]
+    project.write("pager.py", FIXED)
+    assert paid(cli).code == 0 and not provider.requests
+
+
+def test_a_bug_that_is_added_and_deleted_is_closed(cli, project, provider):
+    assert paid(cli).code == 0
+    project.write("bug.py", "value = 1 / 0\n")
+    provider.script = finds(finding("divides-by-zero", "bug.py:1: value = 1 / 0"))
+    assert paid(cli).code == 1
+    (project.path / "bug.py").unlink()
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == paid(cli).code == 0
+
+
+def test_a_namesake_in_another_file_does_not_take_a_finding_over(cli, project, provider, faulty):
+    project.write("b.py", "last = len(items)\n")
+    namesake = finding(OFF_BY_ONE["signature"], "b.py:1: last = len(items)", tier="low")
+    provider.script = finds(namesake, rating=2)
+    assert open_paths(cli) == ["pager.py", "b.py"]
+    project.write("b.py", "last = len(items) - 1\n")
+    provider.script = finds(namesake | {"disposition": "verified-fixed"}, rating=1)
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_previews_pruning_and_moving_the_repository_forget_nothing(cli, project, faulty, tmp_path):
+    project.write("README.md", "New.\n")
+    preview = Path(prepared(cli)["run_dir"])
+    for number in range(250):
+        shutil.copytree(preview, preview.with_name(f"29990101-000000-{number:03}000"))
+    assert cli("show").code == 1
+    cli("prune")
+    assert len(cli("list", "--format", "json").json["runs"]) == 21
+    moved = project.path.rename(tmp_path / "moved")
+    outcome = cli("review", "--yes", "--format", "json", cwd=moved)
+    assert (outcome.code, outcome.json["findings"][0]["id"]) == (1, faulty["findings"][0]["id"])
+
+
+def test_prune_frees_a_long_lived_branch(cli, project, faulty):
+    for number in range(6):
+        project.write("other.py", module("other", 2) + f"EDIT = {number}\n")
+        paid(cli)
+    cli("prune", "--keep", "1")
+    assert len(cli("list", "--format", "json").json["runs"]) <= 3
+    assert open_paths(cli) == ["pager.py"]
+
+
+def test_a_finding_follows_a_new_file_that_is_renamed_and_edited(cli, project, provider):
+    text = module("fresh", 3) + "value = 1 / 0\n"
+    project.write("fresh.py", text)
+    provider.script = finds(finding("divides-by-zero", "fresh.py:13: value = 1 / 0"))
+    first = paid(cli).json["findings"][0]["id"]
+    (project.path / "fresh.py").unlink()
+    project.write("renamed.py", "import os\n" + text)
+    provider.script = finds(finding("divides-by-zero", "renamed.py:14: value = 1 / 0"))
+    (found,) = paid(cli).json["findings"]
+    assert (found["id"], found["path"], found["line"]) == (first, "renamed.py", 14)
+
+
+def test_findings_and_show_keep_to_their_branch_through_a_rename(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "one")
+    project.commit()
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    project.git("switch", "--quiet", "--create", "two", "main")
+    project.write("pager.py", FIXED)
+    project.commit()
+    provider.script = STUBBORN
+    assert paid(cli).json["findings"] == []
+    project.git("switch", "--quiet", "one")
+    project.git("branch", "--move", "renamed")
+    assert cli("show").code == 1
+    project.write("pager.py", FIXED + "# later\n")
+    assert open_paths(cli) == ["pager.py"]
+
+
+@pytest.mark.parametrize(("threshold", "code"), [("nit", 1), ("high", 1), ("critical", 0)])
+def test_only_a_laxer_threshold_overrides_a_three(cli, provider, threshold, code):
+    provider.script = finds(rating=3)
+    assert paid(cli, "--fail-on", threshold).code == code
 
 
 def test_a_finding_in_a_caller_outlives_a_passing_edit_to_the_caller(cli, project, provider):
@@ -133,7 +239,9 @@ def test_a_confirmation_survives_merging_and_a_reviewers_rejection(cli, project,
     cli("resolve", preview["run_id"], own, "--confirm", "--why", "Seen.")
     provider.script = finds(finding("page-drops-last-item", "pager.py:2: start = number * size"))
     (merged,) = cli(*approving(preview)).json["findings"]
-    assert merged["id"] != own and merged["decision"]["why"] == "Seen."
+    assert (
+        merged["id"] == own and len(merged["claims"]) > 1 and merged["decision"]["why"] == "Seen."
+    )
     project.write("README.md", "New.\n")
     provider.script = returns_earlier("rejected")
     assert open_paths(cli) == ["pager.py"]
@@ -175,9 +283,9 @@ def test_another_repository_in_the_same_runs_folder_is_a_stranger(cli, provider,
     assert not earlier_findings(provider.requests[-1])
 
 
-def test_the_newest_run_is_this_work_trees_own(cli, project, faulty, tmp_path):
+def test_the_newest_run_is_this_branchs_own(cli, project, faulty, tmp_path):
     project.git("worktree", "add", "--quiet", "-b", "side", tmp_path / "side")
-    assert "no run of this work tree" in cli("cancel", cwd=tmp_path / "side").err
+    assert "no run of branch side" in cli("cancel", cwd=tmp_path / "side").err
     (tmp_path / "side/app.py").write_text("print()\n")
     assert cli("review", "--yes", cwd=tmp_path / "side").code == 0
     assert cli("show").code == 1
@@ -231,16 +339,6 @@ def test_a_decision_on_an_older_run_counts_from_when_it_was_made(cli, project, p
     assert paid(cli).code == 0
     cli("resolve", faulty["run_id"], faulty["findings"][0]["id"], "--confirm", "--why", "Real.")
     assert open_paths(cli) == ["pager.py"]
-
-
-def test_pruning_does_not_bring_back_an_older_word(cli, project, provider):
-    project.write("other.py", module("other", 2))
-    paid(cli)
-    provider.script = finds(rating=5)
-    paid(cli, "--full", "pager.py")
-    assert prepared(cli)["coverage"]["carried"].keys() == {"other.py"}
-    cli("prune", "--keep", "1")
-    assert paid(cli).code == 1
 
 
 def test_a_confirmation_outlasts_a_round_that_returns_the_finding_open(

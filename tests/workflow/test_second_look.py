@@ -26,7 +26,7 @@ from support.stories import (
 def branch(project):
     """The planted bug and one other file, on a branch."""
     project.git("switch", "--quiet", "--create", "feature")
-    project.write("other.py", module("other", 2))
+    project.write("other.py", module("other", 40))
     project.commit("Change the pager")
     return project
 
@@ -48,7 +48,7 @@ def test_a_fix_is_verified_and_the_rest_is_carried(cli, branch, provider):
     (fixed,) = report["findings"]
     assert (fixed["id"], fixed["since"]) == (first["findings"][0]["id"], first["run_id"])
     assert fixed["disposition"] == "verified-fixed"
-    assert fixed["closed_by"] == [seat["role"] for seat in report["waves"][0]["seats"]]
+    assert fixed["closed_by"] == ["sw-engineer"]
     assert fixed["excerpt"] == first["findings"][0]["excerpt"]
     carried = [reviewer for reviewer in report["reviewers"] if reviewer.get("carried_from")]
     assert carried and all(r["rating"] == 3 and "verified fixed" in r["lapsed"] for r in carried)
@@ -77,31 +77,29 @@ def test_a_dropped_finding_stays_open_and_is_asked_for_again(cli, branch, provid
     branch.write("pager.py", FIXED)
     provider.script = review
     outcome = paid(cli)
-    assert (outcome.code, outcome.json["status"]) == (3, "incomplete")
+    assert (outcome.code, outcome.json["status"]) == (1, "complete")
     assert outcome.json["findings"][0]["disposition"] == "open"
-    assert "did not return 1 earlier finding" in outcome.json["gaps"][0]
+    assert outcome.json["findings"][0]["unanswered"]
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
 
 
-def test_a_file_with_an_open_finding_is_sent_again_though_unchanged(cli, branch, provider):
+def test_an_open_finding_goes_to_one_reviewer_though_its_file_is_not_sent(cli, branch, provider):
     branch.write("third.py", "x = 1\n")
     provider.script = finds(OFF_BY_ONE)
     paid(cli)
-    branch.write("other.py", module("other", 3))
-    provider.script = returns_earlier("open")
+    branch.write("other.py", module("other", 41))
+    provider.script, asked = returns_earlier("open"), len(provider.requests)
     outcome = paid(cli)
-    assert (outcome.code, sent_files(outcome.json)) == (1, ["other.py", "pager.py"])
+    assert (outcome.code, sent_files(outcome.json)) == (1, ["other.py"])
+    assert sum(len(earlier_findings(request)) for request in provider.requests[asked:]) == 1
 
 
-def test_an_identical_change_costs_nothing_even_after_a_rebase(cli, branch, provider):
+def test_the_same_trees_cost_nothing(cli, branch, provider):
     provider.script = finds(OFF_BY_ONE)
     first = paid(cli).json
     asked = len(provider.requests)
-    branch.git("switch", "--quiet", "main")
-    branch.write("unrelated.py", "y = 2\n")
-    branch.commit()
-    branch.git("rebase", "--quiet", "main", "feature")
+    branch.git("commit", "--quiet", "--amend", "--message", "Other words")
     again = cli("review", "--format", "json")
     assert (again.code, again.json["verdict"], len(provider.requests)) == (
         1,
@@ -126,7 +124,7 @@ def test_a_rating_that_names_no_finding_is_not_shed_by_a_small_edit(cli, branch,
 def test_other_conditions_carry_nothing(cli, branch, machine):
     paid(cli, "--quick")
     everything = ["other.py", "pager.py"]
-    assert sent_files(prepared(cli)) == everything
+    assert sent_files(prepared(cli, "--role", "challenger")) == everything
     assert sent_files(prepared(cli, "--quick", "--focus", "speed")) == everything
     user_config(machine, '[sol]\nmodel = "gpt-6-sol"\n')
     assert sent_files(prepared(cli, "--quick")) == everything
@@ -148,10 +146,60 @@ def test_a_failed_or_altered_run_carries_nothing(cli, branch, provider):
     assert sent_files(prepared(cli)) == ["other.py", "pager.py"]
 
 
-def test_taking_a_file_out_of_the_change_is_a_change(cli, branch):
+def test_a_file_that_leaves_the_change_is_sent(cli, branch, provider):
+    branch.write("new.py", "def helper():\n    return 1\n")
+    branch.write("c.py", "from new import helper\n")
+    branch.write("README.md", "Read me.\n")
+    paid(cli, "--uncommitted", "--focus", "imports")
+    branch.write("README.md", "Read me again.\n")
+    branch.git("add", "c.py", "README.md")
+    report = paid(cli, "--staged", "--focus", "imports").json
+    assert {"new.py", "c.py"} & set(sent_files(report))
+    assert report["coverage"]["reviewed"] == ["README.md", "c.py"]
+
+
+def test_after_a_rebase_the_whole_change_is_sent(cli, branch):
     paid(cli)
-    (branch.path / "other.py").unlink()
-    assert sent_files(prepared(cli)) == ["pager.py"]
+    branch.git("switch", "--quiet", "main")
+    branch.write("app.py", "print()\n")
+    branch.commit()
+    branch.git("rebase", "--quiet", "main", "feature")
+    assert sent_files(prepared(cli)) == ["other.py", "pager.py"]
+
+
+def test_every_listed_role_has_been_sent_every_file_of_a_change_that_grew(cli, project, provider):
+    for number in range(10):
+        project.write(f"part_{number}.py", module(f"part_{number}", 12))
+        report = paid(cli).json
+    roles = {reviewer["role"] for reviewer in report["reviewers"]}
+    assert {"qa-specialist", "challenger"} <= roles
+    for role in roles:
+        sent = "".join(request.context for request in provider.requests if request.role == role)
+        assert "start + size - 1" in sent and all(f"def part_{n}_3(" in sent for n in range(10))
+
+
+def test_quick_after_a_fuller_review_is_free_and_so_is_the_fuller_one_again(cli, branch, provider):
+    both = "--role", "sw-engineer", "--role", "challenger"
+    paid(cli, *both)
+    provider.requests.clear()
+    assert paid(cli, "--quick").code == paid(cli, *both).code == 0
+    assert not provider.requests
+
+
+def test_a_second_look_never_costs_more_than_the_whole(cli, branch):
+    def size(preview):
+        return sum(each["context_bytes"] for wave in preview["waves"] for each in wave["seats"])
+
+    paid(cli)
+    branch.write("other.py", module("rewritten", 30))
+    assert size(prepared(cli)) <= size(prepared(cli, "--full"))
+
+
+def test_the_whole_change_is_sent_when_the_earlier_tree_is_gone(cli, branch):
+    branch.write("third.py", "x = 1\n")
+    shutil.rmtree(Path(paid(cli).json["run_dir"], "objects"))
+    branch.write("third.py", "x = 2\n")
+    assert sent_files(prepared(cli)) == ["other.py", "pager.py", "third.py"]
 
 
 def test_a_rejection_stands_until_its_code_changes(cli, branch, provider):
@@ -181,12 +229,12 @@ def test_a_rejection_ends_when_the_lines_around_it_change(cli, branch, provider)
     assert [found["disposition"] for found in paid(cli).json["findings"]] == ["open"]
 
 
-def test_a_finding_outside_the_change_must_be_returned_too(cli, branch, provider):
+def test_a_finding_outside_the_change_stays_open_too(cli, branch, provider):
     provider.script = finds(finding("caller-breaks", "app.py:3: print(page([1, 2, 3], 0, 2))"))
     paid(cli)
     branch.write("pager.py", FIXED)
     provider.script = review
-    assert paid(cli).code == 3
+    assert paid(cli).code == 1
 
 
 def test_prune_keeps_what_a_later_run_relies_on(cli, branch, tmp_path):

@@ -95,9 +95,11 @@ def cancel(reference: str | None, runs_dir: Path | None) -> int:
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @options.runs_dir_option
 def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:
-    """Remove old runs, except those that a kept run relies on."""
+    """Remove old runs, except those that a kept run or an open finding needs."""
 
-    folders = runs.prunable(runs_folder(runs_dir), keep)
+    folders = runs.prunable(
+        runs_folder(runs_dir), keep, None if runs_dir else Repository.discover(Path.cwd())
+    )
     verb = "Would remove" if dry_run else "Removed"
     for folder in folders:
         if not dry_run:

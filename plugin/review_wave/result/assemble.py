@@ -1,13 +1,15 @@
-"""The result of a run, as a pure function of its papers."""
+"""Derives the result of a stored run. Pure."""
 
 from collections.abc import Iterator, Sequence
 
+from review_wave.records.answer import RawFinding
 from review_wave.records.evidence import Usage
 from review_wave.records.result import Metadata, Result, Status, Stop
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
+from review_wave.result.claims import Raised, parse_claim, secret_findings, with_claims
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
-from review_wave.result.findings import Source, reconcile, secret_findings
+from review_wave.result.findings import Source, apply_decisions, ranked, reconcile
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
@@ -22,7 +24,7 @@ def cited(stored: StoredRun) -> set[str]:
 
 
 def assemble(stored: StoredRun) -> Result:
-    run, gates = stored.run, _gates(stored)
+    run, gates = stored.run, gates_of(stored)
     findings, not_accepted, reviewers = _reconcile(stored)
     accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
     gaps = (*gaps_of(run, accepted, gates), *unrecorded(stored))
@@ -44,7 +46,7 @@ def assemble(stored: StoredRun) -> Result:
         reviewers=reviewers,
         primary_review=stored.decisions.primary_review,
         gates=gates,
-        stops=tuple(_stops(stored)),
+        stops=tuple(stops_of(stored)),
         secrets=run.secrets,
         limits=tuple(limits_of(stored, accepted)),
         usage=sum(spent, Usage()),
@@ -61,17 +63,32 @@ def _reconcile(
 ) -> tuple[tuple[Finding, ...], tuple[Finding, ...], tuple[Reviewer, ...]]:
     run, citations = stored.run, stored.citations.checked
     heard = [(wave.wave, opinion) for wave in stored.waves for opinion in opinions(wave)]
-    counted, others = [], []
-    for wave, (reviewer, raised) in heard:
-        counts = reviewer.state == "accepted"
-        counted.append(Source(reviewer.role, raised, wave.assigned) if counts else Source("", ()))
-        others.append(Source(reviewer.role, () if counts else raised))
-    counted += [Source(f"{a.role} ({a.by})", [a.finding]) for a in stored.decisions.additions]
 
-    inherited = run.earlier.findings if run.earlier else ()
-    decisions, screened = stored.decisions.decisions, secret_findings(run.secrets)
-    findings, ids = reconcile(counted, citations, inherited, decisions, screened)
-    not_accepted, other_ids = reconcile(others, citations)
+    def parsed(role: str, found: Sequence[RawFinding], host: str | None = None) -> list[Raised]:
+        return [parse_claim(role, raw, citations[raw.evidence[0]], host) for raw in found]
+
+    counted, others = [], []
+    for wave, (reviewer, found) in heard:
+        name = f"{reviewer.role} {reviewer.wave} {reviewer.route} {reviewer.host}"
+        source = Source(name, parsed(reviewer.role, found, reviewer.host), wave.assigned)
+        counted.append(source if reviewer.state == "accepted" else Source(name, ()))
+        others.append(Source(name, () if reviewer.state == "accepted" else source.raised))
+    for added in stored.decisions.additions:
+        name = f"{added.role} ({added.by})"
+        counted.append(Source(name, parsed(name, [added.finding])))
+
+    inherited = [with_claims(f) for f in (run.earlier.findings if run.earlier else ())]
+    merged, ids = reconcile(counted, inherited, stored.last.findings if stored.last else ())
+    not_accepted, other_ids = reconcile(others)
+    # Fixed findings were only listed to reviewers, and are shown if one was raised again.
+    listed = [f for f in inherited if f.disposition == "verified-fixed" and run.waves]
+    by_id = {finding.id: finding for finding in merged if finding not in listed}
+    for secret in secret_findings(run.secrets):  # Each value is a finding of its own.
+        known = by_id.get(secret.id, secret)
+        by_id[secret.id] = known.replace(
+            line=secret.line, evidence=secret.evidence, claims=secret.claims
+        )
+    findings = ranked(apply_decisions(by_id.values(), stored.decisions.decisions))
     reviewers = [
         o.reviewer.replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
     ]
@@ -90,7 +107,7 @@ def _status(stored: StoredRun, gaps: Sequence[str]) -> Status:
     return "failed" if was_tried and any(wave.is_owed for wave in stored.waves) else "incomplete"
 
 
-def _gates(stored: StoredRun) -> tuple[Gate, ...]:
+def gates_of(stored: StoredRun) -> tuple[Gate, ...]:
     if stored.gates:
         return stored.gates.gates
     is_due = stored.run.gates_requested
@@ -105,7 +122,7 @@ def _gates(stored: StoredRun) -> tuple[Gate, ...]:
     )
 
 
-def _stops(stored: StoredRun) -> Iterator[Stop]:
+def stops_of(stored: StoredRun) -> Iterator[Stop]:
     for wave in stored.waves:
         for attempt in wave.attempts:
             if (evidence := attempt.evidence).status == "failed":

@@ -13,14 +13,17 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
     """A file counts as reviewed once every seat of its wave is filled."""
     carried = {path: wave.run for wave in run.carried for path in wave.files}
     reviewed, unreviewed = list(carried), list(run.unreviewed)
+    changed = {file.path for file in run.files}
     for wave in run.waves:
+        # A second look is also sent the files that have left the change.
+        own = [path for path in wave.files if path in changed]
         if is_planned or not _vacant(wave, accepted):
-            reviewed += wave.files
+            reviewed += own
         else:
             reason = f"wave {wave.number} is not complete"
-            unreviewed += [Omission(path=path, reason=reason) for path in wave.files]
+            unreviewed += [Omission(path=path, reason=reason) for path in own]
     return Coverage(
-        reviewed=tuple(sorted(reviewed)),
+        reviewed=tuple(sorted(set(reviewed))),
         skipped=run.skipped,
         unreviewed=tuple(sorted(unreviewed, key=lambda item: item.path)),
         carried=carried,
@@ -38,7 +41,7 @@ def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> It
             yield f"There is no accepted answer from {', '.join(vacant)}{where}."
         seated = _seated(wave, accepted)
         for reviewer in seated:
-            yield from (f"{reviewer.role}{where} {gap}." for gap in reviewer_gaps(reviewer, wave))
+            yield from (f"{reviewer.role}{where} {gap}." for gap in _reviewer_gaps(reviewer))
         if run.require_independent or wave.risk == "high":
             independent = [reviewer for reviewer in seated if reviewer.route != "parent"]
             if stand_ins := [role for role in _vacant(wave, independent) if role not in vacant]:
@@ -51,13 +54,12 @@ def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> It
             yield f"The gate {gate.name} does not count: {gate.detail}."
 
 
-def reviewer_gaps(reviewer: Reviewer, wave: Wave) -> Iterator[str]:
+def _reviewer_gaps(reviewer: Reviewer) -> Iterator[str]:
     if reviewer.rating is None:
         yield "gave no rating"
     if reviewer.readiness != "complete":
-        yield f"reported its checks as {reviewer.readiness}"
-    if dropped := sorted(set(wave.assigned).difference(reviewer.findings)):
-        yield f"did not return {count(len(dropped), 'earlier finding')} ({', '.join(dropped[:5])})"
+        said = (reviewer.rationale or "").strip().rstrip(".")
+        yield f"reported its checks as {reviewer.readiness}: {said[:400]}"
 
 
 def unrecorded(stored: StoredRun) -> Iterator[str]:
@@ -93,6 +95,8 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     left_out = {role for wave in stored.run.waves for role in wave.left_out}
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:
         yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."
+    if stored.run.earlier and (waiting := stored.run.earlier.waiting):
+        yield f"This change leaves out {count(waiting, 'open finding')} of the branch."
     if stored.run.target.paths:
         yield f"Only changes under {', '.join(stored.run.target.paths)} were considered."
 

@@ -1,247 +1,251 @@
-"""One list of every reviewer's findings, the earlier ones and the parent's decisions. Pure."""
+"""Files every claim under one finding, and applies the decisions. Pure.
+
+A claim goes to the first of these that takes it:
+
+1. the finding that held it in this run's last result, so that ids and decisions never shift;
+2. an earlier finding that its reviewer was asked about, if both the name and the place agree;
+3. any earlier finding that describes the same defect;
+4. a new finding, shared with the other claims that describe the same defect.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from review_wave.digest import sha256
-from review_wave.records.answer import RawFinding
 from review_wave.records.fields import DISPOSITIONS, TIERS, Tier
-from review_wave.records.review import Citation, Decision, Finding
-from review_wave.records.run import MaskedSecret
-from review_wave.result.citations import squeeze
+from review_wave.records.review import Claim, Decision, Finding
+from review_wave.result.claims import SCREEN, Raised
+from review_wave.result.merge import is_same_defect, same_defects
 from review_wave.result.verdict import reaches
 
-SCREEN = "secret-screen"
-_NEARBY_LINES = 3
-_SHARED_WORDS = 0.4
+_NEARBY_LINES = 20
+# A finding that stays open through many reviews keeps only this much of what was said before.
+_EARLIER_CLAIMS = 6
+_EARLIER_STRINGS = 30
 
 
 class Source(NamedTuple):
-    """One reviewer's findings, and the ids of the earlier ones that it had to return."""
+    """One author's claims, and the ids of the earlier findings that it may answer."""
 
-    role: str
-    findings: Sequence[RawFinding]
+    name: str
+    raised: Sequence[Raised]
     assigned: Sequence[str] = ()
 
 
 class Reconciled(NamedTuple):
     findings: tuple[Finding, ...]
-    # For each source, the ids of the findings that it raised or returned.
+    # For each source, the ids of the findings that it raised or answered.
     ids: list[tuple[str, ...]]
 
 
 def reconcile(
-    sources: Sequence[Source],
-    citations: Mapping[str, Citation],
-    inherited: Sequence[Finding] = (),
-    decisions: Iterable[Decision] = (),
-    screened: Iterable[Finding] = (),
+    sources: Sequence[Source], inherited: Sequence[Finding] = (), last: Sequence[Finding] = ()
 ) -> Reconciled:
-    ledger = _Ledger(inherited)
-    new = []
-    for number, source in enumerate(sources):
-        raised = [_finding(source.role, raw, citations) for raw in source.findings]
-        new.append(ledger.take_returns(number, raised, source.assigned))
-    for number, raised in enumerate(new):
-        for finding in raised:
-            ledger.add(number, finding)
-    found = ledger.findings
-    for number, source in enumerate(sources):
-        for dropped in set(source.assigned).difference(ledger.ids[number]):
-            found[dropped] = found[dropped].replace(disposition="open")
-    for secret in screened:  # Never merged: each value is a finding of its own.
-        known = found.get(secret.id, secret)
-        found[secret.id] = known.replace(line=secret.line, evidence=secret.evidence)
+    earlier = {finding.id: finding for finding in inherited}
+    slots = [(source, raised) for source in sources for raised in source.raised]
+    homes = _filed_before([raised for _, raised in slots], last)
+    start = 0
+    for source in sources:
+        own = range(start, start := start + len(source.raised))
+        homes |= _answers(source, {n: slots[n][1] for n in own}, homes, earlier)
+    homes |= _new_homes(slots, homes, earlier)
+    members: defaultdict[str, list[Raised]] = defaultdict(list)
+    for number, (_, raised) in enumerate(slots):
+        members[homes[number]].append(raised)
+    asked = {id_ for source in sources for id_ in source.assigned}
+    findings = [_merged(id_, claims, earlier.get(id_)) for id_, claims in members.items()]
+    findings += [
+        finding.replace(unanswered=True) if id_ in asked else finding
+        for id_, finding in earlier.items()
+        if id_ not in members
+    ]
+    filed = iter(homes[number] for number in range(len(slots)))
+    ids = [tuple(dict.fromkeys(next(filed) for _ in source.raised)) for source in sources]
+    return Reconciled(ranked(findings), ids)
+
+
+def apply_decisions(findings: Iterable[Finding], decisions: Sequence[Decision]) -> list[Finding]:
+    """A decision follows the claims that it judged, should their finding have another id now."""
+    by_id = {finding.id: finding for finding in findings}
+    holders = {claim.id: finding.id for finding in by_id.values() for claim in finding.claims}
     for decision in decisions:
-        if decision.action == "confirm":
-            merged_into = ledger.aliases[decision.finding]
-            if decided := found.get(decision.finding) or found.get(merged_into):
-                found[decided.id] = decided.replace(disposition="open", decision=decision)
-        elif (decided := found.get(decision.finding)) and _covers(decision.tier, decided):
-            found[decided.id] = decided.replace(disposition="rejected", decision=decision)
-    ordered = tuple(sorted(found.values(), key=_rank))
-    return Reconciled(ordered, [tuple(ledger.ids[number]) for number in range(len(sources))])
+        moved = (holders[claim] for claim in decision.claims if claim in holders)
+        for id_ in [decision.finding] if decision.finding in by_id else dict.fromkeys(moved):
+            by_id[id_] = decided(by_id[id_], decision)
+    return list(by_id.values())
 
 
-def secret_findings(secrets: Iterable[MaskedSecret]) -> list[Finding]:
-    """One for each value that the change adds to a file, at its first line."""
-    found: dict[str, Finding] = {}
-    for secret in (secret for secret in secrets if secret.added):
-        path, line, rule, fingerprint = secret.path, secret.line, secret.rule, secret.fingerprint
-        evidence = (
-            f"{path}:{line}: masked",
-            f"Why: the change adds a secret ({rule}). Its value was not sent to any reviewer.",
-            "Fix: remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
-        )
-        raw = RawFinding(
-            signature=f"added-secret-{rule}",
-            tier="security",
-            structural=False,
-            disposition="open",
-            evidence=evidence,
-        )
-        finding = _finding(
-            SCREEN, raw, {evidence[0]: Citation(state="exact", path=path, line=line)}
-        )
-        id_ = _id(path, fingerprint)
-        found.setdefault(id_, finding.replace(id=id_))
-    return list(found.values())
+def decided(finding: Finding, decision: Decision) -> Finding:
+    if decision.action == "confirm":
+        return finding.replace(disposition="open", decision=decision)
+    if _covers(decision.tier, finding.tier):
+        return finding.replace(disposition="rejected", decision=decision)
+    return finding
 
 
-class _Ledger:
-    def __init__(self, inherited: Sequence[Finding]) -> None:
-        self.findings = {finding.id: finding for finding in inherited}
-        self.ids: defaultdict[int, dict[str, None]] = defaultdict(dict)
-        # The id that a merged finding would have had alone, which the parent may have been given.
-        self.aliases: defaultdict[str, str] = defaultdict(str)
-        self._inherited = dict(self.findings)
-        self._returned: set[str] = set()
-        self._at: defaultdict[tuple[str | None, int], list[str]] = defaultdict(list)
-        for finding in inherited:
-            if SCREEN not in finding.roles:
-                self._index(finding)
-
-    def take_returns(
-        self, source: int, raised: list[Finding], assigned: Sequence[str]
-    ) -> list[Finding]:
-        """Match returned findings to assigned ones, closest first; give back the new ones."""
-        keys: tuple[Callable[[Finding], object], ...] = (
-            lambda f: (_name(f), f.path, f.line),
-            lambda f: (_name(f), f.path),
-            _name,
-        )
-        for key in keys:
-            waiting = defaultdict(list)
-            for id_ in assigned:
-                if id_ not in self.ids[source]:
-                    waiting[key(self._inherited[id_])].append(id_)
-            rest = []
-            for finding in raised:
-                if waiting[key(finding)]:
-                    self._return(source, waiting[key(finding)].pop(0), finding)
-                else:
-                    rest.append(finding)
-            raised = rest
-        return raised
-
-    def add(self, source: int, finding: Finding) -> None:
-        line = finding.line or 0
-        for near in sorted(range(-_NEARBY_LINES, _NEARBY_LINES + 1), key=abs):
-            for id_ in self._at.get((finding.path, line + near), ()):
-                if id_ not in self.ids[source] and self._absorb(self.findings[id_], finding):
-                    self.ids[source][id_] = None
-                    self.aliases[finding.id] = id_
-                    return
-        stem, copies = finding.id, 1
-        while finding.id in self.findings:
-            copies += 1
-            finding = finding.replace(id=f"{stem}-{copies}")
-        self.findings[finding.id] = finding
-        self.ids[source][finding.id] = None
-        self._index(finding)
-
-    def _absorb(self, known: Finding, finding: Finding) -> bool:
-        if not _same_defect(known, finding):
-            return False
-        merged = _merged(known, finding)
-        earlier = self._inherited.get(known.id)
-        if earlier and earlier.disposition == "rejected":
-            if not _covers(known.tier, finding):
-                return False
-            merged = merged.replace(disposition="rejected")
-        self.findings[known.id] = merged
-        return True
-
-    def _return(self, source: int, id_: str, finding: Finding) -> None:
-        known = self.findings[id_]
-        # What the parent has confirmed, a reviewer may find fixed but may not wave away.
-        if known.decision and finding.disposition == "rejected":
-            finding = finding.replace(disposition="open", roles=(), closed_by=())
-        if not finding.is_open:
-            finding = finding.replace(roles=())
-        if id_ not in self._returned:  # The reviewers' word replaces the old disposition.
-            known = known.replace(disposition=finding.disposition, closed_by=())
-        # A fixed line's old text may still match the old side, so only an open finding moves.
-        if finding.is_open and finding.citation != "unverified" and finding.side == known.side:
-            known = known.replace(
-                path=finding.path,
-                line=finding.line,
-                citation=finding.citation,
-                excerpt=finding.excerpt,
-                evidence=finding.evidence + known.evidence,
-            )
-        self.findings[id_] = _merged(known, finding)
-        self._index(known)
-        self._returned.add(id_)
-        self.ids[source][id_] = None
-
-    def _index(self, finding: Finding) -> None:
-        self._at[finding.path, finding.line or 0].append(finding.id)
-
-
-def _finding(role: str, raw: RawFinding, citations: Mapping[str, Citation]) -> Finding:
-    c = citations[raw.evidence[0]]
-    state, path, line, side, excerpt = c.state, c.path, c.line, c.side, c.excerpt
-    code = next((squeeze(row.text) for row in excerpt if row.number == line), "")
-    return Finding(
-        id=_id(path, raw.signature, code),  # No line number, so it survives edits elsewhere.
-        signature=raw.signature,
-        tier=raw.tier,
-        structural=raw.structural,
-        disposition=raw.disposition,
-        path=path,
-        line=line,
-        citation=state,
-        side=side,
-        excerpt=excerpt,
-        roles=(role,),
-        evidence=raw.evidence,
-        closed_by=() if raw.is_open else (role,),
-    )
-
-
-def _id(*identity: str | None) -> str:
-    return sha256("\0".join(map(str, identity)).encode(errors="surrogatepass"))[:8]
-
-
-def _covers(rejected: Tier | None, finding: Finding) -> bool:
-    """A rejection cannot swallow something graver than what was judged."""
-    return rejected is None or reaches(rejected, finding.tier)
-
-
-def _same_defect(first: Finding, second: Finding) -> bool:
-    """The same name near the same line, or much the same words about the very same line."""
-    if _name(first) == _name(second):
-        return True
-    if first.line is None or (first.line, first.side) != (second.line, second.side):
-        return False
-    ours, theirs = (_words((f.signature, *f.evidence[1:2])) for f in (first, second))
-    return len(ours & theirs) > _SHARED_WORDS * len(ours | theirs)
-
-
-def _merged(first: Finding, second: Finding) -> Finding:
-    """The worse tier, the more open disposition, and everything that either said."""
+def joined(first: Finding, second: Finding) -> Finding:
+    """One finding with the first one's id and place, the graver tier and all that was said."""
+    claims = tuple({claim.id: claim for claim in first.claims + second.claims}.values())
     return first.replace(
         tier=min(first.tier, second.tier, key=TIERS.index),
         disposition=min(first.disposition, second.disposition, key=DISPOSITIONS.index),
         structural=first.structural or second.structural,
         roles=tuple(dict.fromkeys(first.roles + second.roles)),
         evidence=tuple(dict.fromkeys(first.evidence + second.evidence)),
-        closed_by=tuple(dict.fromkeys(first.closed_by + second.closed_by)),
+        claims=claims,
     )
 
 
-def _name(finding: Finding) -> str:
-    return finding.signature.strip().lower().replace("_", "-").replace(" ", "-")
+def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    def rank(f: Finding) -> tuple[bool, int, str, int, str]:
+        return not f.is_open, TIERS.index(f.tier), f.path or "", f.line or 0, f.id
+
+    return tuple(sorted(findings, key=rank))
 
 
-@lru_cache(maxsize=4096)
-def _words(texts: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(re.findall(r"[^\W_]{3,}", " ".join(texts).lower())) - {"why", "the", "and"}
+def holders(evidence: Sequence[str], by_citation: dict[str, list[Finding]]) -> list[Finding]:
+    """The findings that hold all these strings, given `index_evidence`."""
+    return [f for f in by_citation.get(evidence[0], ()) if set(evidence).issubset(f.evidence)]
 
 
-def _rank(finding: Finding) -> tuple[bool, int, str, int]:
-    return not finding.is_open, TIERS.index(finding.tier), finding.path or "", finding.line or 0
+def index_evidence(findings: Iterable[Finding]) -> dict[str, list[Finding]]:
+    index = defaultdict(list)
+    for finding in findings:
+        for text in finding.evidence:
+            index[text].append(finding)
+    return index
+
+
+def _filed_before(claims: Sequence[Raised], last: Sequence[Finding]) -> dict[int, str]:
+    """Match by a claim's id, or by its strings in a result that was stored without claims."""
+    by_claim = defaultdict(list)
+    for finding in last:
+        for claim in finding.claims:
+            by_claim[claim.id].append(finding.id)
+    index, homes = index_evidence(f for f in last if not f.claims), {}
+    for number, (claim, evidence, _) in enumerate(claims):
+        if ids := by_claim.get(claim.id):
+            homes[number] = ids.pop(0) if len(ids) > 1 else ids[0]
+        elif found := [f for f in holders(evidence, index) if reaches(f.tier, claim.tier)]:
+            homes[number] = max(found, key=lambda f: f.signature == claim.signature).id
+    return homes
+
+
+def _answers(
+    source: Source, own: dict[int, Raised], homes: dict[int, str], earlier: dict[str, Finding]
+) -> dict[int, str]:
+    """Match one source's claims to earlier findings, the closest pair first, one to one."""
+    by_path = defaultdict(list)
+    for finding in earlier.values():
+        if SCREEN not in finding.roles:
+            for path in {finding.path, *(claim.path for claim in finding.claims)}:
+                by_path[path].append(finding)
+    pairs = []
+    for number, (claim, _, _) in own.items():
+        for finding in by_path[claim.path] if number not in homes else ():
+            is_answer = finding.id in source.assigned and _is_answer(claim, finding)
+            if is_answer or _is_repeat(claim, finding):
+                distance = abs((claim.line or 0) - (finding.line or 0))
+                pairs.append((not is_answer, distance, finding.id, claim.id, number))
+    taken, found = {homes[number] for number in own if number in homes}, {}
+    for *_, id_, _, number in sorted(pairs):
+        if id_ not in taken and number not in found:
+            taken.add(id_)
+            found[number] = id_
+    return found
+
+
+def _is_answer(claim: Claim, finding: Finding) -> bool:
+    """In the finding's file, the same name is enough unless its own line is still elsewhere."""
+    is_elsewhere = abs((claim.line or 0) - (finding.line or 0)) > _NEARBY_LINES
+    is_another = claim.disposition == "open" and is_elsewhere and finding.line_was_added
+    return _name(claim.signature) == _name(finding.signature) and not is_another
+
+
+def _is_repeat(claim: Claim, finding: Finding) -> bool:
+    if claim.disposition != "open" or not finding.claims:
+        return False
+    if finding.disposition == "rejected" and not _covers(finding.tier, claim.tier):
+        return False
+    said = finding.claims[0].replace(
+        signature=finding.signature, path=finding.path, line=finding.line, side=finding.side
+    )
+    return is_same_defect(said, claim)
+
+
+def _new_homes(
+    slots: Sequence[tuple[Source, Raised]], homes: dict[int, str], earlier: dict[str, Finding]
+) -> dict[int, str]:
+    """Group the claims that are left, among themselves and with this run's own filed ones."""
+    if len(homes) == len(slots):
+        return {}
+    loose = [number for number in range(len(slots)) if homes.get(number) not in earlier]
+    claims = [slots[n][1].claim.replace(role=slots[n][0].name) for n in loose]
+    groups = [
+        sorted((loose[index] for index in group), key=lambda n: _prominence(slots[n][1]))
+        for group in same_defects(claims)
+    ]
+    used = {*earlier, *homes.values()}
+    found: dict[int, str] = {}
+    for group in sorted(groups, key=lambda group: _prominence(slots[group[0]][1])):
+        id_ = next((homes[number] for number in group if number in homes), None)
+        if id_ is None:
+            id_ = stem = slots[group[0]][1].as_finding().id
+            copies = 1
+            while id_ in used:
+                id_ = f"{stem}-{(copies := copies + 1)}"
+            used.add(id_)
+        found |= {number: id_ for number in group if number not in homes}
+    return found
+
+
+def _merged(id_: str, members: list[Raised], earlier: Finding | None) -> Finding:
+    members = sorted(members, key=_prominence)
+    merged = members[0].as_finding().replace(id=id_)
+    for member in members[1:]:
+        merged = joined(merged, member.as_finding())
+    closers = tuple(m.claim.role for m in members if not m.as_finding().is_open)
+    if earlier is None:
+        return merged.replace(closed_by=closers)
+    disposition = merged.disposition
+    if earlier.disposition == "rejected":
+        disposition = "rejected"
+    elif earlier.decision and disposition == "rejected":
+        # What a person has confirmed, a reviewer may find fixed but may not wave away.
+        disposition, closers = "open", ()
+    recent = earlier.replace(
+        claims=earlier.claims[:_EARLIER_CLAIMS], evidence=earlier.evidence[:_EARLIER_STRINGS]
+    )
+    # A fixed line's old text may still match the old side, so only an open finding moves.
+    if merged.is_open and merged.citation != "unverified" and merged.side == earlier.side:
+        said = joined(merged, recent)
+        recent = recent.replace(path=said.path, line=said.line, citation=said.citation)
+        recent = recent.replace(excerpt=said.excerpt, line_was_added=None)
+    whole = joined(merged, recent) if merged.is_open else joined(recent, merged)
+    raisers = (role for role in merged.roles if role not in closers)
+    return recent.replace(
+        tier=whole.tier,
+        structural=whole.structural,
+        disposition=disposition,
+        roles=tuple(dict.fromkeys((*earlier.roles, *raisers))),
+        evidence=whole.evidence,
+        claims=whole.claims,
+        closed_by=closers,
+    )
+
+
+def _prominence(raised: Raised) -> tuple[int, int, bool, bool, str]:
+    """The first claim leads its finding: an open one, the gravest, and one with a true citation."""
+    claim = raised.claim
+    ranks = DISPOSITIONS.index(claim.disposition), TIERS.index(claim.tier)
+    return *ranks, raised.place.state == "unverified", claim.role != "sw-engineer", claim.id
+
+
+def _covers(rejected: Tier | None, tier: Tier) -> bool:
+    """A rejection cannot swallow something graver than what was judged."""
+    return rejected is None or reaches(rejected, tier)
+
+
+def _name(signature: str) -> str:
+    return re.sub(r"[\s_-]+", "-", signature.strip().casefold())

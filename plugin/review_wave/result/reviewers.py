@@ -29,12 +29,15 @@ def opinions(stored: StoredWave) -> Iterator[Opinion]:
             rating=None,
             readiness=None,
             rationale=None,
+            host=seat.host if seat.model else None,
         )
         attempts = stored.attempts if seat.model else ()
         for attempt in attempts:
             yield _from_codex(vacant, attempt, attempt is stored.accepted)
         for route, answer in stored.native.get(seat.role, ()):
-            native = vacant.replace(route=route, state="accepted", model=None, effort=None)
+            native = vacant.replace(
+                route=route, state="accepted", model=None, effort=None, host=None
+            )
             yield _opinion(native, answer)
         if not attempts and seat.role not in stored.native:
             yield Opinion(vacant)

@@ -1,5 +1,6 @@
 """Reading everything in a run's folder that a result rests on, checking each digest on the way."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -10,6 +11,7 @@ from review_wave.plan.cards import retained_path
 from review_wave.plan.reading import FrozenPlan, read_bound, read_plan
 from review_wave.records.answer import Answer
 from review_wave.records.evidence import Pass, SpecialistManifest
+from review_wave.records.result import Result
 from review_wave.records.review import Route
 from review_wave.records.run import Citations, Decisions, Gates, Run, Wave
 from review_wave.result.handmade import evidence_for, run_of_wave
@@ -54,6 +56,16 @@ class StoredRun(NamedTuple):
     citations: Citations
     gates: Gates | None
     bindings: dict[str, str]
+    # The result that it has, or had until its files began to change.
+    last: Result | None = None
+
+
+def last_result(folder: Path) -> Result | None:
+    """Read a run's result, or the one that was withdrawn. It is sealed, but not verified."""
+    for name in (store.RESULT, store.WITHDRAWN):
+        with suppress(BadInput):
+            return records.load(Result, store.read_sealed(folder / name), name)
+    return None
 
 
 def native_path(role: str, route: Route) -> str:
@@ -91,7 +103,15 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
     decisions = reader.optional(Decisions, folder / store.DECISIONS) or Decisions()
     citations = reader.optional(Citations, folder / store.CITATIONS) or Citations(checked={})
     return StoredRun(
-        folder, run, waves, len(approvals), decisions, citations, gates, reader.bindings
+        folder,
+        run,
+        waves,
+        len(approvals),
+        decisions,
+        citations,
+        gates,
+        reader.bindings,
+        last_result(folder),
     )
 
 

@@ -32,6 +32,13 @@ def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
     return "its findings were " + ", ".join(dict.fromkeys(map(_closing, own)))
 
 
+def rests_on_findings(result: Result) -> bool:
+    """Whether closing findings could make it pass. A 4, a 5 or a bare 3 judges the whole change."""
+    by_id = {finding.id: finding for finding in result.findings}
+    adverse = failing_ratings(result.reviewers, None)
+    return all(r.rating == _MAJOR and left_open(r, by_id) for r in adverse)
+
+
 def verdict_of(
     reviewers: Sequence[Reviewer],
     findings: Iterable[Finding],

@@ -1,5 +1,6 @@
-"""From a run's papers to its promoted result: manifests, citations, notes, candidate, promotion."""
+"""Writes a run's manifests, citations and notes, and promotes its result."""
 
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from review_wave.workflow.frozen_code import read_lines
 
 
 def withdraw(folder: Path) -> None:
-    """Remove the result before its papers change, so that a stale one is never left behind."""
-    (folder / store.RESULT).unlink(missing_ok=True)
+    """Set the result aside before the run's files change, so that a stale one is never shown."""
+    with suppress(FileNotFoundError):
+        (folder / store.RESULT).replace(folder / store.WITHDRAWN)
 
 
 def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
@@ -52,6 +54,7 @@ def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
     require_follows(result, stored)
     store.seal(folder / store.RESULT, data)
     candidate.replace(folder / store.RESULT)
+    (folder / store.WITHDRAWN).unlink(missing_ok=True)
     return stored, result
 
 

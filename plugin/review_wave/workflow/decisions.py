@@ -10,7 +10,6 @@ from review_wave import files, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import RawFinding
-from review_wave.records.fields import Tier
 from review_wave.records.notes import Notes, OwnFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
@@ -27,14 +26,15 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     """Store all of the notes or none. Returns the findings that they added, as checked."""
     with _editing(folder) as stored:
         ids = [ruling.finding for ruling in notes.decisions]
-        tiers = _tiers_of(stored, ids) if ids else {}
+        known = _findings(stored, ids) if ids else {}
         decisions = [
             Decision(
                 finding=r.finding,
                 action=r.action,
                 why=_masked(stored, r.why),
                 by=by,
-                tier=tiers[r.finding],
+                tier=known[r.finding].tier,
+                claims=tuple(claim.id for claim in known[r.finding].claims),
                 at=store.stamp(time.time()),
             )
             for r in notes.decisions
@@ -97,8 +97,8 @@ def _editing(folder: Path) -> Iterator[StoredRun]:
         yield verify(folder)[0]
 
 
-def _tiers_of(stored: StoredRun, ids: list[str]) -> dict[str, Tier]:
-    known = {finding.id: finding.tier for finding in assemble(with_citations(stored)).findings}
+def _findings(stored: StoredRun, ids: list[str]) -> dict[str, Finding]:
+    known = {finding.id: finding for finding in assemble(with_citations(stored)).findings}
     if unknown := sorted(set(ids).difference(known)):
         listed = ", ".join(list(known)[:20]) or "none"
         message = f"There is no finding {unknown[0]!r} (findings: {listed})."
@@ -109,7 +109,12 @@ def _tiers_of(stored: StoredRun, ids: list[str]) -> dict[str, Tier]:
 def _raw(stored: StoredRun, own: OwnFinding) -> RawFinding:
     if all(seat.role != own.role for wave in stored.run.waves for seat in wave.seats):
         installed_card(own.role)
-    texts = (own.cite, f"Why: {own.why}", *([f"Fix: {own.fix}"] if own.fix else []))
+    texts = (
+        own.cite,
+        f"Title: {own.title}",
+        f"Why: {own.why}",
+        *([f"Fix: {own.fix}"] if own.fix else []),
+    )
     evidence = tuple(_masked(stored, text) for text in texts)
     signature = re.sub(r"\s+", "-", _masked(stored, own.title).strip())
     return RawFinding(

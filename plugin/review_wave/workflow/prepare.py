@@ -3,6 +3,7 @@
 import shutil
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +12,16 @@ from review_wave.change import Change, ChangedFile, Rules, read_change
 from review_wave.config import PROJECT_FILE, cleared_secrets, project_config
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
+from review_wave.git.branches import current_branch
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
+from review_wave.history.reuse import Sources, plan_review
 from review_wave.hosts.base import Model
 from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
-from review_wave.plan.draft import Draft, Recap, draft_waves
+from review_wave.plan.draft import Draft, draft_waves
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
@@ -26,8 +29,15 @@ from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
 from review_wave.secrets import masked
 from review_wave.text import size
+from review_wave.workflow.earlier_runs import (
+    branch_of,
+    carried_waves,
+    edits_since,
+    of_repository,
+    read_runs,
+)
+from review_wave.workflow.frozen_code import read_lines
 from review_wave.workflow.gates import require_gates
-from review_wave.workflow.second_look import look_back
 
 
 class Request(NamedTuple):
@@ -81,7 +91,8 @@ def _plan(
     if request.gates:
         require_gates(project.gates)
     cleared = cleared_secrets(repository.common_dir).union(project.allow_secrets)
-    change = read_change(frozen, Rules(request.include, request.exclude, project.skip, cleared))
+    rules = Rules(request.include, request.exclude, project.skip, cleared)
+    change = read_change(frozen, rules)
 
     paths = [file.path for file in change.files]
     with Reader(frozen.trees.git) as reader:
@@ -94,7 +105,7 @@ def _plan(
         listed, without_codex = None, str(error)
     roster = roster_for(request.roles, request.quick, project, base, paths, user, listed)
 
-    basis = brief.digest, tuple(roster.requested), roster.advisors, project.cards, user.provider
+    basis = brief.digest, user.provider, frozen.paths, *rules[:3], sorted(cleared)
     shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
     run = _describe(folder, repository, shown, change).replace(
         pull_request=pull_request,
@@ -109,20 +120,24 @@ def _plan(
         require_independent=request.require_independent,
         allow_skipped=request.allow_skipped,
         without_codex=without_codex,
+        checked_out=current_branch(repository),
     )
-    earlier = None if request.full else look_back(folder, run, roster)
-    history = Recap()
-    if earlier:
-        history = Recap(earlier.findings, None, [p for wave in earlier.carried for p in wave.files])
-    carried = set(history.unchanged)
-    to_send = [file for file in change.files if file.path not in carried]
-    drafts, too_large = draft_waves(to_send, roster, brief, history)
+    branch, runs = branch_of(run), folder.parent
+    earlier = [] if request.full else read_runs(runs, repository, [branch])
+    sources = Sources(
+        read=partial(read_lines, folder, run),
+        edits_since=lambda base: edits_since(base, run, frozen, rules),
+        waves_of=lambda base: carried_waves(runs / base.id),
+        draft=lambda changed, recap: draft_waves(changed, roster, brief, recap),
+    )
+    earlier = of_repository(runs, earlier, repository)
+    run, drafts = plan_review(run, branch, change.files, earlier, sources)
     _require_affordable(drafts, request.ceiling or project.ceiling)
     waves = tuple(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    return run.replace(earlier=earlier, waves=waves, unreviewed=(*run.unreviewed, *too_large))
+    return run.replace(waves=waves)
 
 
 def _freeze(

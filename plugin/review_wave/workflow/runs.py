@@ -4,13 +4,19 @@ import os
 import shutil
 import signal
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import store
+from review_wave.git.branches import local_branches
+from review_wave.git.repository import Repository
+from review_wave.history.findings import needed_runs
 from review_wave.records.fields import OPEN
+from review_wave.workflow.earlier_runs import read_runs
 
 
 class Entry(NamedTuple):
@@ -48,39 +54,30 @@ def cancel(folder: Path) -> bool:
     return True
 
 
-def prunable(runs: Path, keep: int) -> list[Path]:
-    """All but the newest runs, those at work, and those that a kept run relies on."""
-    kept = set(list(store.all_runs(runs))[:keep])
-    folders = store.all_folders(runs)
-    being_prepared = store.stamp(time.time() - 3600)
-    kept |= {f for f in folders if store.is_busy(f)}
-    kept |= {f for f in folders if f.name > being_prepared and not (f / store.RUN).exists()}
-    relied_on = set()
-    for folder in kept:
-        with suppress(*store.UNREADABLE):
-            relied_on |= {
-                wave["run"] for wave in store.peek(folder / store.RUN)["earlier"]["carried"]
-            }
-    # What a later run said of the same files must stay too, or the older word would count again.
-    paths: set[str] = set()
-    for folder in reversed(folders):
-        own = _paths(folder) if paths or folder.name in relied_on else set()
-        was_used = (folder / store.RESULT).exists() or store.approvals(folder)
-        if folder.name in relied_on or (was_used and own & paths):
-            kept.add(folder)
-            paths |= own
-    return [folder for folder in folders if folder not in kept]
+def prunable(runs: Path, keep: int, repository: Repository | None) -> list[Path]:
+    """All but the newest runs, those at work, and those that a live branch still needs.
+
+    Without `repository`, every branch counts as live.
+    """
+    folders, being_prepared = store.all_folders(runs), store.stamp(time.time() - 3600)
+    kept = {folder.name for folder in islice(store.all_runs(runs), keep)}
+    kept |= {f.name for f in folders if store.is_busy(f)}
+    kept |= {f.name for f in folders if f.name > being_prepared and not (f / store.RUN).exists()}
+    live = local_branches(repository) if repository else ()
+    branches = defaultdict(list)
+    for earlier in read_runs(runs, repository, live):
+        branches[earlier.branch].append(earlier)
+    for branch, own in branches.items():
+        relied_on = {wave.run for e in own if e.run.id in kept for wave in e.run.carried}
+        kept |= relied_on
+        if repository is None or branch in live or own[0].run.pull_request:
+            kept |= needed_runs(own, kept)
+    return [folder for folder in folders if folder.name not in kept]
 
 
 def remove(folder: Path) -> None:
     (folder / store.RUN).unlink(missing_ok=True)  # First, so that half a run is never listed.
     shutil.rmtree(folder)
-
-
-def _paths(folder: Path) -> set[str]:
-    with suppress(*store.UNREADABLE):
-        return {file["path"] for file in store.peek(folder / store.RUN)["files"]}
-    return set()
 
 
 def _entry(folder: Path) -> Entry:

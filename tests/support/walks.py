@@ -1,0 +1,137 @@
+"""A random walk of edits and reviews, with a scripted reviewer that reports only what it is sent.
+
+A tree maps each path to its lines. `bug_N` is a bug that every role sees, `flaky_N` one that only
+QA sees, and `call_N` a bug unless some file has `define_N`.
+"""
+
+import re
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+
+PATHS = [f"{name}.py" for name in "abcdefghij"]
+BASE = {"a.py": ("define_0 = True", "first = 1"), "b.py": ("second = 2",)}
+QA = "qa-specialist"
+paths = st.sampled_from(PATHS)
+
+
+def bugs(old, new, role, scope=None):
+    """Each bug that the change brings in and this role can see, as its name, path and line."""
+    defined = {line.split()[0] for lines in new.values() for line in lines}
+    return {
+        name: (path, number)
+        for path, lines in new.items()
+        if scope in (None, path)
+        for number, line in enumerate(lines, 1)
+        if line not in old.get(path, ()) and (name := line.split()[0])
+        if name.startswith("bug")
+        or (name.startswith("flaky") and role == QA)
+        or (name.startswith("call") and name.replace("call", "define") not in defined)
+    }
+
+
+def answer(old, new, role, sent, earlier, scope=None):
+    """The rating and findings of a reviewer who was sent this text and these earlier findings."""
+    words, real = set(re.findall(r"\w+", sent)), bugs(old, new, QA)
+    shown = {n for n in bugs(old, new, role, scope) if {n, n.replace("call", "define")} & words}
+    found = [(name, citation, "verified-fixed") for name, citation in earlier if name not in real]
+    for name in sorted(shown | (real.keys() & dict(earlier))):
+        path, number = real[name]
+        found.append((name, f"{path}:{number}: {new[path][number - 1]}", "open"))
+    return 3 if any(state == "open" for _, _, state in found) else 1, found
+
+
+class Walk(RuleBasedStateMachine):
+    """A subclass has `review(quick, scope)`, which gives the exit code, roles and findings."""
+
+    steps = 0
+
+    def __init__(self):
+        super().__init__()
+        self.branch, self.names = "one", 0
+        self.old = {"one": BASE, "two": BASE}
+        self.new = dict(self.old)
+        self.seen = [BASE]
+        self.open = {"one": set(), "two": set()}
+
+    @property
+    def tree(self):
+        return self.new[self.branch]
+
+    def edit(self, changes):
+        Walk.steps += 1
+        tree = {path: lines for path, lines in (self.tree | changes).items() if lines}
+        self.new[self.branch] = tree
+
+    def append(self, path, kind):
+        self.names += 1
+        self.edit({path: (*self.tree.get(path, ()), f"{kind}_{self.names} = {self.names}")})
+
+    @rule(path=paths, kind=st.sampled_from(["fine", "fine", "bug", "flaky"]))
+    def add_a_line(self, path, kind):
+        self.append(path, kind)
+
+    @rule()
+    def touch_every_file(self):
+        for path in PATHS:
+            self.append(path, "fine")
+
+    @rule(caller=paths, helper=paths)
+    def add_a_call(self, caller, helper):
+        self.append(helper, "define")
+        self.edit({caller: (*self.tree.get(caller, ()), f"call_{self.names} = 0")})
+
+    @rule(kind=st.sampled_from(["bug", "flaky", "call", "define"]), place=st.integers(0, 9))
+    def delete_a_line(self, kind, place):
+        rows = [(p, line) for p, lines in self.tree.items() for line in lines if kind in line]
+        for path, line in rows[place % max(len(rows), 1) :][:1]:
+            self.edit({path: tuple(other for other in self.tree[path] if other != line)})
+
+    @rule(path=paths)
+    def take_a_file_out_of_the_change(self, path):
+        self.edit({path: self.old[self.branch].get(path, ())})
+
+    @rule(source=st.sampled_from(PATHS[2:]), to=st.sampled_from(PATHS[2:]))
+    def rename_with_an_edit(self, source, to):
+        if source in self.tree and to not in self.tree:
+            self.edit({source: (), to: ("moved = True", *self.tree[source])})
+
+    @rule(place=st.integers(0, 99))
+    def go_back(self, place):
+        self.edit(dict.fromkeys(PATHS, ()) | self.seen[place % len(self.seen)])
+
+    @precondition(lambda self: self.old[self.branch] == BASE)
+    @rule()
+    def rebase_onto_a_main_that_dropped_a_helper(self):
+        self.edit({"b.py": (*self.tree.get("b.py", ()), "call_0 = 0")})
+        self.check(False, None)
+        self.old[self.branch] = BASE | {"a.py": BASE["a.py"][1:]}
+        self.edit({"a.py": tuple(x for x in self.tree.get("a.py", ()) if x != BASE["a.py"][0])})
+
+    @rule()
+    def switch_branch(self):
+        self.branch = "two" if self.branch == "one" else "one"
+
+    @rule(quick=st.booleans(), scope=st.none() | paths)
+    def review_part(self, quick, scope):
+        self.check(quick, scope if scope in self.tree else None)
+
+    @rule()
+    def review_all(self):
+        self.check(False, None)
+
+    def check(self, quick, scope):
+        Walk.steps += 1
+        old, new = self.old[self.branch], self.tree
+        if all(old.get(path) == new.get(path) for path in ([scope] if scope else PATHS)):
+            return
+        self.seen.append(new)
+        code, roles, found = self.review(quick, scope)
+        still_open = {name for name, disposition in found if disposition == "open"}
+        real = bugs(old, new, QA).keys()
+        assert code == bool(still_open)
+        assert code or not any(bugs(old, new, role, scope) for role in roles), "a false pass"
+        assert still_open <= real, "a finding sticks"
+        if scope is None:
+            assert self.open[self.branch] & real <= still_open, "a finding vanished"
+            self.open[self.branch] = still_open
