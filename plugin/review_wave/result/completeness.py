@@ -10,14 +10,14 @@ from review_wave.text import count
 
 
 def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Coverage:
-    """A file counts as reviewed once every seat of its wave is filled."""
+    """A file counts as reviewed once every reviewer of its wave has answered."""
     carried = {path: wave.run for wave in run.carried for path in wave.files}
     reviewed, unreviewed = list(carried), list(run.unreviewed)
     changed = {file.path for file in run.files}
     for wave in run.waves:
         # A second look is also sent the files that have left the change.
         own = [path for path in wave.files if path in changed]
-        if is_planned or not _vacant(wave, accepted):
+        if is_planned or not _missing(wave, accepted):
             reviewed += own
         else:
             reason = f"wave {wave.number} is not complete"
@@ -37,16 +37,16 @@ def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> It
         yield "Every changed file was skipped, so nothing was reviewed."
     for wave in run.waves:
         where = f" in wave {wave.number}" if len(run.waves) > 1 else ""
-        if vacant := _vacant(wave, accepted):
-            yield f"There is no accepted answer from {', '.join(vacant)}{where}."
-        seated = _seated(wave, accepted)
-        for reviewer in seated:
+        if absent := _missing(wave, accepted):
+            yield f"There is no accepted answer from {', '.join(absent)}{where}."
+        answered = _answered(wave, accepted)
+        for reviewer in answered:
             yield from (f"{reviewer.role}{where} {gap}." for gap in _reviewer_gaps(reviewer))
         if run.require_independent or wave.risk == "high":
-            independent = [reviewer for reviewer in seated if reviewer.route != "parent"]
-            if stand_ins := [role for role in _vacant(wave, independent) if role not in vacant]:
+            independent = [reviewer for reviewer in answered if reviewer.route != "parent"]
+            if stand_ins := [role for role in _missing(wave, independent) if role not in absent]:
                 yield (
-                    f"This review needs independent reviewers, and the parent stood in for "
+                    "This review needs independent reviewers, and the calling agent stood in for "
                     f"{', '.join(stand_ins)}{where}."
                 )
     for gate in gates:
@@ -83,9 +83,9 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
             "nor isolation from a hostile Codex."
         )
     if "subagent" in routes:
-        yield "Subagents were bounded by their tool list, and their answers relayed by the parent."
+        yield "Subagents were bounded by their tools, and the agent relayed their answers."
     if "parent" in routes or any(wave.substitutes for wave in stored.waves):
-        yield "The parent stood in for reviewers; those passes are not independent."
+        yield "The calling agent stood in for reviewers, so those are not independent."
     attempts = [wave.accepted for wave in stored.waves if wave.accepted]
     carried = stored.run.carried
     sources = {name for attempt in attempts for name in attempt.instruction_sources}
@@ -101,10 +101,10 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
         yield f"Only changes under {', '.join(stored.run.target.paths)} were considered."
 
 
-def _seated(wave: Wave, accepted: Sequence[Reviewer]) -> list[Reviewer]:
+def _answered(wave: Wave, accepted: Sequence[Reviewer]) -> list[Reviewer]:
     return [r for r in accepted if r.wave == wave.number and not r.carried_from]
 
 
-def _vacant(wave: Wave, accepted: Sequence[Reviewer]) -> list[str]:
-    filled = {reviewer.role for reviewer in _seated(wave, accepted)}
+def _missing(wave: Wave, accepted: Sequence[Reviewer]) -> list[str]:
+    filled = {reviewer.role for reviewer in _answered(wave, accepted)}
     return [seat.role for seat in wave.seats if seat.role not in filled]

@@ -9,6 +9,7 @@ from review_wave import records, store
 from review_wave.change import ChangedFile, Rules, read_change
 from review_wave.errors import ReviewWaveError
 from review_wave.git.branches import former_names, local_branches
+from review_wave.git.diff import differences
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository, within
@@ -102,12 +103,12 @@ def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[Chang
         trees=trees._replace(old=base.target.new_tree or ""), paths=(), left_out=()
     )
     with suppress(ReviewWaveError), _borrowing(trees.objects, base.id):  # Its tree may be gone.
-        change = read_change(between, rules)
-        files = [file for file in change.files if file.path in names]
-        sent = {path for file in files for path in (file.path, file.old_path)}
-        is_whole = wanted <= sent and wanted.isdisjoint(item.path for item in base.skipped)
-        if is_whole and all(within(file.path, frozen.paths) for file in change.files):
-            return files
+        # An edit outside the PATHs may not be sent, yet it can break what is inside them.
+        if all(within(item.path, frozen.paths) for item in differences(between.trees)):
+            files = read_change(between, rules._replace(reviewed=frozenset(names))).files
+            sent = {path for file in files for path in (file.path, file.old_path)}
+            if wanted <= sent and wanted.isdisjoint(item.path for item in base.skipped):
+                return list(files)
     return []
 
 

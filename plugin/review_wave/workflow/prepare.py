@@ -178,6 +178,7 @@ def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Chan
         waves=(),
         skipped=change.skipped,
         unreviewed=change.unreviewed,
+        unreadable=tuple(file.path for file in change.files if file.unreadable_bytes),
     )
 
 
