@@ -15,6 +15,6 @@ def test_each_card_has_its_family_an_effort_an_axis_and_a_short_body():
         fields = tomllib.loads(front)
         assert not before and fields.keys() == {"family", "effort", "axis"}
         assert fields["effort"] in ("low", "medium", "high") and fields["axis"].isalpha()
-        assert len(body.encode()) < 1800  # every request carries it
+        assert len(body.encode()) < 1100  # every request carries it
         found.setdefault(fields["family"], []).append(card.parent.name)
     assert found == {family: names.split() for family, names in FAMILIES.items()}

@@ -24,12 +24,21 @@ def project_config(trees: Trees) -> ProjectConfig:
 
 
 def user_config() -> UserConfig:
-    folder = os.environ.get("XDG_CONFIG_HOME", "")
-    home = Path(folder) if os.path.isabs(folder) else Path.home() / ".config"
-    path = home / "review-wave" / "config.toml"
-    if not path.exists():
+    if not (path := _user_file()).exists():
         return UserConfig()
     return from_toml(UserConfig, files.read(path, limits.METADATA), str(path))
+
+
+def config_files(trees: Trees) -> list[str]:
+    """The configuration files that apply to a review: the project's, then the user's."""
+    user = _user_file()
+    return [*trees.read("old", [PROJECT_FILE]), *([str(user)] if user.exists() else [])]
+
+
+def _user_file() -> Path:
+    folder = os.environ.get("XDG_CONFIG_HOME", "")
+    home = Path(folder) if os.path.isabs(folder) else Path.home() / ".config"
+    return home / "review-wave" / "config.toml"
 
 
 def from_toml(kind: type[T], data: bytes, where: str) -> T:

@@ -1,6 +1,8 @@
 """The largest inputs that a wave accepts, in bytes unless named otherwise."""
 
 CONTEXT = 2 * 1024 * 1024
+# A snapshot that is kept and not sent. It may hold every changed file with its line numbers.
+SNAPSHOT = 1024 * 1024 * 1024
 METADATA = 256 * 1024
 ANSWER = 128 * 1024
 # Codex refuses a turn whose input has more code points than this, summed over its items.

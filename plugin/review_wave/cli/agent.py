@@ -57,6 +57,7 @@ def agent() -> None:
     params=_only(
         review.prepare,
         *("paths", "uncommitted", "staged", "base", "commit", "roles", "quick", "focus", "full"),
+        *("thorough", "whole_files"),
         *("include", "exclude", "gates", "require_independent", "allow_skipped"),
     )
 )

@@ -39,6 +39,8 @@ _request_options = options.together(
     click.option("--pushed", is_flag=True, help="In a pre-push hook, the pushed commits."),
     click.option("--role", "roles", metavar="R", multiple=True, help="Choose a reviewer."),
     click.option("--quick", is_flag=True, help="Use one reviewer."),
+    click.option("--thorough", is_flag=True, help="Use every role that has anything to read."),
+    click.option("--whole-files", is_flag=True, help="Send each changed file whole."),
     click.option("--focus", default="", help="What reviewers should look at most."),
     click.option(
         "--plan", type=click.Path(path_type=Path), help="A plan to check the code against."

@@ -94,10 +94,10 @@ def _has_had(run: Run, readers: dict[str, tuple[str, ...]], apart_from: Collecti
 def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
     found: dict[str, list[str]] = {}
     for wave in drafts:
-        for each in wave.seats:
+        for each in wave.reviewers:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
-            found.setdefault(reader, []).extend(wave.paths)
+            found.setdefault(reader, []).extend(each.files)
     return {reader: tuple(paths) for reader, paths in found.items()}
 
 
@@ -115,7 +115,7 @@ def _narrowed(
 
     A role that is not called for now has not seen the edits, so it is no longer listed.
     """
-    roles = {each.card.role for wave in whole for each in wave.seats}
+    roles = {each.card.role for wave in whole for each in wave.reviewers}
     still_open = {finding.id for finding in earlier.findings if finding.is_open}
     raisers = {id_: w.run for w in waves for r in w.reviewers for id_ in r.findings}
     return tuple(
@@ -128,4 +128,4 @@ def _narrowed(
 
 
 def _size(drafts: Sequence[Draft]) -> int:
-    return sum(each.size for wave in drafts for each in wave.seats)
+    return sum(each.size for wave in drafts for each in wave.reviewers)

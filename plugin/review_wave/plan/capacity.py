@@ -10,7 +10,7 @@ from review_wave.records.settings import ModelChoice, UserConfig
 # Codex's own tool descriptions and ours come to about 14 KB; a token is at least a byte.
 HOST_RESERVE = 16_000
 OUTPUT_RESERVE = 32_000
-TOOL_CALLS = 40
+TOOL_CALLS = 5
 TOOL_BYTES = 128_000
 
 

@@ -1,25 +1,35 @@
-"""Laying a change out as waves, in memory: their files, their roles and each one's context."""
+"""Laying a change out as waves, in memory: their files, their reviewers and each one's context."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from review_wave import limits
-from review_wave.change import ChangedFile, write_snapshot
+from review_wave.change import ChangedFile, Rules, write_snapshot
+from review_wave.change.excerpt import Excerpt, excerpts
+from review_wave.change.kinds import kind_of
+from review_wave.change.uses import Uses, find_uses
+from review_wave.config import PROJECT_FILE
+from review_wave.digest import sha256
+from review_wave.errors import BadInput
+from review_wave.git.trees import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
-from review_wave.plan.brief import INLINE_BYTES, Brief
 from review_wave.plan.cards import Card
+from review_wave.plan.context import Brief
 from review_wave.plan.grouping import group
 from review_wave.plan.roster import Roster
 from review_wave.plan.routing import Routing, route
 from review_wave.records.fields import Effort
+from review_wave.records.plan import SentLines
 from review_wave.records.review import Finding
 from review_wave.records.run import Omission
-from review_wave.text import size
+from review_wave.text import one_line, size
 
-# An installed card, the contract and the lists of other files come to less than this.
-_FRAMING_BYTES = 5_000 + 3 * context.NAMES_BYTES
-# With no model to ask: about what a subagent with a 200,000-token window can read.
+USES_BYTES = 2_000
+# An installed card, the contract, the uses and the lists of other files come to less than this.
+_FRAMING_BYTES = 5_000 + USES_BYTES + 4 * context.NAMES_BYTES
+# With no model to ask, this is about what a subagent with a 200,000-token window can read.
 _NATIVE_ROOM = 500_000
 
 
@@ -34,12 +44,17 @@ class Recap(NamedTuple):
     unchanged: Sequence[str] = ()
 
 
-class DraftSeat(NamedTuple):
+class DraftReviewer(NamedTuple):
     card: Card
     reason: str
     model: Model | None
     effort: Effort
+    # It is kept in pieces, so that reviewers can share one copy of a snapshot.
     context: list[bytes]
+    # The paths that it is sent, each with the bytes that it takes.
+    files: Mapping[str, int]
+    # None when it is sent every file whole.
+    sent: SentLines | None
 
     @property
     def size(self) -> int:
@@ -49,75 +64,160 @@ class DraftSeat(NamedTuple):
 class Draft(NamedTuple):
     paths: tuple[str, ...]
     routing: Routing
-    diff: context.Part
-    source: context.Part
-    seats: tuple[DraftSeat, ...]
+    diff: bytes
+    source: bytes
+    look_bytes: int
+    reviewers: tuple[DraftReviewer, ...]
     assigned: tuple[str, ...]
 
 
 def draft_waves(
-    changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap
+    changed: Sequence[ChangedFile],
+    roster: Roster,
+    brief: Brief,
+    recap: Recap,
+    trees: Trees,
+    rules: Rules,
+    whole_files: bool = False,
 ) -> tuple[list[Draft], list[Omission]]:
-    """The waves, and the files that no model has room for."""
+    """The waves, and the files that no model has room for. `trees` are the whole change's."""
     if not changed:
         return [], []
+    shown = {} if whole_files else excerpts(changed, trees.git)
+    changed = [f._replace(size=len(shown[f.path].text)) if shown else f for f in changed]
     room = _room(changed, roster, brief, recap)
-    fitting = [file for file in changed if file.size <= room]
-    reason = "too large for the model: {} as diff and source, and there is room for {}"
+    reason = "too large for the model: {} to send, and there is room for {}"
     left = [
         Omission(path=f.path, reason=reason.format(size(f.size), size(room)))
         for f in changed
         if f.size > room
     ]
-    groups = group(fitting, room)
+    groups = group([file for file in changed if file.size <= room], room)
     wave_of = {file.path: number for number, files in enumerate(groups) for file in files}
-    found: list[list[Finding]] = [[] for _ in groups]
-    for finding in recap.findings:
-        # One that cites no file of any wave goes to the first.
-        if groups:
-            found[wave_of.get(finding.path or "", 0)].append(finding)
-
+    paths = [file.path for file in changed]
     drafts = []
     for number, files in enumerate(groups):
-        paths = tuple(file.path for file in files)
-        others = [file.path for file in changed if wave_of.get(file.path) != number]
-        told = [
-            *brief.for_paths(paths),
-            *context.names("Also changed, and not yours to review:", others),
-            *(context.second_look(recap.unchanged) if recap.roles else ()),
-        ]
-        diff = context.part(b"".join(file.patch for file in files))
-        source = context.part(write_snapshot(files))
-        routing = route(files, roster.requested, roster.claims)
-        if recap.roles:
-            routing = routing._replace(roles=dict(recap.roles), left_out=())
-        seats = []
-        for role, why in (routing.roles | dict.fromkeys(roster.advisors, "an advisor")).items():
-            own = [f for f in found[number] if not f.is_open or _assignee(f, routing) == role]
-            card = roster.card(role)
-            text = context.compose(card, [*told, *context.earlier_findings(own)], diff, source)
-            seats.append(DraftSeat(card, why, roster.model(card), roster.effort(card), text))
-        ids = tuple(finding.id for finding in found[number] if finding.is_open)
-        drafts.append(Draft(paths, routing, diff, source, tuple(seats), ids))
+        # A finding that cites no file of any wave goes to the first.
+        findings = [f for f in recap.findings if wave_of.get(f.path or "", 0) == number]
+        own = {file.path: shown[file.path] for file in files if shown}
+        uses = find_uses(own, trees, rules, {*paths, *recap.unchanged})
+        wave = _Wave(files, paths, own, uses, brief, recap._replace(findings=findings), rules)
+        drafts.append(wave.draft(roster))
     return drafts, left
 
 
+def require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:
+    paid = [reviewer for draft in drafts for reviewer in draft.reviewers if reviewer.model]
+    if (total := sum(reviewer.size for reviewer in paid)) <= ceiling:
+        return
+    sizes: Counter[str] = Counter()
+    for reviewer in paid:
+        sizes.update(reviewer.files)
+    largest = ", ".join(f"{one_line(path)} ({size(n)})" for path, n in sizes.most_common(3))
+    raise BadInput(
+        "over-ceiling",
+        f"This review would send {size(total)} over all its reviewers; "
+        f"the ceiling is {size(ceiling)}. Its largest files: {largest}.",
+        "Narrow it with PATH arguments, --exclude or --quick, or raise it with "
+        f"--ceiling {total // 1_000_000 + 1}MB or `ceiling` in {PROJECT_FILE}.",
+    )
+
+
+class _Wave(NamedTuple):
+    files: Sequence[ChangedFile]
+    all_paths: Sequence[str]
+    # It is empty when whole files are sent.
+    shown: Mapping[str, Excerpt]
+    uses: Sequence[Uses]
+    brief: Brief
+    recap: Recap
+    rules: Rules
+
+    def draft(self, roster: Roster) -> Draft:
+        routing = route(self.files, roster.requested, roster.claims, self.recap.roles)
+        diff, source = b"".join(file.patch for file in self.files), write_snapshot(self.files)
+        digests = sha256(source), sha256(diff)
+        roles = routing.roles | dict.fromkeys(roster.advisors, "an advisor")
+        models = {role: roster.model(roster.card(role)) for role in roles}
+        budgets = [capacity.tool_bytes(model) for model in models.values() if model]
+        look_bytes = min(budgets, default=capacity.TOOL_BYTES)
+        fields = {
+            role: routing.fields.get(role, self.files) if self.shown else self.files
+            for role in roles
+        }
+        reviewers = []
+        for role, why in roles.items():
+            card, sizes = roster.card(role), {file.path: file.size for file in fields[role]}
+            findings = [
+                finding
+                for finding in self.recap.findings
+                if not finding.is_open or _assignee(finding, routing) == role
+            ]
+            text = [
+                *context.task(card, *digests, look_bytes),
+                *([context.ALONE] if len(routing.roles) == 1 and role in routing.roles else []),
+                *self._told(fields[role]),
+                *context.earlier_findings(findings),
+                *(self._excerpt(fields[role]) if self.shown else _whole(diff, source)),
+            ]
+            spans = {path: self.shown[path].spans for path in sizes if self.shown}
+            sent = SentLines(files=spans) if spans else None
+            effort = roster.effort(card)
+            reviewers.append(DraftReviewer(card, why, models[role], effort, text, sizes, sent))
+        paths = tuple(file.path for file in self.files)
+        assigned = tuple(finding.id for finding in self.recap.findings if finding.is_open)
+        return Draft(paths, routing, diff, source, look_bytes, tuple(reviewers), assigned)
+
+    def _told(self, files: Sequence[ChangedFile]) -> list[bytes]:
+        paths = {file.path for file in files}
+        others = [path for path in self.all_paths if path not in paths]
+        unreadable = [file.path for file in files if file.unreadable_bytes]
+        return [
+            *([context.SECOND_LOOK] if self.recap.roles else []),
+            *context.names("The rest of the change:", self.recap.unchanged),
+            *context.names("Also changed, and not yours to review:", others),
+            *context.names(context.UNREADABLE, unreadable),
+            *self.brief.for_paths(paths),
+        ]
+
+    def _excerpt(self, files: Sequence[ChangedFile]) -> list[bytes]:
+        code_first = sorted(files, key=lambda file: kind_of(file.path) != "code")
+        text = b"".join(self.shown[file.path].text for file in code_first)
+        paths, listed = {file.path for file in files}, ""
+        most = min(USES_BYTES, 300 + 100 * sum(file.added + file.removed for file in files))
+        for use in self.uses:
+            if use.path in paths and len((listed + use.text).encode()) <= most:
+                listed += use.text
+        uses = context.screened_block(context.USES, listed, self.rules.cleared)
+        return [*context.block(context.EXCERPT, text), *uses]
+
+
+def _whole(diff: bytes, source: bytes) -> list[bytes]:
+    title = "The changed files as they are now, with line numbers:"
+    return [*context.block("The diff:", diff), *context.block(title, source)]
+
+
 def _assignee(finding: Finding, routing: Routing) -> str:
-    """The reviewer who must say what became of an open finding: if possible, one who raised it."""
-    return min(routing.roles, key=lambda role: role not in finding.roles)
+    """Who must say what became of an open finding: one who raised it and is sent its file."""
+    for role in routing.roles:
+        field = routing.fields.get(role)
+        if role in finding.roles and (not field or any(f.path == finding.path for f in field)):
+            return role
+    return next(iter(routing.roles))
 
 
 def _room(changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap) -> int:
-    """The bytes of diff and source that any wave of this change can take."""
-    whole = route(changed, roster.requested, roster.claims)
+    """The bytes of changed files that any wave of this change can take."""
+    every = route(changed, roster.requested._replace(thorough=True), roster.claims)
     roles = [
         *(recap.roles or ()),
-        *whole.roles,
-        *(() if roster.requested.chosen else whole.left_out),
+        *every.roles,
+        *(() if roster.requested.chosen else every.left_out),
     ]
     models = filter(None, (roster.model(roster.card(role)) for role in roles))
     told = [*brief.shared, *context.earlier_findings(recap.findings)]
-    framing = _FRAMING_BYTES + sum(map(len, told)) + (INLINE_BYTES if brief.guidelines else 0)
+    framing = _FRAMING_BYTES + sum(map(len, told))
+    framing += context.INLINE_BYTES + 200 * len(brief.guidelines) if brief.guidelines else 0
     framing += max((len(card.data) for card in roster.project_cards.values()), default=0)
     return max(
         0, min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM)) - framing

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from review_wave import files, limits, records
 from review_wave.change import Snapshot, read_snapshot, require_leaf_scope
+from review_wave.change.excerpt import rows
 from review_wave.digest import Measure, measure, measure_file, sha256
 from review_wave.errors import BadInput
 from review_wave.git.trees import Trees
 from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path
 from review_wave.plan.writing import DIFF
-from review_wave.records.plan import CapacityEvidence, Node, Plan
+from review_wave.records.plan import CapacityEvidence, Node, Plan, SentLines
 
 
 class Context(NamedTuple):
@@ -90,7 +91,9 @@ def read_plan(path: Path) -> FrozenPlan:
     patch = frozen.folder / DIFF
     if patch.exists() and frozen.digests.get(patch) != plan.review_input_sha256:
         _bind(frozen, DIFF, plan.review_input_sha256, limits.RUN_RECORD)
-    return frozen._replace(contexts=tuple(_context(frozen, node) for node in plan.nodes))
+    has_excerpts = any(node.sent_path for node in plan.nodes)
+    contents = read_snapshot(frozen.source).contents if has_excerpts else {}
+    return frozen._replace(contexts=tuple(_context(frozen, node, contents) for node in plan.nodes))
 
 
 def _with_change(frozen: FrozenPlan) -> FrozenPlan:
@@ -103,12 +106,13 @@ def _with_change(frozen: FrozenPlan) -> FrozenPlan:
         "plan-invalid",
         "diff_sha256 must equal review_input_sha256.",
     )
-    source, _ = _bind(frozen, plan.source_path, plan.source_sha256, limits.CONTEXT)
-    diff, _ = _bind(frozen, plan.diff_path, plan.diff_sha256, limits.CONTEXT)
+    limit = limits.SNAPSHOT if all(node.sent_path for node in plan.nodes) else limits.CONTEXT
+    source, _ = _bind(frozen, plan.source_path, plan.source_sha256, limit)
+    diff, _ = _bind(frozen, plan.diff_path, plan.diff_sha256, limit)
     return frozen._replace(source=source, diff=diff)
 
 
-def _context(frozen: FrozenPlan, node: Node) -> Context:
+def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> Context:
     whose = f"The context of {node.role_id}"
     data, measured = _bind(frozen, node.context_path, node.context_sha256, limits.CONTEXT)
     if measured.code_points is None:
@@ -117,16 +121,46 @@ def _context(frozen: FrozenPlan, node: Node) -> Context:
     if not frozen.is_historical or (frozen.folder / retained).exists():
         card, _ = _bind(frozen, retained, node.role_card_sha256, limits.METADATA)
     _require(data.startswith(card), "context-lacks-card", f"{whose} must open with its role card.")
-    spans = []
-    for name, whole in (("source", frozen.source), ("diff", frozen.diff)):
-        start = data.find(whole, len(card))
-        _require(start >= 0, f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
-        spans.append((start, start + len(whole)))
-    (first, first_end), (second, second_end) = sorted(spans)
-    framing = b"\n".join((data[:first], data[first_end:second], data[max(first_end, second_end) :]))
+    if node.sent_path:
+        record, _ = _bind(frozen, node.sent_path, node.sent_sha256 or "", limits.RUN_RECORD)
+        sent = records.load(SentLines, record, node.sent_path)
+        framing = _around_excerpt(frozen, node, sent, contents, data)
+    else:
+        framing = _around_whole_files(frozen, whose, data, len(card))
     if frozen.plan.schema_version == 2:
         _require_capacity(frozen, node, measured.size)
     return Context(node, data, card, framing, measured.code_points > limits.TURN_CODE_POINTS)
+
+
+def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: int) -> bytes:
+    """Require the whole source and diff in a context, and return the rest of it."""
+    spans = []
+    for name, whole in (("source", frozen.source), ("diff", frozen.diff)):
+        start = data.find(whole, card_end)
+        _require(start >= 0, f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
+        spans.append((start, start + len(whole)))
+    (first, first_end), (second, second_end) = sorted(spans)
+    return b"\n".join((data[:first], data[first_end:second], data[max(first_end, second_end) :]))
+
+
+def _around_excerpt(
+    frozen: FrozenPlan, node: Node, sent: SentLines, contents: dict[str, list[str]], data: bytes
+) -> bytes:
+    """Require the lines that are recorded as sent, and of the first reviewer the whole diff."""
+    whose, lines = f"The context of {node.role_id}", data.decode().split("\n")
+    of_diff = set(map(str, rows(frozen.diff)))
+    of_source = {
+        f"{number}| {text}"
+        for path, spans in sent.files.items()
+        for first, last in spans
+        for number, text in enumerate(contents.get(path, [])[first - 1 : last], first)
+    }
+    is_true = of_source <= {line.removeprefix("+") for line in lines}
+    _require(is_true, "context-lacks-source", f"{whose} lacks lines that {node.sent_path} lists.")
+    has_diff = node is not frozen.plan.nodes[0] or of_diff.issubset(lines)
+    _require(has_diff, "context-lacks-diff", f"{whose} must hold the whole diff.")
+    rest = [line for line in lines if line not in of_diff and line not in of_source]
+    return "\n".join(rest).encode()
 
 
 def _require_capacity(frozen: FrozenPlan, node: Node, size: int) -> None:

@@ -45,8 +45,11 @@ def roster_for(
     paths: Sequence[str],
     user: UserConfig,
     listed: tuple[Model, ...] | None,
+    thorough: bool = False,
 ) -> Roster:
     """`base` holds the base revision's files that the project's cards name."""
+    if quick and thorough:
+        raise BadInput("too-many-roles", "--quick and --thorough exclude each other.")
     cards, claims = {}, {}
     for role, own in project.cards.items():
         path, patterns = own.card, own.paths
@@ -66,4 +69,5 @@ def roster_for(
     if len(chosen) > (most := 1 if quick else limits.REVIEWERS):
         rule = "--quick has room for" if quick else "a wave has room for"
         raise BadInput("too-many-roles", f"--role names {len(chosen)} reviewers; {rule} {most}.")
-    return roster._replace(requested=RoleRequest(chosen, project.roles, quick), advisors=advisors)
+    requested = RoleRequest(chosen, project.roles, quick, thorough)
+    return roster._replace(requested=requested, advisors=advisors)

@@ -1,4 +1,4 @@
-"""How risky a set of changed files is, and which roles it calls for. Pure."""
+"""How risky a set of changed files is, who reviews it, and which files each is sent. Pure."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -6,42 +6,38 @@ from typing import NamedTuple
 
 from review_wave import limits
 from review_wave.change import ChangedFile
+from review_wave.change.kinds import Kind, kind_of
 from review_wave.records.fields import Risk
 from review_wave.text import count
 
-TRIVIAL_LINES = 4
-BROAD_FILES = 8
-BROAD_LINES = 400
+Files = Sequence[ChangedFile]
 
-# Patterns for lower-case paths. A file of none of the first three kinds is source.
-_DOCS = r"\.(md|mdx|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)(readme|changelog|authors)(\.txt)?$"
-_BUILD = (
-    r"^\.(github/(workflows|actions)|circleci|buildkite|ci)/|\.(tf|mk|bzl|cmake|dockerfile)$|(^|/)"
-    r"(dockerfile[^/]*|(docker-)?compose[^/]*\.ya?ml|makefile|jenkinsfile|cmakelists\.txt|tox\.ini"
-    r"|\.gitlab-ci\.yml|azure-pipelines\.yml|\.pre-commit-config\.yaml)$"
-)
-_PACKAGING = (
-    r"\.(gemspec|csproj)$|(^|/)(pyproject\.toml|setup\.cfg|requirements[^/]*\.txt|package\.json"
-    r"|cargo\.toml|go\.mod|gemfile|pom\.xml|build\.gradle(\.kts)?|licen[cs]e(\.txt|\.md)?)$"
-)
-# These are written as prose, but an agent executes them.
-_INSTRUCTIONS = (
-    r"(^|/)((skill|claude|agents|role|review)\.md$|(prompts?|skills|agents|\.claude|\.codex)/)"
-)
-_PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi|include/)"
+TRIVIAL_LINES = 4
+SENSITIVE_LINES = 40
+REWORKED_LINES = 20
+BROAD_FILES = 12
+BROAD_LINES = 600
+
+_PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi)"
 _DATA_FORMATS = r"\.(sql|prisma|avsc)$"
-# Words in a path, however it is cased or punctuated.
-_DATA = "migrate migration migrations alembic schema schemas"
-_HOT = "perf bench benchmark benchmarks cache caching query queries pool scheduler"
+# Words in the name of a file or of its folder, however they are cased or punctuated.
+_DATA = "migrate migration migrations alembic"
+_HOT = "perf cache caching query queries pool scheduler"
 _SENSITIVE = """
     auth authn authz oauth authentication authorization authorisation login password passwords
     crypto security secret secrets permission permissions acl sandbox payment payments billing
-    migrate migration migrations
 """
-# Words in added or removed lines.
-_RISKY_WORDS = (b"drop table", b"drop column", b"shell=true", b"verify=false", b"pickle.load")
-_DATA_WORDS = (b"create table", b"alter table", b"drop table", b"create index")
-_QUERY_WORDS = (b".execute(", b".query(", b"objects.filter(", b"select * from", b"group by ")
+# Words in added lines.
+_RISKY_WORDS = ("drop table", "drop column", "shell=true", "verify=false", "pickle.load")
+_DATA_WORDS = ("create table", "alter table", "drop table", "create index")
+_FOR_RISK = ("qa-specialist", "challenger")
+# Who reads a change that holds no code and no test.
+_WITHOUT_CODE: dict[Kind, str] = {
+    "build": "cicd-steward",
+    "packaging": "oss-shepherd",
+    "docs": "doc-scribe",
+    "changelog": "doc-scribe",
+}
 
 
 class RoleRequest(NamedTuple):
@@ -50,95 +46,136 @@ class RoleRequest(NamedTuple):
     chosen: tuple[str, ...] = ()  # These replace the routed roles.
     always: tuple[str, ...] = ()
     quick: bool = False
+    thorough: bool = False
 
 
 class Routing(NamedTuple):
     risk: Risk
     risk_reason: str
-    roles: dict[str, str]  # Each role with its reason.
+    # Each role with its reason. The first is sent every file.
+    roles: dict[str, str]
     left_out: tuple[str, ...]
+    # The files of each role that is not sent them all.
+    fields: Mapping[str, Files]
+
+
+class _Field(NamedTuple):
+    what: str
+    files: Files
+    # How many changed lines make work for a specialist. None: only broad or high risk does.
+    least: int | None
 
 
 def route(
-    changed: Sequence[ChangedFile], requested: RoleRequest, claims: Mapping[str, frozenset[str]]
+    changed: Files,
+    requested: RoleRequest,
+    claims: Mapping[str, frozenset[str]],
+    earlier: Mapping[str, str] | None = None,
 ) -> Routing:
-    """`claims` gives, for each of the project's own roles, the changed paths that are its own."""
-    docs = [f for f in _named(changed, _DOCS) if not re.search(_INSTRUCTIONS, f.path.lower())]
-    build, packaging = _named(changed, _BUILD), _named(changed, _PACKAGING)
-    other = {file.path for file in (*docs, *build, *packaging)}
-    source = [file for file in changed if file.path not in other]
-    risk, risk_reason = _risk(changed, source, only_docs=len(docs) == len(changed))
+    """Choose the reviewers.
 
-    called = dict.fromkeys(requested.always, "always asked for by the project")
-    if source:
-        called.setdefault("sw-engineer", _because("source", source))
+    `claims` gives the changed paths of each of the project's own roles. For a second look,
+    `earlier` gives the roles of the whole change, of which those with something to read stay.
+    """
+    risk, risk_reason = _risk(changed)
+    fields = _fields(changed, claims)
+    general, why = _generalist(changed)
+    called = {general: why} | dict.fromkeys(requested.always, "always asked for by the project")
     if risk in ("broad", "high"):
-        called.setdefault("qa-specialist", f"{risk} risk")
-        called.setdefault("challenger", f"{risk} risk")
-    data = _about(source, _DATA) or _named(source, _DATA_FORMATS) or _saying(source, _DATA_WORDS)
-    specialities = [
-        *(
-            (role, "its paths", [f for f in changed if f.path in own])
-            for role, own in claims.items()
-        ),
-        ("data-steward", "stored data", data),
-        ("qa-specialist", "behaviour", source),
-        ("cicd-steward", "CI or build", build),
-        ("oss-shepherd", "packaging or public API", packaging or _named(source, _PUBLIC_API)),
-        (
-            "performance-engineer",
-            "a hot path or query",
-            _about(source, _HOT) or _saying(source, _QUERY_WORDS),
-        ),
-        ("doc-scribe", "documentation", docs),
-    ]
-    for role, what, matching in specialities:
-        if matching:
-            called.setdefault(role, _because(what, matching))
+        called |= {role: f"{risk} risk" for role in _FOR_RISK if role not in called}
+    for role, (what, files, least) in fields.items():
+        is_work = least is not None and _lines(files) >= least and risk != "trivial"
+        if files and (is_work or requested.thorough):
+            called.setdefault(role, _because(what, files))
 
+    asked = {*requested.chosen, *requested.always}
+    own = {role: field.files for role, field in fields.items()}
+    own.setdefault("challenger", _of_kind(changed, "code", "build"))
+    own = {role: files for role, files in own.items() if role not in asked}
     if requested.chosen:
         roles = dict.fromkeys(requested.chosen, "chosen with --role")
+    elif earlier:
+        busy = [role for role in earlier if own.get(role, changed)] or list(earlier)[:1]
+        roles = called = {role: earlier[role] for role in sorted(busy, key=general.__ne__)}
+    elif requested.quick and requested.always:
+        roles = {requested.always[0]: called[requested.always[0]]}
     else:
-        room = 1 + len(requested.always) if risk == "trivial" else limits.REVIEWERS
-        roles = dict(list(called.items())[: 1 if requested.quick else min(room, limits.REVIEWERS)])
-    return Routing(risk, risk_reason, roles, tuple(role for role in called if role not in roles))
+        roles = called
+    roles = dict(list(roles.items())[: 1 if requested.quick else limits.REVIEWERS])
+    left_out = tuple(role for role in called if role not in roles)
+    narrowed = {role: own[role] for role in list(roles)[1:] if own.get(role)}
+    return Routing(risk, risk_reason, roles, left_out, narrowed)
 
 
-def _risk(
-    changed: Sequence[ChangedFile], source: list[ChangedFile], only_docs: bool
-) -> tuple[Risk, str]:
-    lines = sum(file.added + file.removed for file in changed)
+def _generalist(changed: Files) -> tuple[str, str]:
+    """The role that reads the whole change, and why."""
+    if code := _of_kind(changed, "code") or _of_kind(changed, "test", "data"):
+        return "sw-engineer", _because("source", code)
+    kind = next(kind for kind in _WITHOUT_CODE if _of_kind(changed, kind))
+    return _WITHOUT_CODE[kind], _because(kind, _of_kind(changed, kind))
+
+
+def _fields(changed: Files, claims: Mapping[str, frozenset[str]]) -> dict[str, _Field]:
+    code = _of_kind(changed, "code")
+    stored = _about(code, _DATA) + _named(code, _DATA_FORMATS) + _adding(code, _DATA_WORDS)
+    public = _of_kind(changed, "packaging") + _named(code, _PUBLIC_API)
+    projects = {
+        role: _Field("its paths", [file for file in changed if file.path in paths], 0)
+        for role, paths in claims.items()
+    }
+    installed = {
+        "data-steward": _Field("stored data", list({f.path: f for f in stored}.values()), 5),
+        "qa-specialist": _Field("behaviour", _of_kind(changed, "code", "test"), None),
+        "cicd-steward": _Field("CI or build", _of_kind(changed, "build"), 30),
+        "oss-shepherd": _Field("packaging or public API", public, 40),
+        "performance-engineer": _Field("a hot path", _about(code, _HOT), 100),
+        "doc-scribe": _Field("documentation", _of_kind(changed, "docs"), 150),
+    }
+    return projects | {role: field for role, field in installed.items() if role not in projects}
+
+
+def _risk(changed: Files) -> tuple[Risk, str]:
+    code, lines = _of_kind(changed, "code"), _lines(changed)
     extent = f"{count(lines, 'changed line')} in {count(len(changed), 'file')}"
-    if sensitive := _about(source, _SENSITIVE):
-        return "high", _because("security, money or a migration", sensitive)
-    if risky := _saying(source, _RISKY_WORDS):
+    if risky := _adding(code, _RISKY_WORDS):
         return "high", _because("a destructive or unsafe call", risky)
-    if only_docs:
+    if _lines(sensitive := _about(code, _SENSITIVE)) >= SENSITIVE_LINES:
+        return "high", _because("security or money", sensitive)
+    if len(_of_kind(changed, "docs", "changelog")) == len(changed):
         return "trivial", f"only documentation: {extent}"
-    if len(changed) >= BROAD_FILES or lines >= BROAD_LINES:
+    # A file that goes away, or gets a small edit such as a new name, leaves little to get wrong.
+    written = [file for file in code if file.status != "deleted"]
+    reworked = [file for file in written if _lines([file]) >= REWORKED_LINES]
+    if len(reworked) >= BROAD_FILES or _lines(written) >= BROAD_LINES:
         return "broad", extent
     return "trivial" if lines <= TRIVIAL_LINES and len(changed) == 1 else "local", extent
 
 
-def _named(changed: Sequence[ChangedFile], pattern: str) -> list[ChangedFile]:
-    search = re.compile(pattern).search
-    return [file for file in changed if search(file.path.lower())]
+def _lines(files: Files) -> int:
+    return sum(file.added + file.removed for file in files)
 
 
-def _about(changed: Sequence[ChangedFile], topic: str) -> list[ChangedFile]:
-    words, split = set(topic.split()), re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
-    return [file for file in changed if not words.isdisjoint(map(str.lower, split(file.path)))]
+def _of_kind(files: Files, *kinds: Kind) -> list[ChangedFile]:
+    return [file for file in files if kind_of(file.path) in kinds]
 
 
-def _saying(changed: Sequence[ChangedFile], words: tuple[bytes, ...]) -> list[ChangedFile]:
-    def says(patch: bytes) -> bool:
-        present = [word for word in words if word in patch]
-        lines = (line for line in patch.split(b"\n") if line.startswith((b"+", b"-")))
-        return bool(present) and any(word in line for line in lines for word in present)
-
-    return [file for file in changed if says(file.patch.lower())]
+def _named(files: Files, pattern: str) -> list[ChangedFile]:
+    return [file for file in files if re.search(pattern, file.path.lower())]
 
 
-def _because(what: str, matching: list[ChangedFile]) -> str:
+def _about(files: Files, topic: str) -> list[ChangedFile]:
+    def words(path: str) -> list[str]:
+        return re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", " ".join(path.split("/")[-2:]))
+
+    wanted = set(topic.split())
+    return [file for file in files if not wanted.isdisjoint(map(str.lower, words(file.path)))]
+
+
+def _adding(files: Files, words: tuple[str, ...]) -> list[ChangedFile]:
+    pattern = rf"(?m)^\+.*(?:{'|'.join(map(re.escape, words))})".encode()
+    return [file for file in files if re.search(pattern, file.patch.lower())]
+
+
+def _because(what: str, matching: Files) -> str:
     more = f" and {len(matching) - 1:,} more" if len(matching) > 1 else ""
     return f"{what} in {matching[0].path}{more}"

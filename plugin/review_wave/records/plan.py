@@ -34,6 +34,13 @@ class Receipt(Record):
     capacity_evidence_sha256: Sha256
 
 
+class SentLines(Record):
+    """What a context holds in place of the whole snapshot: these files' diffs, and these lines."""
+
+    # For each path, the first and last line of each span on the new side.
+    files: dict[str, tuple[tuple[Positive, Positive], ...]]
+
+
 class Node(Record, forbid_unknown_fields=False):
     role_id: RoleId
     model: Text
@@ -45,6 +52,9 @@ class Node(Record, forbid_unknown_fields=False):
     model_context_window: Positive | None = None
     # Where the card is in the old tree, when it is the project's and not an installed one.
     project_card: Text | None = None
+    # Where its `SentLines` are. Without them, the context must hold the whole source and diff.
+    sent_path: Text | None = None
+    sent_sha256: Sha256 | None = None
 
 
 class ToolScope(Record):

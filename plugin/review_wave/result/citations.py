@@ -69,7 +69,7 @@ def _locate(lines: list[str], cited: int, quote: str) -> int | None:
     forms = [quote]
     if len(quote) > 2 and quote[0] == quote[-1] and quote[0] in "`\"'":
         forms += [quote[1:-1], quote[1:-1].replace('\\"', '"')]
-    forms += [re.sub(r"^(\d+\||[+-])", "", form) for form in forms]
+    forms += [re.sub(r"^([+-]?\d+\||[+-])", "", form) for form in forms]
     forms = [form for form in dict.fromkeys(map(squeeze, forms)) if form]
     here = lines[cited - 1] if 0 < cited <= len(lines) else ""
     if any(form == here or (len(form) >= _TELLING and form in here) for form in forms):

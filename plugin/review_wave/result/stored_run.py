@@ -145,7 +145,7 @@ class _Reader:
             frozen_files[seat.context_path] = seat.context_sha256
         for name, digest in frozen_files.items():
             if not frozen or frozen.digests.get(folder / name) != digest:
-                read_bound(folder, name, digest, limits.CONTEXT)
+                read_bound(folder, name, digest, limits.SNAPSHOT)
         manifest = self.optional(SpecialistManifest, folder / MANIFEST)
         if manifest and not frozen:
             raise BadInput("manifest-invalid", f"{folder / MANIFEST}: this wave has no plan.")

@@ -78,7 +78,7 @@ def _wave(folder: Path, stored: StoredWave) -> WaveFiles:
     wave = stored.wave
 
     def paged(name: str, path: str) -> Reading:
-        data = files.read(files.beneath(folder / wave.folder, path), limits.CONTEXT)
+        data = files.read(files.beneath(folder / wave.folder, path), limits.SNAPSHOT)
         return _write_pages(folder / "pages" / str(wave.number) / name, data)
 
     seats = tuple(

@@ -37,7 +37,7 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade
     for wave in run.waves if side == "new" else ():
         if missing := wanted.intersection(wave.files) - found.keys():
-            source = files.read(folder / wave.folder / wave.source_path, limits.CONTEXT)
+            source = files.read(folder / wave.folder / wave.source_path, limits.SNAPSHOT)
             contents = read_snapshot(source).contents
             found |= {path: contents[path] for path in missing & contents.keys()}
     return found

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from review_wave import files, records, store
 from review_wave.change import Change, ChangedFile, Rules, read_change
-from review_wave.config import PROJECT_FILE, cleared_secrets, project_config
+from review_wave.config import cleared_secrets, config_files, project_config
 from review_wave.digest import sha256
-from review_wave.errors import BadInput, Stopped
+from review_wave.errors import Stopped
 from review_wave.git.branches import current_branch
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader
@@ -20,15 +20,14 @@ from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
 from review_wave.history.reuse import Sources, plan_review
 from review_wave.hosts.base import Model
-from review_wave.plan.brief import INTENT_BYTES, guideline_paths, write_brief
-from review_wave.plan.draft import Draft, draft_waves
+from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
+from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
 from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.records.settings import UserConfig
 from review_wave.secrets import masked
-from review_wave.text import size
 from review_wave.workflow.earlier_runs import (
     branch_of,
     carried_waves,
@@ -50,6 +49,8 @@ class Request(NamedTuple):
     focus: str
     plan: Path | None
     quick: bool
+    thorough: bool
+    whole_files: bool
     full: bool
     include: Sequence[str]
     exclude: Sequence[str]
@@ -103,9 +104,18 @@ def _plan(
         listed, without_codex = models(), None
     except Stopped as error:
         listed, without_codex = None, str(error)
-    roster = roster_for(request.roles, request.quick, project, base, paths, user, listed)
+    roster = roster_for(
+        request.roles, request.quick, project, base, paths, user, listed, request.thorough
+    )
 
-    basis = brief.digest, user.provider, frozen.paths, *rules[:3], sorted(cleared)
+    basis = (
+        brief.digest,
+        request.whole_files,
+        user.provider,
+        frozen.paths,
+        *rules[:3],
+        sorted(cleared),
+    )
     shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
     run = _describe(folder, repository, shown, change).replace(
         pull_request=pull_request,
@@ -120,6 +130,11 @@ def _plan(
         require_independent=request.require_independent,
         allow_skipped=request.allow_skipped,
         without_codex=without_codex,
+        loaded=(
+            *config_files(frozen.trees),
+            *(masked(p, cleared) for p in (*brief.guidelines, *base)),
+        ),
+        unreadable=tuple(file.path for file in change.files if file.unreadable_bytes),
         checked_out=current_branch(repository),
     )
     branch, runs = branch_of(run), folder.parent
@@ -128,11 +143,13 @@ def _plan(
         read=partial(read_lines, folder, run),
         edits_since=lambda base: edits_since(base, run, frozen, rules),
         waves_of=lambda base: carried_waves(runs / base.id),
-        draft=lambda changed, recap: draft_waves(changed, roster, brief, recap),
+        draft=lambda changed, recap: draft_waves(
+            changed, roster, brief, recap, frozen.trees, rules, request.whole_files
+        ),
     )
     earlier = of_repository(runs, earlier, repository)
     run, drafts = plan_review(run, branch, change.files, earlier, sources)
-    _require_affordable(drafts, request.ceiling or project.ceiling)
+    require_affordable(drafts, request.ceiling or project.ceiling)
     waves = tuple(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
@@ -186,15 +203,3 @@ def _version(file: ChangedFile) -> FileVersion:
     old = f"{file.old_mode} {file.old_blob}" if file.old_blob else ""
     new = f"{file.new_mode} {file.new_blob}" if file.new_blob else ""
     return FileVersion(path=file.path, old=old, new=new, size=file.size, renamed_from=file.old_path)
-
-
-def _require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:
-    total = sum(seat.size for draft in drafts for seat in draft.seats if seat.model)
-    if total > ceiling:
-        raise BadInput(
-            "over-ceiling",
-            f"This review would send {size(total)} over all its reviewers; "
-            f"the ceiling is {size(ceiling)}.",
-            "Narrow it with PATH arguments, --exclude or --quick, or raise it with "
-            f"--ceiling {total // 1_000_000 + 1}MB or `ceiling` in {PROJECT_FILE}.",
-        )
