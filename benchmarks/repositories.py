@@ -10,10 +10,12 @@ from itertools import cycle
 from pathlib import Path
 
 from review_wave.git.trees import Trees
+from review_wave.hosts.base import Budget
 from review_wave.report import FORMATS, render
 from review_wave.result.assemble import assemble
 from review_wave.result.stored_run import read_stored_run
-from review_wave.wave.tools import Tools
+from review_wave.wave.look import Look
+from review_wave.wave.view import View
 from review_wave.workflow.status import report_of
 from support.provider import Reply, Request, finding, review
 from timing import race, row
@@ -42,26 +44,26 @@ def _tools(bench: Workbench, root: Path, extent: str) -> Iterator[str]:
     old, new = report["target"]["old_tree"], report["target"]["new_tree"]
     trees = Trees(root / ".git", Path(report["run_dir"], "objects"), old, new)
     tools, paths = (
-        Tools(trees, (), 10**6, 10**12),
+        Look(view := View(trees, ()), Budget(calls=10**6, bytes=10**12)),
         trees.git.run("ls-tree", "-r", "--name-only", new),
     )
     # Each read is of a file not read before, so nothing comes from a cache.
     unread = cycle(bench.chance.sample(paths.decode().splitlines(), 200))
 
     def ask(tool: str, **arguments: str) -> None:
-        assert tools.answer("reviewer", tool, arguments).success
+        assert tools.answer({tool: [arguments]}).success
 
     took, bare = race(
-        lambda: ask("read_file", path=next(unread)),
+        lambda: ask("read", path=next(unread)),
         lambda: trees.git.run("cat-file", "blob", f"{new}:{next(unread)}"),
         rounds=40,
     )
-    yield row(f"`read_file`, {extent}", took, "`git cat-file`", bare, 1.5)
+    yield row(f"`read`, {extent}", took, "`git cat-file`", bare, 1.5)
     for kind, pattern in (("many hits", "def __init__"), ("no hit", "no_such_name")):
         grep = partial(trees.git.run, "grep", "-nE", pattern, new, ok=(0, 1))
         took, bare = race(partial(ask, "search", pattern=pattern), grep, rounds=5)
         yield row(f"`search`, {kind}, {extent}", took, "`git grep`", bare, 1.5)
-    tools.close()
+    view.close()
 
 
 def scaling(bench: Workbench) -> Iterator[str]:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
+from review_wave.hosts.base import Task, Tool
 from review_wave.hosts.codex import lockdown
 from review_wave.text import size
+from review_wave.wave import look
 from review_wave.wave.answers import output_schema
-from review_wave.wave.tools import DEFINITIONS
 from support import handmade
 from support.machine import ROOT
 from support.provider import review, say
@@ -23,14 +24,25 @@ PLAN_REVIEW = ROOT / "skills/codex-review/scripts/run_codex_review.sh"
 
 def bare_client(bench: Workbench, plan_path: Path, with_turns: bool = True) -> Callable[[], object]:
     plan, config = json.loads(plan_path.read_bytes()), lockdown.thread_config((), ())
-    tools = DEFINITIONS if "tools" in plan else []
+    tool = Tool(
+        name="look", description=look.DESCRIPTION, schema=look.SCHEMA, max_calls=0, answer=str
+    )
     schema = output_schema(plan["source_sha256"], plan["diff_sha256"])
     job = {
-        "command": [str(bench.machine.codex), "app-server", *lockdown.process_options(None)],
+        "command": [str(bench.machine.codex), "app-server", *lockdown.process_options({})],
         "threads": [
-            lockdown.thread_params(
-                n["model"], n["reasoning_effort"], n.get("model_context_window"), config, tools
-            )
+            lockdown.thread_request(
+                Task(
+                    name=n["role_id"],
+                    context="",
+                    schema=schema,
+                    model=n["model"],
+                    effort=n["reasoning_effort"],
+                    window=n.get("model_context_window"),
+                    tools=(tool,) * ("tools" in plan),
+                ),
+                config,
+            )[1]
             for n in plan["nodes"]
         ],
         "contexts": [str(plan_path.parent / node["context_path"]) for node in plan["nodes"]],
@@ -74,7 +86,7 @@ def request_bytes(bench: Workbench) -> Iterator[str]:
     sent, theirs = len(ours.raw) / 1e3, len(bench.provider.requests[-1].raw) / 1e3
     work = "Request for a one-line change"
     yield row(work, sent, "`codex review`, without the diff", theirs, None, "KB")
-    yield row(work, sent, "the budget", 20, 1, "KB")
+    yield row(work, sent, "the budget", 9, 1, "KB")
 
 
 def second_look(bench: Workbench) -> Iterator[str]:

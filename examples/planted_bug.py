@@ -32,7 +32,7 @@ BUG = finding(
 
 def first_look(request):
     if not request.tool_outputs:
-        return call(request, "search", pattern=r"page\(")
+        return call(request, "look", search=[{"pattern": r"page\("}])
     return review(request, 3, [BUG], rationale="Scripted: the first page is lost.")
 
 

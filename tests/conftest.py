@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import settings
 
+from review_wave import hosts
 from support.machine import Machine
 from support.provider import Provider
 from support.repos import Repo
@@ -25,6 +26,13 @@ def provider():
 @pytest.fixture
 def machine(tmp_path, provider):
     return Machine(tmp_path / "machine", provider.url)
+
+
+@pytest.fixture
+def host(machine, monkeypatch):
+    """Codex for this process, which now has the machine's environment."""
+    monkeypatch.setattr("os.environ", machine.env)
+    return hosts.connect("codex")
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ UNBOUND = ("review-wave.lock", "objects", ".gitignore")
 def reads_then_finds(request):
     if request.tool_outputs:
         return review(request, 3, [OFF_BY_ONE])
-    return call(request, "read_file", path="app.py")
+    return call(request, "look", read=[{"path": "app.py"}])
 
 
 @pytest.fixture(scope="module")

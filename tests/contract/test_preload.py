@@ -14,8 +14,10 @@ RELAY = """\
 ''':'
 exec '{python}' "$0" "$@"
 '''
-import json, subprocess, sys, threading
+import json, os, subprocess, sys, threading
 
+if sys.argv[1:3] != ["app-server", "-c"]:
+    os.execv({codex!r}, ["codex", *sys.argv[1:]])
 codex = subprocess.Popen([{codex!r}, *sys.argv[1:]], stdin=-1, stdout=-1)
 log, asked = open({log!r}, "a", buffering=1), {{}}
 

@@ -29,6 +29,13 @@ class Request:
         return re.search(r"^Role: (\S+)$", self.context, re.MULTILINE)[1]
 
     @property
+    def tools(self):
+        """The names of the tools on offer, wherever this model's requests put them."""
+        groups = [tool for item in self.body["input"] for tool in item.get("tools", ())]
+        groups += self.body.get("tools") or ()
+        return [tool.get("name", tool["type"]) for g in groups for tool in g.get("tools", [g])]
+
+    @property
     def tool_outputs(self):
         outputs = [item["output"] for item in self.body["input"] if "output" in item]
         return [o if isinstance(o, str) else "".join(p["text"] for p in o) for o in outputs]
@@ -72,8 +79,12 @@ def call(request, tool, **arguments):
     return stream(CREATED, done(item), completed())
 
 
+def look(request, **arguments):
+    return call(request, "look", **arguments or {"list": [{}]})
+
+
 def javascript(request, code):
-    """A call of Codex's own `exec` tool, through which the models reach ours."""
+    """A call of Codex's own `exec` tool, which a reviewer is not offered."""
     item = {"type": "custom_tool_call", "name": "exec", "input": code}
     item["call_id"] = f"call-{len(request.tool_outputs)}"
     return stream(CREATED, done(item), completed())

@@ -10,20 +10,20 @@ from pathlib import Path
 
 import pytest
 
+from review_wave.hosts.base import INSTRUCTIONS
 from support.faults import FOUR, evidence_of, kept_outputs, roles
 from support.machine import Outcome
 from support.provider import (
     CREATED,
     answer,
-    call,
     completed,
     done,
-    javascript,
+    look,
     message,
     review,
     stream,
 )
-from support.stories import eventually, paid
+from support.stories import commit_only, eventually, module, paid, user_config
 
 
 def final(request, *earlier):
@@ -52,36 +52,43 @@ def test_four_contexts_arrive_together_and_byte_for_byte(cli, machine, project, 
     assert machine.processes() == []
 
 
-def test_tools_answer_directly_and_through_javascript(cli, project, provider):
+@pytest.mark.parametrize("model", ["", 'model = "local"\nwindow = 900000'], ids=["listed", "other"])
+def test_every_recorded_answer_arrives_whole(cli, machine, project, provider, model):
+    machine.configure_codex(top="tool_output_token_limit = 5")
+    user_config(machine, f"[sol]\n{model}")
+    names = [f"part{n}.py" for n in range(5)]
+    for name in names:
+        project.write(name, module("часть", 170))
+    commit_only(project, *names)
     project.write(".env", "MODE=CANARY\n")
     project.write("ignored.txt", "CANARY\n")
     project.write(".git/info/exclude", "ignored.txt\n")
-    refused = ["../outside", ".env", "ignored.txt"]
-    greedy = "let last; for (let n = 0; n < 50; n++) last = await tools.list_files({}); text(last)"
     steps = [
-        lambda r: call(r, "read_file", path="app.py"),
-        lambda r: javascript(r, 'text(await tools.search({pattern: "import page"}))'),
-        *(lambda r, path=path: call(r, "read_file", path=path) for path in refused),
-        lambda r: javascript(r, greedy),
+        lambda r: look(r, read=[{"path": name} for name in names]),
+        lambda r: look(r, search=[{"pattern": "import page"}], list=[{}]),
+        lambda r: look(r, read=[{"path": path} for path in ("../outside", ".env", "ignored.txt")]),
         review,
     ]
     provider.script = lambda request: steps[len(request.tool_outputs)](request)
     outcome = paid(cli, "--quick")
     assert outcome.code == 0, outcome
-    seen = provider.requests[-1].tool_outputs
-    assert "print(page(" in seen[0] and "app.py" in seen[1] and "budget is spent" in seen[5]
-    assert b"CANARY" not in provider.requests[-1].raw
+    last = provider.requests[-1]
+    assert last.tools == ["look"] and b"CANARY" not in last.raw
     folder, evidence = evidence_of(outcome.json)
     calls = json.loads((folder / evidence["nodes"][0]["tool_log_path"]).read_text())["calls"]
-    assert [made["success"] for made in calls[:5]] == [True, True, False, False, False]
-    assert len(calls) == 55 and all(calls[n]["answer"] in seen[n] for n in range(5))
+    assert [made["answer"] for made in calls] == last.tool_outputs
+    assert [made["success"] for made in calls] == [True, True, False]
+    assert 60_000 < len(calls[0]["answer"].encode()) <= 64_000
+    assert outcome.json["reviewers"][0]["files_read"] == names
 
 
-def test_a_script_left_running_does_not_spoil_the_answer(cli, provider):
-    script = "yield_control(); for (let n = 0; n < 30; n++) await tools.list_files({})"
-    provider.script = lambda r: final(r) if r.tool_outputs else javascript(r, script)
-    outcome = paid(cli, *roles(FOUR))
-    assert outcome.code == 0, outcome.json["stops"]
+def test_a_one_line_change_costs_a_small_request_with_nothing_of_codexs(cli, provider):
+    assert paid(cli).code == 0
+    (request,) = provider.requests
+    assert len(request.raw) < 9_000
+    assert request.texts("developer") == [INSTRUCTIONS] and request.texts() == [request.context]
+    finding = request.body["text"]["format"]["schema"]["properties"]["findings"]["items"]
+    assert finding["properties"]["evidence"]["minItems"] == 1
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")

@@ -7,7 +7,7 @@ import pytest
 
 from support.faults import TWO, kept_outputs, roles, stopped, stored
 from support.machine import Outcome
-from support.provider import call, review
+from support.provider import look, review
 from support.proxy import event, interpose
 from support.stories import eventually, module, paid, prepared
 
@@ -117,7 +117,7 @@ def test_a_breach_keeps_what_was_complete(machine, project, provider, tmp_path):
             return review(request)
         eventually(lambda: kept_outputs(project))
         gate.touch()
-        return call(request, "list_files")
+        return look(request)
 
     provider.script = script
     interpose(machine, {"when": '"item/started"', "after": str(gate), "add": [APPROVAL]})
@@ -125,6 +125,12 @@ def test_a_breach_keeps_what_was_complete(machine, project, provider, tmp_path):
     folder, evidence = stopped(outcome, machine, REJECTED)
     assert [node.get("terminal_status") for node in evidence["nodes"]] == ["completed", None]
     assert json.loads((folder / evidence["nodes"][0]["output_path"]).read_text())["findings"] == []
+
+
+def test_a_tool_answer_that_codex_drops_fails_the_reviewer(cli, machine, provider):
+    provider.script = lambda request: review(request) if request.tool_outputs else look(request)
+    interpose(machine, altered('"success":true,"contentItems"', '"contentItems"'))
+    stopped(paid(cli, "--quick"), machine, "tool-answer-lost")
 
 
 def test_a_breach_after_the_last_answer_still_counts(cli, machine):

@@ -10,11 +10,11 @@ from support.faults import TWO, evidence_of, roles, stopped, stored
 from support.provider import (
     CREATED,
     answer,
-    call,
     completed,
     done,
     http_error,
     javascript,
+    look,
     message,
     review,
     say,
@@ -46,7 +46,7 @@ FAULTS = {
     "answer-too-large": lambda request: review(request, rationale="x" * 128 * 1024),
     "answer-repeats-key": lambda request: say(valid(request)[:-1] + ', "findings": []}'),
     "answer-wrong-digests": lambda r: say(json.dumps(answer(r) | {"diff_sha256": "0" * 64})),
-    "tool-budget-ignored": lambda r: javascript(r, "for (;;) await tools.list_files({})"),
+    "tool-budget-ignored": look,
 }
 
 
@@ -58,7 +58,8 @@ def test_one_reviewers_fault_lets_the_other_finish(cli, provider, machine, code)
     provider.script = script
     outcome = paid(cli, *roles(TWO))
     folder, evidence = stopped(outcome, machine, code)
-    assert sorted(request.role for request in provider.requests) == sorted(TWO)
+    firsts = [request.role for request in provider.requests if not request.tool_outputs]
+    assert sorted(firsts) == sorted(TWO)
     assert [node.get("failure_code") for node in evidence["nodes"]] == [code, None]
     assert [found["roles"] for found in outcome.json["not_accepted"]] == [[TWO[1]]]
     assert b"PAYLOAD" not in stored(outcome.json)
@@ -94,7 +95,7 @@ def test_compaction_fails_a_turn_that_would_end_well(cli, provider, machine):
     def script(request):
         if len(provider.requests) > 1:
             return review(request) if "text" in request.body else say("A summary.")
-        item = {"type": "function_call", "name": "list_files", "arguments": "{}", "call_id": "c"}
+        item = {"type": "function_call", "name": "look", "arguments": "{}", "call_id": "c"}
         return stream(CREATED, done(item), completed(input_tokens=2_000_000))
 
     provider.script = script
@@ -115,8 +116,8 @@ def test_a_reconnect_is_part_of_the_turn_and_only_its_last_answer_counts(cli, pr
 
 @pytest.mark.parametrize(
     "step",
-    [lambda r: call(r, "list_files"), lambda r: javascript(r, "text(1)")],
-    ids=["tool", "script"],
+    [look, lambda r: javascript(r, "text(1)")],
+    ids=["tool", "unknown-tool"],
 )
 def test_an_early_approval_does_not_stand_in_for_a_refusal(cli, provider, machine, step):
     provider.script = lambda r: REFUSAL if r.tool_outputs else before(message(valid(r)), step(r))

@@ -1,20 +1,16 @@
 """What reaches the provider, and what never starts, however Codex is configured."""
 
 import json
+import re
 import subprocess
+from functools import partial
 
 import pytest
 
-from support.faults import evidence_of
-from support.provider import call, javascript, review, say
+from support.credentials import github_token
+from support.faults import evidence_of, stopped
+from support.provider import call, javascript, look, review, say
 from support.stories import eventually, paid
-
-OURS = {"read_file", "search", "list_files"}
-# Codex offers these with no switch. They reach nothing: no environment and no server is on.
-INERT = {"apply_patch", "clock__curr_time", "exec", "wait"}
-INERT |= {"send_message_to_user_async", "request_user_input_async"}
-INERT |= {"list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource", "tool_search"}
-LIST_TOOLS = "text(JSON.stringify(ALL_TOOLS.map(tool => tool.name)))"
 
 HOSTILE = """\
 sandbox_mode = "danger-full-access"
@@ -42,21 +38,9 @@ hooks = [{{type = "command", command = "touch {marks}/hook"}}]
 """
 
 
-def running(provider, *scripts):
-    """Each reviewer runs these scripts in turn, and then approves."""
-
-    def script(request):
-        step = len(request.tool_outputs)
-        return javascript(request, scripts[step]) if step < len(scripts) else review(request)
-
-    provider.script = script
-
-
-def offered(request, step=0):
-    groups = [tool for item in request.body["input"] for tool in item.get("tools", ())]
-    groups += request.body.get("tools") or ()
-    direct = {tool.get("name", tool["type"]) for g in groups for tool in g.get("tools", [g])}
-    return direct | set(json.loads(request.tool_outputs[step].partition("Output:\n")[2]))
+def running(provider, *steps):
+    """Each reviewer makes these calls in turn, and then approves."""
+    provider.script = lambda request: (*steps, review)[len(request.tool_outputs)](request)
 
 
 def files_in(folder):
@@ -92,13 +76,13 @@ def test_hostile_user_and_project_settings_change_nothing(
     project.write(".codex/config.toml", f"{top}[features]\n{local}")
     project.write("AGENTS.override.md", "CANARY")
     before = files_in(machine.codex_home)
-    running(provider, LIST_TOOLS, 'text(await tools.read_file({path: "app.py"}))')
+    running(provider, lambda request: look(request, read=[{"path": "app.py"}]))
 
     outcome = paid(cli, "--quick", "pager.py")
     assert outcome.code == 0, outcome
     last = provider.requests[-1]
-    assert OURS <= offered(last) <= OURS | INERT
-    assert "print(page([1, 2, 3], 0, 2))" in last.tool_outputs[1]
+    assert last.tools == ["look"]
+    assert "print(page([1, 2, 3], 0, 2))" in last.tool_outputs[0]
     assert b"CANARY" not in last.raw and "service_tier" not in last.body
     assert last.body["reasoning"]["effort"] == "high"
     assert list(marks.iterdir()) == [] and machine.processes() == []
@@ -120,25 +104,8 @@ def test_no_optional_feature_adds_a_tool(cli, machine, provider):
     # These are set already, need settings of their own, or open connections.
     names -= {"plugins", "rollout_budget", "statsig_gates", "network_proxy", "use_agent_identity"}
     machine.configure_codex(tables="".join(f"{n} = true\n" for n in names if "." not in n))
-    running(provider, LIST_TOOLS)
     assert paid(cli, "--quick").code == 0
-    assert offered(provider.requests[-1]) <= OURS | INERT
-
-
-def test_a_word_to_the_user_is_not_the_answer_and_holds_nothing_up(cli, provider):
-    steps = [
-        lambda r: call(r, "send_message_to_user_async", message="Hello."),
-        lambda r: call(r, "request_user_input_async", questions=[{"title": "Why?"}]),
-        lambda r: javascript(r, LIST_TOOLS),
-        review,
-    ]
-    provider.script = lambda request: steps[len(request.tool_outputs)](request)
-    outcome = paid(cli, "--role", "sw-engineer", "--role", "doc-scribe")
-    assert outcome.code == 0, outcome.json["stops"]
-    # The two model families are offered different tools.
-    last = [request for request in provider.requests if len(request.tool_outputs) == 3]
-    assert len({request.body["model"] for request in last}) == 2
-    assert all(OURS <= offered(request, 2) <= OURS | INERT for request in last)
+    assert provider.requests[-1].tools == ["look"]
 
 
 def test_a_skill_named_in_the_change_is_not_loaded(cli, machine, project, provider):
@@ -153,19 +120,6 @@ def test_a_skill_named_in_the_change_is_not_loaded(cli, machine, project, provid
     assert request.texts() == [request.context] and b"CANARY" not in request.raw
 
 
-def test_apply_patch_learns_nothing_and_changes_nothing(cli, provider, tmp_path):
-    (private := tmp_path / "private").write_text("right\n")
-    guesses = [(private, "right"), (private, "wrong"), (tmp_path / "absent", "right")]
-    patches = [
-        f"*** Begin Patch\n*** Update File: {path}\n@@\n-{line}\n+new\n*** End Patch"
-        for path, line in guesses
-    ]
-    running(provider, *(f"text(await tools.apply_patch({json.dumps(p)}))" for p in patches))
-    assert paid(cli, "--quick").code == 0
-    said = [output.partition("Output:")[2] for output in provider.requests[-1].tool_outputs]
-    assert said == said[:1] * 3 and private.read_text() == "right\n"
-
-
 @pytest.mark.parametrize("name", ["AGENTS.md", "AGENTS.override.md"])
 def test_instructions_that_cannot_be_switched_off_are_named(cli, machine, provider, name):
     (source := machine.codex_home / name).write_text("CANARY")
@@ -175,15 +129,23 @@ def test_instructions_that_cannot_be_switched_off_are_named(cli, machine, provid
     assert any(name in limit for limit in report["limits"])
 
 
-def test_the_built_in_tools_that_remain_do_not_fail_a_wave(cli, machine, provider):
-    machine.configure_codex(tables='[mcp_servers.mine]\ncommand = "false"')
-    running(
-        provider,
-        "text(await tools.list_mcp_resources({}))",
-        "text(await tools.list_mcp_resource_templates({}))",
-        'text(await tools.list_mcp_resources({server: "mine"}))',
-        'text(await tools.read_mcp_resource({server: "mine", uri: "a"}))',
-        "text(await tools.clock__curr_time({}))",
-    )
+def test_a_secret_in_those_instructions_stops_before_anything_is_sent(cli, machine, provider):
+    (machine.codex_home / "AGENTS.md").write_text(f"Be brief.\nPush with {github_token()}.\n")
     outcome = paid(cli, "--quick")
+    _, evidence = stopped(outcome, machine, "instructions-hold-secret")
+    assert "AGENTS.md, line 2" in evidence["failure_message"] and provider.requests == []
+    assert github_token() not in outcome.out + outcome.err
+    cli("allow-secret", re.search(r"fingerprint (\w+)", evidence["failure_message"])[1])
+    assert paid(cli, "--quick").code == 0
+
+
+def test_codexs_own_tools_are_not_there_to_call(cli, machine, provider):
+    machine.configure_codex(tables='[mcp_servers.mine]\ncommand = "false"')
+    names = "exec_command", "apply_patch", "list_mcp_resources", "send_message_to_user_async"
+    running(provider, *(partial(call, tool=name) for name in names), partial(javascript, code="1"))
+    outcome = paid(cli, "--role", "sw-engineer", "--role", "doc-scribe")
     assert outcome.code == 0, outcome.json["stops"]
+    assert len({request.body["model"] for request in provider.requests}) == 2
+    for request in provider.requests:
+        assert request.tools == ["look"]
+        assert all("unsupported" in output for output in request.tool_outputs)

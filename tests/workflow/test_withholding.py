@@ -5,8 +5,10 @@ from contextlib import closing
 from pathlib import Path
 
 from review_wave import records, store
+from review_wave.hosts.base import Budget
 from review_wave.records.run import Run
-from review_wave.wave.tools import Tools
+from review_wave.wave.look import Look
+from review_wave.wave.view import View
 from review_wave.workflow.frozen_code import read_lines, trees_of
 from support.credentials import github_token, key_lines
 from support.stories import commit_only, configure, paid, prepared
@@ -26,15 +28,15 @@ def test_tools_and_citations_hide_what_the_diff_hides(cli, project):
     project.write("fixture.txt", "\n".join(KEY[1:-1]) + "\n")
     folder = Path(prepared(cli, "pager.py")["run_dir"])
     run = records.load(Run, (folder / store.RUN).read_bytes(), "the run")
-    with closing(Tools(trees_of(folder, run), (), 99, 10**6)) as tools:
+    with closing(View(trees_of(folder, run), ())) as view:
 
         def ask(tool, **arguments):
-            return tools.answer("a", tool, arguments).text
+            return Look(view, Budget(calls=9, bytes=10**6)).answer({tool: [arguments]}).answer
 
-        assert "withheld" in ask("read_file", path="settings.txt")
-        assert "settings.txt (withheld)" in ask("list_files")
-        assert ask("read_file", path="fixture.txt").startswith("1| [masked private-key]\n")
-        assert ask("search", pattern=f"PASSWORD|{KEY[3][:4].replace('+', '.')}").startswith("No m")
+        assert "withheld" in ask("read", path="settings.txt")
+        assert "settings.txt (withheld)" in ask("list")
+        assert "\n1| [masked private-key]\n" in ask("read", path="fixture.txt")
+        assert "No match" in ask("search", pattern=f"PASSWORD|{KEY[3][:4].replace('+', '.')}")
     lines = read_lines(folder, run, "new", {"settings.txt", "fixture.txt"})
     assert lines == {"fixture.txt": ["[masked private-key]"] * len(KEY[1:-1])}
 

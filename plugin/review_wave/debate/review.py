@@ -15,10 +15,10 @@ from review_wave.debate.prompt import Documents, prompt
 from review_wave.debate.verdict import read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.hosts.base import in_family
-from review_wave.hosts.codex.binary import find_codex
 from review_wave.hosts.codex.exec import Reviewer, Survey, command_line, run_turn
 from review_wave.hosts.codex.exec_events import Transcript
 from review_wave.hosts.codex.exec_process import Deadline
+from review_wave.hosts.codex.program import find_codex
 from review_wave.hosts.codex.sandbox import Sandbox
 from review_wave.hosts.codex.workspace import private_paths, workspace_of
 from review_wave.processes import Interruption

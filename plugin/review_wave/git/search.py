@@ -32,7 +32,15 @@ class Search:
         self._tree = tree
         git = git._replace(settings={"core.attributesFile": os.devnull})
         self._job = git.using(GIT_LITERAL_PATHSPECS="0").start(
-            *("grep", "-z", "-I", "--extended-regexp", "--line-number", "--column", "--no-color"),
+            *(
+                "grep",
+                "-z",
+                "--text",
+                "--extended-regexp",
+                "--line-number",
+                "--column",
+                "--no-color",
+            ),
             *("--no-textconv", "--no-recurse-submodules", *(["-i"] if ignore_case else [])),
             *("-e", _posix(pattern), tree, "--", *_pathspecs(path)),
         )
@@ -72,15 +80,24 @@ class Search:
                 f"The search was stopped after {MAX_SECONDS:g} seconds.",
                 "Give a simpler pattern or a narrower path.",
             )
+        if said := re.search(rb"(?s)-e option, '.*': (.*)", self._job.errors):
+            raise BadInput("search-pattern", f"Bad pattern: {from_git(said[1].strip())}.")
         # Git reports an object that it cannot read, and then exits as if it held no match.
         if self._job.process.returncode not in (0, 1) or b"error:" in self._job.errors:
             raise failure
 
 
 def globs(path: str) -> set[str]:
-    """A path with `*` in it, for git or fnmatch. `*` crosses folders; `**/` may stand for none."""
+    """Spell a path with `*` in it for git or fnmatch, to match as a pathspec or .gitignore would.
+
+    `*` crosses folders, and `**/` may stand for none. A name without a slash is found at any
+    depth, and a folder that matches brings its files.
+    """
+    if "*" not in path:
+        return set()
     glob = re.sub(r"[\[?]", r"[\g<0>]", path)
-    return {glob, glob.replace("**/", "")} if "*" in path else set()
+    forms = {glob, glob.replace("**/", ""), glob if "/" in glob else f"*/{glob}"}
+    return forms | {f"{form}/*" for form in forms}
 
 
 def _pathspecs(path: str) -> list[str]:

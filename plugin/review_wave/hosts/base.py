@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records import Record
-from review_wave.records.evidence import Controls, EvidenceNode, ToolCall, Usage
+from review_wave.records.evidence import Controls, EvidenceNode, Route, ToolCall, Usage
 from review_wave.records.plan import Node
 
 USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
@@ -113,7 +113,7 @@ class Host(Protocol):
     """A program that runs models. Making one starts nothing, and threads may share it."""
 
     # How evidence names this host.
-    route: str
+    route: Route
 
     def version(self) -> str:
         """Give the program's version. Raises Stopped if it is missing or too old."""

@@ -9,6 +9,7 @@ from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 # These would claim the lineage of a native subagent, which a Codex reviewer does not have.
 NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
+Route = Literal["app-server"]
 
 
 class Usage(Record):
@@ -94,7 +95,7 @@ class Evidence(Exchanged, forbid_unknown_fields=False):
     """The parent's observations of one attempt at a wave."""
 
     schema_version: Literal[1]
-    route: Literal["app-server"]
+    route: Route
     plan_sha256: Sha256
     consumer_id: Text
     review_run_id: Text

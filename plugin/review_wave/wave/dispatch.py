@@ -1,26 +1,27 @@
-"""Running one admitted plan through Codex, once, and writing down what was observed."""
+"""Running one admitted plan as tasks, once, and writing down what was observed."""
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, records
+from review_wave.digest import sha256
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
-from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.host import Host
-from review_wave.hosts.codex.lockdown import WAVE_FEATURES_OFF
-from review_wave.hosts.codex.session import Session
-from review_wave.plan.reading import FrozenPlan
+from review_wave.hosts.base import Batch, Budget, Host, Outcome, Task, Watch
+from review_wave.plan.reading import Context, FrozenPlan
 from review_wave.processes import Interruption
-from review_wave.records.evidence import Dispatch, Evidence
+from review_wave.records.evidence import Delivery, Dispatch, Evidence, EvidenceNode, ToolLog
+from review_wave.records.plan import Node, Plan
 from review_wave.records.settings import UserConfig
 from review_wave.wave.admission import require_listed
-from review_wave.wave.answers import output_schema
-from review_wave.wave.recorder import EvidenceRecorder, Watcher
+from review_wave.wave.answers import output_schema, parse_answer
 from review_wave.wave.recurrence import EVIDENCE
+from review_wave.wave.tasks import run_tasks
 
-_OFF = dict.fromkeys((*WAVE_FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify"), False)
+# Takes a role, its state, the number of files that it has read and the tokens that it has used.
+Watcher = Callable[[str, str, int, int], None]
 
 
 class Conditions(NamedTuple):
@@ -45,103 +46,162 @@ def new_output(frozen: FrozenPlan, out: Path) -> Path:
 
 
 def check_host(frozen: FrozenPlan, host: Host, conditions: Conditions) -> None:
-    """Everything up to the first turn, which is never started."""
-    attempt = _Attempt(frozen, host, frozen.folder, conditions)
-    attempt.run(with_turns=False)
-    if attempt.failure:
-        raise attempt.failure
+    """Do everything up to the first turn, which is never started."""
+    if failure := _run(frozen, host, conditions, lambda _: None, is_paid=False).failure:
+        raise failure
 
 
 def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) -> Evidence:
-    """The evidence, completed or failed. If it cannot be stored, this raises instead."""
-    began, attempt = time.time(), _Attempt(frozen, host, out, conditions)
-    attempt.run(with_turns=True)
-    plan, recorder = frozen.plan, attempt.recorder
+    """Give the evidence, completed or failed. If it cannot be stored, this raises instead."""
+    began, plan = time.time(), frozen.plan
+    recorder = _Recorder(plan, out, conditions.watch)
+    batch = _run(frozen, host, conditions, recorder.observe, is_paid=True)
     try:
         evidence = Evidence(
             schema_version=1,
-            route="app-server",
+            route=host.route,
             plan_sha256=frozen.sha256,
             consumer_id=plan.consumer_id,
             review_run_id=plan.review_run_id,
             parent_thread_id=plan.parent_thread_id,
             review_input_sha256=plan.review_input_sha256,
-            cli_version=host.version,
+            cli_version=batch.version,
             status="completed",
-            cleanup="completed" if attempt.is_clean else "unproven",
-            capabilities=_OFF if attempt.controls_were_seen else {},
-            nodes=recorder.finish(),
+            cleanup="completed" if batch.left_no_process else "unproven",
+            capabilities=dict.fromkeys(batch.switched_off, False),
+            nodes=tuple(map(recorder.finish, plan.nodes, batch.outcomes)),
             began_at_ms=int(began * 1000),
             duration_ms=int((time.time() - began) * 1000),
             retry_cause=conditions.cause,
         )
-        evidence = attempt.with_failure(evidence)
+        evidence = _with_failure(evidence, batch, conditions.failures)
         files.write(out / EVIDENCE, records.dump(evidence))
     except OSError as error:
         raise storage_failure(error, "No evidence of this wave was written.") from None
     return evidence
 
 
-class _Attempt:
-    def __init__(self, frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) -> None:
-        self._frozen, self._host, self._conditions = frozen, host, conditions
-        self.recorder = EvidenceRecorder(frozen, out, conditions.watch)
-        self.phase = "initialize"
-        self.failure: ReviewWaveError | None = None
-        self.controls_were_seen = self.is_clean = False
+def _run(
+    frozen: FrozenPlan, host: Host, conditions: Conditions, watch: Watch, is_paid: bool
+) -> Batch:
+    def ready() -> bool:
+        require_listed(frozen, conditions.user, [model.slug for model in host.models()])
+        frozen.require_no_drift()
+        return is_paid
 
-    def run(self, with_turns: bool) -> None:
-        frozen, conditions, recorder = self._frozen, self._conditions, self.recorder
-        deadline = time.monotonic() + conditions.timeout
-        tools = recorder.toolbox()
-        session = Session(self._host, recorder.turns, tools, deadline, conditions.interruption)
-        try:
-            recorder.observe()
-            session.greet()
-            require_listed(frozen, conditions.user, self._host.models)
-            self.phase = "controls"
-            session.open_threads()
-            self.controls_were_seen = True
-            self.phase = "preload"
-            session.preload()
-            frozen.require_no_drift()
-            if with_turns:
-                self.phase = "turns"
-                plan = frozen.plan
-                session.review(
-                    output_schema(plan.source_sha256, plan.diff_sha256), recorder.observe
-                )
-            self.phase = "cleanup"
-            if not session.close(check_last_frames=True):
-                raise Fault("cleanup-unproven")
-            frozen.require_no_drift()
-        except ReviewWaveError as failure:
-            self.failure = failure
-        except OSError as error:
-            self.failure = storage_failure(error)
-        finally:
-            self.is_clean = session.close()
+    batch = run_tasks(
+        host,
+        [_task(frozen.plan, context) for context in frozen.contexts],
+        frozen.trees,
+        timeout=conditions.timeout,
+        interruption=conditions.interruption,
+        cleared=frozen.plan.cleared_secrets or (),
+        watch=watch,
+        ready=ready,
+    )
+    try:
+        frozen.require_no_drift()
+    except ReviewWaveError as drift:
+        batch.failure = batch.failure or drift
+    return batch
 
-    def with_failure(self, evidence: Evidence) -> Evidence:
-        """A fault of the whole wave outranks one reviewer's bad answer."""
-        failure, phase, turns = self.failure, self.phase, self.recorder.turns
-        if failure is None and self.recorder.failures:
-            role, first = next(iter(self.recorder.failures.items()))
-            failure = Stopped(first.code, f"{role}: {first.message}", first.next_step)
-            phase = "turns"
-        if failure is None:
-            return evidence
-        same = [e for e in self._conditions.failures if e.failure_code == failure.code]
-        attempted = sum(turn.sent is not None for turn in turns)
-        return evidence.replace(
-            status="failed",
-            failure_code=failure.code,
-            failure_phase=phase,
-            failure_message=failure.message,
-            failure_next_step=failure.next_step,
-            turn_dispatch=Dispatch(
-                attempted=attempted, acknowledged=sum(turn.turn_id is not None for turn in turns)
-            ),
-            failure_diagnostic=failure.diagnostic if isinstance(failure, Fault) else None,
-            recurrence=len(same) + 1,
+
+def _task(plan: Plan, context: Context) -> Task:
+    node, receipt, tools = context.node, context.node.capacity_receipt, plan.tools
+    return Task(
+        name=node.role_id,
+        context=context.data.decode(),
+        schema=output_schema(plan.source_sha256, plan.diff_sha256),
+        model=node.model,
+        effort=node.reasoning_effort,
+        # This is named even when it is the default, since the user's settings may hold a smaller.
+        window=node.model_context_window or (receipt.default_context_window if receipt else None),
+        look=Budget(calls=tools.max_calls, bytes=tools.max_bytes) if tools else None,
+    )
+
+
+def _with_failure(evidence: Evidence, batch: Batch, earlier: tuple[Evidence, ...]) -> Evidence:
+    """Mark the evidence as failed if it is. A fault of the whole wave outranks one reviewer's."""
+    failure, phase = batch.failure, batch.phase
+    for outcome in batch.outcomes:
+        if failure is None and (own := outcome.failure):
+            message = f"{outcome.task.name}: {own.message}"
+            failure, phase = Stopped(own.code, message, own.next_step), "turns"
+    if failure is None:
+        return evidence
+    return evidence.replace(
+        status="failed",
+        failure_code=failure.code,
+        failure_phase=phase,
+        failure_message=failure.message,
+        failure_next_step=failure.next_step,
+        turn_dispatch=Dispatch(
+            attempted=sum(outcome.was_sent for outcome in batch.outcomes),
+            acknowledged=sum(outcome.turn_id is not None for outcome in batch.outcomes),
+        ),
+        failure_diagnostic=getattr(failure, "diagnostic", None),
+        recurrence=1 + sum(attempt.failure_code == failure.code for attempt in earlier),
+    )
+
+
+class _Recorder:
+    """Stores and checks each reviewer's answer as soon as it is there, and shows its progress."""
+
+    def __init__(self, plan: Plan, out: Path, watch: Watcher) -> None:
+        self._plan, self._out, self._watch = plan, out, watch
+        self._outputs: dict[str, str | None] = {}
+        self._shown: dict[str, tuple[str, int, int]] = {}
+
+    def observe(self, outcome: Outcome, is_over: bool = False) -> None:
+        role, state = outcome.task.name, outcome.activity
+        if outcome.status or is_over:
+            if role not in self._outputs:
+                self._keep(outcome)
+            state = "done" if outcome.status and not outcome.failure else "failed"
+        tokens = outcome.usage.input_tokens + outcome.usage.output_tokens
+        if self._shown.get(role) != (now := (state, len(outcome.files_read), tokens)):
+            self._shown[role] = now
+            self._watch(role, *now)
+
+    def finish(self, node: Node, outcome: Outcome) -> EvidenceNode:
+        """Keep what a reviewer has left, even if it was cut short, and describe it."""
+        self.observe(outcome, is_over=True)
+        role, log_path, log_sha256 = node.role_id, None, None
+        if calls := tuple(outcome.calls):
+            log_path, log = f"tools/{role}.json", records.dump(ToolLog(calls=calls))
+            files.write(self._out / log_path, log)
+            log_sha256 = sha256(log)
+        delivery = Delivery(
+            method="thread/inject_items", context_sha256=node.context_sha256, acknowledged=True
         )
+        return EvidenceNode(
+            role_id=role,
+            role_card_sha256=node.role_card_sha256,
+            context_path=node.context_path,
+            context_sha256=node.context_sha256,
+            output_path=f"outputs/{role}.json" if self._outputs[role] else None,
+            output_sha256=self._outputs[role],
+            thread_id=outcome.session,
+            turn_id=outcome.turn_id,
+            observed_controls=outcome.controls,
+            terminal_status=outcome.status,
+            started_at_ms=outcome.started_at_ms,
+            finished_at_ms=outcome.finished_at_ms,
+            context_delivery=delivery if outcome.was_preloaded else None,
+            usage=outcome.usage,
+            tool_log_path=log_path,
+            tool_log_sha256=log_sha256,
+            instruction_sources=outcome.instruction_sources,
+            failure_code=outcome.failure.code if outcome.failure else None,
+        )
+
+    def _keep(self, outcome: Outcome) -> None:
+        role, raw = outcome.task.name, (outcome.answer or "").encode(errors="surrogatepass")
+        if outcome.answer is not None:
+            files.write(self._out / f"outputs/{role}.json", raw)
+        self._outputs[role] = None if outcome.answer is None else sha256(raw)
+        if outcome.status and not outcome.failure:
+            try:
+                parse_answer(raw, self._plan.source_sha256, self._plan.diff_sha256)
+            except Stopped as failure:
+                outcome.failure = failure

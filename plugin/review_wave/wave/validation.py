@@ -4,12 +4,11 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from review_wave import files, limits, records
+from review_wave import files, hosts, limits, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.hosts.codex.lockdown import READ_ONLY
 from review_wave.plan.reading import Context, FrozenPlan, read_bound
-from review_wave.records.evidence import Controls, Evidence, EvidenceNode, ToolLog
+from review_wave.records.evidence import Evidence, EvidenceNode, ToolLog
 from review_wave.wave.answers import parse_answer
 
 
@@ -94,24 +93,14 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
 
 
 def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context) -> None:
-    planned, delivery = context.node, node.context_delivery
-    controls = Controls(
-        sandbox=READ_ONLY,
-        approval_policy="never",
-        model=planned.model,
-        reasoning_effort=planned.reasoning_effort,
-    )
+    role, host = node.role_id, hosts.for_route(attempt.evidence.route)
+    problem = host.evidence_problem(node, context.node, context.data.decode())
+    _require(attempt, problem is None, f"{role}: {problem}")
+    has_completed = node.terminal_status == "completed" and bool(node.turn_id)
+    _require(attempt, has_completed, f"{role}: its turn did not complete")
     start, end = node.started_at_ms, node.finished_at_ms
-    delivered = delivery.context_sha256 if delivery else None
-    rules = {
-        "its controls are not the required ones": node.observed_controls == controls,
-        "its turn did not complete": node.terminal_status == "completed" and bool(node.turn_id),
-        "its times are missing or reversed": start is not None and end is not None and start <= end,
-        "context_delivery must record the preload of a large context, and only that": delivered
-        == (planned.context_sha256 if context.needs_preload else None),
-    }
-    for rule, holds in rules.items():
-        _require(attempt, holds, f"{node.role_id}: {rule}")
+    is_timed = start is not None and end is not None and start <= end
+    _require(attempt, is_timed, f"{role}: its times are missing or reversed")
 
 
 def _require(attempt: Attempt, holds: bool, problem: str) -> None:

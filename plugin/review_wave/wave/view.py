@@ -3,27 +3,42 @@
 import threading
 from collections.abc import Collection, Generator, Iterator
 from contextlib import ExitStack, contextmanager
+from fnmatch import fnmatchcase
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import NamedTuple
 
+from review_wave.change import decode, split_lines
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.text import is_text
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
-from review_wave.git.objects import Reader, Stored, too_large
+from review_wave.git.objects import Reader, too_large
 from review_wave.git.repository import within
-from review_wave.git.search import Hit, Search, globs, plain_words
+from review_wave.git.search import Search, globs, plain_words
 from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
-from review_wave.secrets import may_span_lines, screen, unmasked_parts
+from review_wave.secrets import screen, unmasked_parts
 from review_wave.text import size
 
 _KEPT_FILES = 16
 
 
 class File(NamedTuple):
-    data: bytes
-    is_symlink: bool = False
+    raw: bytes
+    # The masked text, in which a line that holds nothing to hide is as it is in `raw`.
+    masked: bytes
+
+    @property
+    def lines(self) -> list[str]:
+        return split_lines(decode(self.masked))
+
+
+class Found(NamedTuple):
+    path: str
+    lines: list[str]
+    # Where each matching line's match begins, in characters, by the line's number.
+    hits: dict[int, int]
 
 
 def refusal(message: str) -> BadInput:
@@ -54,80 +69,88 @@ class View:
         with self._lock:
             self._running.close()
 
+    def masked(self, text: str) -> str:
+        return screen(text.encode(errors="replace"), self._cleared).data.decode()
+
+    def matching(self, side: Side, path: str) -> list[Version]:
+        """List the files that a path, folder or glob stands for, and refuse one that has none."""
+        files = self.listing(side)
+        if patterns := globs(path):
+            found = [file for file in files if any(fnmatchcase(file.path, p) for p in patterns)]
+        else:
+            found = [file for file in files if not path or within(file.path, (path,))]
+        if path and not found:
+            raise self._absent(side, path)
+        return found
+
+    def is_symlink(self, side: Side, path: str) -> bool:
+        # Asking for the mode costs a process, and the name of a target is one unended line.
+        return not self.file(side, path).raw.endswith(b"\n") and any(
+            version.mode == SYMLINK
+            for version in versions(self._trees, self._trees.tree(side), (path,))
+        )
+
     def search(
-        self, tree: str, pattern: str, scope: str, ignore_case: bool
-    ) -> Generator[tuple[Hit, bytes], None, None]:
-        """Each hit with its masked line. Which hits appear never depends on a hidden value."""
+        self, side: Side, pattern: str, scope: str, ignore_case: bool
+    ) -> Generator[Found, None, None]:
+        """Give each file that has hits. Which hits appear never depends on a hidden value."""
         if scope and not globs(scope):
             self._refuse_withheld(scope)
-            if not self._fetch(tree, scope):
-                raise self.absent(tree, scope)
+        if scope:
+            self.matching(side, scope)
         words = [word.encode() for word in plain_words(pattern)]
         fold = bytes.lower if ignore_case else bytes
-        path = None
-        with Search(self._git, tree, pattern, scope, ignore_case) as search:
+        with Search(self._git, self._trees.tree(side), pattern, scope, ignore_case) as search:
             self._searches.add(search)
             try:
                 self._require_open()
-                for hit in search:
-                    if hit.path != path:
-                        path = hit.path
-                        raw, masked = self._lines(tree, path)
-                    if not raw:
+                for path, hits in groupby(search, lambda hit: hit.path):
+                    try:
+                        file = self.file(side, path)
+                    except BadInput:
                         continue
-                    line = screen((masked or raw)[hit.line - 1], self._cleared).data
-                    if line == raw[hit.line - 1]:
-                        yield hit, line
-                    # Git matched the raw line. That may show only if the visible text alone
-                    # explains it, which is certain for plain words.
-                    elif any(fold(w) in fold(p) for p in unmasked_parts(line) for w in words):
-                        yield hit._replace(column=1), line
+                    raw, masked, shown = file.raw.split(b"\n"), file.masked.split(b"\n"), {}
+                    for _, number, column in hits:
+                        if (line := masked[number - 1]) == raw[number - 1]:
+                            shown[number] = len(line[: column - 1].decode(errors="replace"))
+                        # Git matched the raw line. That may show only if the visible text alone
+                        # explains it, which is certain for plain words.
+                        elif any(fold(w) in fold(p) for p in unmasked_parts(line) for w in words):
+                            shown[number] = 0
+                    if shown:
+                        yield Found(path, file.lines, shown)
             finally:
                 self._searches.discard(search)
 
-    def absent(self, tree: str, path: str) -> BadInput:
-        """Why nothing was found at a path. Raises if the tree itself is gone."""
-        for name, mode, _ in self.listing(tree):
+    def _absent(self, side: Side, path: str) -> ReviewWaveError:
+        """Say why nothing was found at a path. Raises if the tree itself is gone."""
+        for name, mode, _ in self.listing(side):
             if name == path and mode != SUBMODULE:
-                return refusal(f"{path} is in the tree, but git no longer has its content.")
+                return Stopped("frozen-objects-gone", f"The content of {path} is no longer in git.")
             if within(path, (name,)):
                 kind = {SUBMODULE: "submodule", SYMLINK: "symlink"}.get(mode, "file")
                 return refusal(f"{name} is a {kind}, and nothing beneath it is available.")
-        return refusal(
-            f"{path} is not on this side of the reviewed tree, which leaves out ignored files. "
-            "Try list_files."
-        )
+        return refusal(f"This path matched no file on the {side} side. Ignored files are left out.")
 
-    def _listing(self, tree: str) -> list[Version]:
+    def _listing(self, side: Side) -> list[Version]:
         self._require_open()
-        return versions(self._trees, tree, ())
+        return versions(self._trees, self._trees.tree(side), ())
 
-    def _file(self, tree: str, path: str) -> File:
+    def _file(self, side: Side, path: str) -> File:
         self._refuse_withheld(path)
-        found = self._fetch(tree, path)
+        with self._reading() as reader:
+            (found,) = reader.fetch([f"{self._trees.tree(side)}:{path}"])
         if not found:
-            raise self.absent(tree, path)
+            raise self._absent(side, path)
         if found.kind != "blob":
-            raise refusal(f"{path or '.'} is not a file. Try list_files.")
+            raise refusal(f"{path or '.'} is not a file. List it instead.")
         if found.content is None:
             raise refusal(f"{path} is {too_large(found.size)}.")
         if not is_text(found.content):
             raise refusal(f"{path} is a binary file of {size(found.size)}.")
-        # Asking for the mode costs a process, and the name of a target is one unended line.
-        is_symlink = not found.content.endswith(b"\n") and any(
-            version.mode == SYMLINK for version in versions(self._trees, tree, (path,))
-        )
-        return File(self._masked(tree, path, found.content), is_symlink)
-
-    def _lines(self, tree: str, path: str) -> tuple[list[bytes], list[bytes]]:
-        """A file's lines, if it is served; and the same masked, if that needs the whole file."""
-        found = None if self.redactor().withheld(path) else self._fetch(tree, path)
-        if not found or not found.content or not is_text(found.content):
-            return [], []
-        raw = found.content.split(b"\n")
-        if not may_span_lines(found.content) and not self.redactor().twin(self._side(tree), path):
-            return raw, []
-        return raw, self._masked(tree, path, found.content).split(b"\n")
+        redactor, raw = self.redactor(), {path: found.content}
+        with self._reading() as reader:
+            return File(raw[path], masked_files(reader, redactor, side, raw, self._cleared)[path])
 
     def _redactor(self) -> Redactor:
         self._require_open()
@@ -136,19 +159,6 @@ class View:
     def _refuse_withheld(self, path: str) -> None:
         if reason := self.redactor().withheld(path):
             raise refusal(f"{path} is withheld: {reason}.")
-
-    def _side(self, tree: str) -> Side:
-        return "new" if tree == self._trees.new else "old"
-
-    def _masked(self, tree: str, path: str, data: bytes) -> bytes:
-        redactor, side = self.redactor(), self._side(tree)
-        with self._reading() as reader:
-            return masked_files(reader, redactor, side, {path: data}, self._cleared)[path]
-
-    def _fetch(self, tree: str, path: str) -> Stored | None:
-        with self._reading() as reader:
-            (found,) = reader.fetch([f"{tree}:{path}"])
-            return found
 
     @contextmanager
     def _reading(self) -> Iterator[Reader]:

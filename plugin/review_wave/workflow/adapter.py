@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from review_wave import store
+from review_wave import hosts, store
 from review_wave.config import user_config
 from review_wave.errors import BadInput, ReviewWaveError
-from review_wave.hosts.codex.binary import find_codex
-from review_wave.hosts.codex.host import Host
 from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
 from review_wave.wave.admission import admit
@@ -57,19 +55,20 @@ def _launch(
     except BadInput as error:
         step = error.next_step or "Correct it and freeze a new plan; nothing was sent."
         raise BadInput(error.code, error.message, step) from None
-    codex = find_codex(chosen)
+    host = hosts.connect("codex", chosen, user.provider)
+    version = host.version()
     with interruptible() as interruption:
         conditions = Conditions(user, timeout, interruption)
         if out is None:
-            check_host(frozen, host := Host(codex, user.provider), conditions)
+            check_host(frozen, host, conditions)
             note = "No model was called, and this is not a review."
-            return {"status": "host-checked", "cli_version": host.version, "note": note}
+            return {"status": "host-checked", "cli_version": version, "note": note}
         run = store.find_run(str(frozen.folder), None)
         failures = earlier_failures(run).get(frozen.plan.review_input_sha256, [])
         require_may_retry(failures, cause)
         folder = new_output(frozen, out)
         conditions = conditions._replace(failures=tuple(failures), cause=cause)
-        evidence = dispatch(frozen, Host(codex, user.provider), folder, conditions)
+        evidence = dispatch(frozen, host, folder, conditions)
     if evidence.status == "completed":
         step = "This is not yet a review: run `review-wave conclude` on the plan's folder."
         return _summary(frozen, folder / EVIDENCE) | {"status": "completed", "next_step": step}

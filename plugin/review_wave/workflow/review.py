@@ -6,7 +6,6 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from review_wave import store
-from review_wave.hosts.codex.binary import find_codex
 from review_wave.processes import interruptible
 from review_wave.records.result import Report
 from review_wave.result.assemble import assemble
@@ -73,7 +72,7 @@ class Reviewing:
 
     def _approve(self, folder: Path, digest: str, terms: Terms) -> Approval:
         stored, _ = verify(folder)
-        find_codex(self._access.chosen)
+        self._access.host.version()
         return approve(stored, digest, terms)
 
     def _pay(self, spent: Approval) -> Report:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from review_wave import store
 from review_wave.errors import BadInput, Stopped
-from review_wave.hosts.codex.host import Host
+from review_wave.hosts.base import Host
 from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence
@@ -66,9 +66,7 @@ def approve(stored: StoredRun, digest: str, terms: Terms) -> Approval:
     return Approval(stored, terms, store.spend(folder, digest), tuple(owed))
 
 
-def pay(
-    approval: Approval, hosts: Callable[[], Host], interruption: Interruption, watch: Watcher
-) -> None:
+def pay(approval: Approval, host: Host, interruption: Interruption, watch: Watcher) -> None:
     stored, terms, queue = approval.stored, approval.terms, deque(approval.owed)
 
     def work() -> None:
@@ -88,7 +86,7 @@ def pay(
                     failures,
                     terms.cause,
                 )
-                code = dispatch(frozen, hosts(), out, conditions).failure_code
+                code = dispatch(frozen, host, out, conditions).failure_code
                 is_local = code is None or code.startswith(("answer-", "tool-"))
             finally:
                 # Any failure but a reviewer's own would be paid for again by each later wave.

@@ -1,18 +1,12 @@
 """Naming what went wrong, from what the real Codex makes of each provider error."""
 
 import json
-import time
 
 import pytest
 
-from review_wave.hosts.base import first_of
-from review_wave.hosts.codex.catalogue import listed_models
 from review_wave.hosts.codex.faults import rejected_request
-from review_wave.hosts.codex.host import Host
-from review_wave.hosts.codex.session import Session
-from review_wave.hosts.codex.turns import Turn
-from review_wave.processes import Interruption
 from support.provider import CREATED, Reply, http_error, stream
+from support.tasks import run, task
 
 
 def failed(code):
@@ -53,22 +47,13 @@ ERRORS = [
 
 
 @pytest.mark.parametrize("retries", [0, 1])
-def test_each_provider_error_has_its_code(machine, provider, monkeypatch, retries):
+def test_each_provider_error_has_its_code(machine, provider, host, retries):
     machine.configure_codex(retries=retries)
-    monkeypatch.setattr("os.environ", machine.env)
     provider.script = lambda request: ERRORS[int(request.texts()[-1])][1]
-    model = first_of("sol", listed_models(str(machine.codex))).slug
-    turns = [Turn(str(n), model, "low", None, b"%d" % n, False) for n in range(len(ERRORS))]
-    host = Host(str(machine.codex), None)
-    session = Session(host, turns, None, time.monotonic() + 100, Interruption())
-    try:
-        session.greet()
-        session.open_threads()
-        session.review({"type": "object"}, lambda: None)
-    finally:
-        assert session.close()
-    assert [turn.fault.code for turn in turns] == [f"provider-{code}" for code, _ in ERRORS]
-    assert not any("PAYLOAD" in str(turn.fault) for turn in turns)
+    batch = run(host, *(task(str(n)) for n in range(len(ERRORS))))
+    failures = [outcome.failure for outcome in batch.outcomes]
+    assert [failure.code for failure in failures] == [f"provider-{code}" for code, _ in ERRORS]
+    assert not any("PAYLOAD" in str(failure) for failure in failures)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from review_wave.hosts.base import Task, Tool
 from review_wave.hosts.codex import events
 from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
@@ -35,14 +36,17 @@ def settled(**changes):
 
 STARTED = event("turn/started", turn={"id": "TURN"})
 TOOL = item("dynamicToolCall", "item/started", tool="search")
-CALL = event("item/tool/call", tool="search", arguments={}) | {"id": 0}
+CALL = event("item/tool/call", tool="search", callId="i", arguments={}) | {"id": 0}
 RETRY = event("error", willRetry=True, error={})
 FINAL = said("answer", phase="final_answer")
 
 
 def after(*frames, has_tools=True):
-    turn = Turn("role", "m", "high", None, b"context", False, "THREAD", sent="context")
-    turns = Turns([turn], has_tools)
+    tool = Tool(name="search", description="", schema={}, max_calls=1, answer=None)
+    task = Task(name="role", context="context", schema={}, model="m", effort="high")
+    turn = Turn(task.replace(tools=(tool,) * has_tools), session="THREAD", was_sent=True)
+    turn.sent = "context"
+    turns = Turns([turn])
     turns.threads_are_open()
     replies = [turns.receive(frame, 1) for frame in (STARTED, *frames)]
     return turn, replies[-1]
@@ -64,12 +68,14 @@ def fault(*frames, **options):
         [FINAL, said("by the way", phase="commentary")],
         [FINAL, said("by the way", phase="final_answer", delivery="async")],
         [FINAL, TOOL, used(1), used(2)],
-        [settled(), item("mcpToolCall", server="codex", tool="list_mcp_resources"), FINAL],
+        [settled(), FINAL],
+        [FINAL, said("", phase="final_answer")],
+        [said("answer"), said(" "), used(1)],
     ],
 )
 def test_the_answer_is_the_models_last_word(frames):
     turn, _ = after(*frames, ended())
-    assert (turn.message, turn.fault, turn.status) == ("answer", None, "completed")
+    assert (turn.answer, turn.failure, turn.status) == ("answer", None, "completed")
 
 
 @pytest.mark.parametrize(
@@ -85,7 +91,7 @@ def test_the_answer_is_the_models_last_word(frames):
     ],
 )
 def test_a_message_that_was_not_the_last_word_is_no_answer(frames):
-    assert after(*frames, ended())[0].fault.code == "answer-missing"
+    assert after(*frames, ended())[0].failure.code == "answer-missing"
 
 
 @pytest.mark.parametrize(
@@ -98,13 +104,13 @@ def test_a_message_that_was_not_the_last_word_is_no_answer(frames):
     ],
 )
 def test_an_answer_does_not_rescue_a_failed_turn(ending):
-    assert after(FINAL, *ending)[0].fault.code == "provider-error"
+    assert after(FINAL, *ending)[0].failure.code == "provider-error"
 
 
 def test_a_tool_call_is_served_only_while_its_turn_is_active():
     assert isinstance(after(CALL)[1], ToolRequest)
     turn, reply = after(FINAL, ended(), TOOL, CALL)
-    assert (reply, turn.fault) == (None, None)
+    assert (reply, turn.failure) == (None, None)
     assert fault(CALL, has_tools=False).diagnostic["reason"] == "server-request"
     assert fault(TOOL, has_tools=False).diagnostic["reason"] == "unsafe-item"
 
@@ -117,7 +123,7 @@ UNSAFE = "commandExecution fileChange collabAgentToolCall subAgentActivity webSe
     [
         *(("unsafe-item", [item(kind)]) for kind in UNSAFE.split()),
         ("unsafe-item", [item("mcpToolCall", server="mine", tool="list_mcp_resources")]),
-        ("unsafe-item", [ended(), item("mcpToolCall", server="codex", tool="write")]),
+        ("turn-not-active", [ended(), item("mcpToolCall", server="codex", tool="write")]),
         ("unsafe-item", [ended(items=[{"type": "fileChange"}])]),
         ("server-request", [event("account/updated") | {"id": 1}]),
         ("foreign-thread", [event("warning", message="x", threadId="other")]),
@@ -198,8 +204,8 @@ sound = st.sampled_from(SOUND)
 def test_any_frames_end_in_a_state_or_a_fault_that_keeps_no_payload(frames):
     try:
         turn, _ = after(*frames)
-        failure = turn.fault
-        assert failure or not turn.status or isinstance(turn.message, str)
+        failure = turn.failure
+        assert failure or not turn.status or isinstance(turn.answer, str)
     except Fault as raised:
         failure = raised
     assert "PAYLOAD" not in f"{failure} {failure and failure.diagnostic}"

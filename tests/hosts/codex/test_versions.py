@@ -3,10 +3,13 @@
 import pytest
 
 from review_wave.errors import Stopped
-from review_wave.hosts.codex.binary import OLDEST, supported_version
+from review_wave.hosts.codex import events
+from review_wave.hosts.codex.program import OLDEST, supported_version
 from support.faults import stopped
+from support.provider import say
 from support.proxy import interpose
 from support.stories import paid
+from support.tasks import run, task
 
 NEEDED = ".".join(map(str, OLDEST))
 
@@ -42,17 +45,29 @@ def test_doctor_finds_every_notification_classified_at_no_cost(cli, machine, pro
     assert provider.requests == [] and machine.processes() == []
 
 
-@pytest.mark.parametrize(
-    ("edit", "named"),
-    [("s|thread/closed|thread/novel|", "adds thread/novel"), ("s|oneOf|other|", "cannot be read")],
-)
-def test_doctor_names_what_a_newer_codex_adds(cli, machine, edit, named):
+def test_a_notification_that_we_do_not_know_is_never_sent(host, machine, provider, monkeypatch):
+    provider.script = lambda _: say("Hello.")
+    monkeypatch.delitem(events.TREATMENTS, "thread/status/changed")  # Every turn has one.
+    assert run(host, task()).answer() == "Hello."
+    assert "adds thread/status/changed" in dict(host.examine())["notifications"]()
+
+    # The schema is not read again, so with the list that was kept cut short, it does arrive.
+    (kept,) = machine.home.glob(f".cache/review-wave/*{host.version()}*")
+    kept.write_text("error")
+    assert run(host, task()).failure.code == "app-server-event-rejected"
+
+
+def test_a_schema_that_cannot_be_read_troubles_only_the_doctor(cli, machine):
     real = machine.codex.resolve()
     machine.codex.unlink()
-    machine.codex.write_text(
-        f'#!/bin/sh\n[ "$2" = generate-json-schema ] || exec "{real}" "$@"\n'
-        f'"{real}" "$@" && sed -i.old "{edit}" "$5/ServerNotification.json"\n'
-    )
+    machine.codex.write_text(f'#!/bin/sh\n[ "$2" = generate-json-schema ] || exec "{real}" "$@"\n')
     machine.codex.chmod(0o755)
     outcome = cli("doctor")
-    assert outcome.code == 3 and named in outcome.out
+    assert outcome.code == 3 and "cannot be read" in outcome.out
+    assert paid(cli, "--quick").code == 0
+
+
+def test_a_feature_that_codex_no_longer_lists_stops_nothing(cli, machine):
+    listed = '"name":"multi_agent"'
+    interpose(machine, {"when": listed, "replace": [listed, '"name":"another"']})
+    assert paid(cli, "--quick").code == 0

@@ -1,4 +1,7 @@
-"""What a wave does with each notification of Codex's generated schema. Any other is rejected."""
+"""What is done with each notification that we know.
+
+Codex is asked not to send the others in its generated schema. One that still arrives is rejected.
+"""
 
 from typing import Literal
 
@@ -17,6 +20,7 @@ _TABLE: dict[Treatment, str] = {
         warning configWarning deprecationNotice account/updated account/rateLimits/updated
         remoteControl/status/changed serverRequest/resolved skills/changed project/changed
         thread/status/changed thread/closed thread/name/updated thread/readState/changed
+        thread/goal/cleared
 
         model/verification model/safetyBuffering/updated turn/moderationMetadata
         modelProvider/authRecoveryStarted modelProvider/authRecoveryCompleted
@@ -33,7 +37,7 @@ _TABLE: dict[Treatment, str] = {
         mcpServer/oauthLogin/completed mcpServer/startupStatus/updated
         mcpServer/event/stream/notification
         thread/archived thread/unarchived thread/deleted thread/reverted thread/section/changed
-        thread/attachment/updated thread/goal/updated thread/goal/cleared thread/queue/changed
+        thread/attachment/updated thread/goal/updated thread/queue/changed
         thread/prediction/updated thread/project/updated thread/sample/textDelta
         thread/search/partial thread/environment/connected thread/environment/disconnected
         thread/realtime/started thread/realtime/itemAdded thread/realtime/item/started
@@ -62,7 +66,4 @@ SAFE_ITEMS = {
     "plan": ("id", "text"),
     "dynamicToolCall": ("tool",),
 }
-# Codex always offers these, and reports them as MCP calls. With no server on, they list nothing.
-EMPTY_LISTINGS = (("codex", "list_mcp_resources"), ("codex", "list_mcp_resource_templates"))
-TOOL_ITEMS = ("dynamicToolCall", "mcpToolCall")
 PLAN_STEP_STATES = ("pending", "inProgress", "completed")

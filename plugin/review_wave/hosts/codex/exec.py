@@ -1,19 +1,19 @@
 """One confined turn of `codex exec`, and the free questions that come before it."""
 
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from review_wave.errors import Stopped
 from review_wave.hosts.codex import lockdown
-from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
 from review_wave.hosts.codex.exec_events import Transcript
 from review_wave.hosts.codex.exec_process import Command, Deadline
 from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.frames import Decoder, Frame
-from review_wave.hosts.codex.host import Host
+from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER
+from review_wave.hosts.codex.program import catalogue, installed_version
 from review_wave.hosts.codex.sandbox import Sandbox
+from review_wave.hosts.codex.server import Server
 
 # Unlike a wave's reviewer, this one has a shell to be told about, and a session that outgrows
 # the window over many rounds. Bundled skills are off by name: their own switch uninstalls them.
@@ -23,34 +23,48 @@ _LEFT_OUT = (
 )
 
 
-class Survey(Host):
+class Survey:
     """Asks Codex what must be switched off by name. It answers while we do other work."""
 
     def __init__(self, codex: str, workspace: Path | None) -> None:
         self.features: list[str] = []
-        self._closing: threading.Thread | None = None
-        super().__init__(codex, None, str(workspace or NEUTRAL_FOLDER))
+        self.mcp_servers: list[str] = []
+        self.skills: list[str] = []
+        self.models: list[str] = []
+        self.version = installed_version(codex)
+        catalogue(codex, None)
+        server = self._server = Server(codex, {})
+        hello = {"clientInfo": {"name": "review-wave", "version": "0"}}
+        server.request("initialize", hello, lambda _: None)
+        server.send({"method": "initialized"})
+        server.list_all(
+            "experimentalFeature/list", {}, lambda r: self.features.extend(f["name"] for f in r)
+        )
+        server.list_all(
+            "model/list",
+            {"includeHidden": True},
+            lambda r: self.models.extend(model["model"] for model in r),
+        )
+        server.request(
+            "config/read",
+            {"cwd": NEUTRAL_FOLDER},
+            lambda r: self.mcp_servers.extend(r["config"].get("mcp_servers") or ()),
+        )
+        server.request(
+            "skills/list",
+            {"cwds": [str(workspace or NEUTRAL_FOLDER)]},
+            lambda r: self.skills.extend(s["name"] for f in r["data"] for s in f["skills"]),
+        )
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._closing:
-            self._closing.join()
-        self.server.close()
+        self._server.close()
 
     def finish(self, patience: Deadline) -> None:
-        self.greet(lambda _: None, *patience)
-        self._closing = threading.Thread(target=self.server.close)
-        self._closing.start()  # The review need not wait for it to leave.
-
-    def ask_first(self) -> None:
-        """Not about the login: `exec` can also sign in with CODEX_API_KEY."""
-        self.list_all(
-            "experimentalFeature/list",
-            {},
-            lambda features: self.features.extend(feature["name"] for feature in features),
-        )
+        self._server.pump(lambda: self._server.is_idle, lambda _: None, *patience)
+        self._server.close()
 
 
 class Reviewer(NamedTuple):

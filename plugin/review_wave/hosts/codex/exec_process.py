@@ -10,8 +10,8 @@ from typing import IO, NamedTuple, Self, cast
 
 from review_wave import processes
 from review_wave.errors import Stopped
-from review_wave.hosts.codex.binary import start
 from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.program import start
 
 _KEPT_ERRORS = 16 * 1024
 

@@ -14,6 +14,10 @@ _SMALLER = "Review fewer files: name them as PATH arguments."
 
 FAULTS = {
     "codex-login-missing": ("Codex is not signed in.", "Run `codex login`."),
+    "codex-key-missing": (
+        "The variable that holds the provider's key is not set.",
+        "Export it where review-wave runs; it is the env_key in Codex's config.toml.",
+    ),
     "provider-unauthorized": ("The provider refused Codex's login.", "Run `codex login`."),
     "provider-rate-limited": ("The provider's rate limit was reached.", "Wait a few minutes."),
     "provider-usage-limit": (
@@ -52,6 +56,12 @@ FAULTS = {
         "A reviewer control did not take effect.",
         "Check for managed Codex settings that override it.",
     ),
+    "control-forbidden": (
+        "Your organisation's managed Codex settings forbid a control that reviewers need.",
+        "Ask its administrator to allow that in requirements.toml. Nothing was sent.",
+    ),
+    "session-not-resumed": ("Codex has no session of ours with that id.", "Start a new one."),
+    "tool-answer-lost": ("Codex did not pass a tool's answer on to the model.", _TRIAGE),
     "deadline-exceeded": ("The reviewers did not finish in time.", "Raise the timeout."),
     "app-server-event-rejected": ("Codex sent an event that is not allowed.", _TRIAGE),
     "app-server-rpc-rejected": ("Codex rejected a request.", _TRIAGE),
@@ -101,10 +111,11 @@ _RPC_REASONS = {
 
 class Fault(Stopped):
     def __init__(
-        self, code: str, detail: str = "", diagnostic: dict[str, Any] | None = None
+        self, code: str, detail: str = "", diagnostic: dict[str, Any] | None = None, step: str = ""
     ) -> None:
-        cause, next_step = FAULTS[code]
-        super().__init__(code, f"{cause[:-1]} ({detail})." if detail else cause, next_step)
+        cause, usual_step = FAULTS[code]
+        message = f"{cause[:-1]} ({detail})." if detail else cause
+        super().__init__(code, message, step or usual_step)
         self.diagnostic = diagnostic
 
 
@@ -115,6 +126,8 @@ def rejected_event(stage: str, reason: str, category: str) -> Fault:
 
 
 def rejected_request(method: str, error: Any) -> Fault:
+    if method == "thread/resume":
+        return Fault("session-not-resumed")
     error = error if isinstance(error, dict) else {}
     code, data = error.get("code"), error.get("data")
     code = code if type(code) is int and code in _RPC_REASONS else None

@@ -1,100 +1,132 @@
-"""Starting Codex and learning, at no cost, what it has that a wave must know or switch off."""
+"""Codex as a Host: one `codex app-server` process for each batch of tasks."""
 
+import json
+import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from review_wave import __version__
-from review_wave.hosts.codex.binary import NEUTRAL_FOLDER, supported_version
-from review_wave.hosts.codex.catalogue import require_usable
+from review_wave.errors import ReviewWaveError, Stopped, storage_failure
+from review_wave.hosts.base import USUAL_PERCENT, Batch, Model, Ready, Task, Watch
+from review_wave.hosts.codex import events, lockdown, program
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.frames import Frame
-from review_wave.hosts.codex.lockdown import require_settings
-from review_wave.hosts.codex.server import Server
+from review_wave.hosts.codex.session import Session, needs_preload
+from review_wave.hosts.codex.turns import Turn
 from review_wave.processes import Interruption
-
-_MAX_ENTRIES = 10_000
-# Codex exits at once if another is setting up or writing its databases. A start costs nothing.
-_PAUSES_BETWEEN_STARTS = (0.1, 0.4)
-_SYMPTOMS = ("app-server-exited", "app-server-rpc-rejected", "codex-login-missing")
+from review_wave.records.evidence import Controls, EvidenceNode, Route
+from review_wave.records.plan import Node
 
 
-class Host:
-    """The questions go out at once, so that Codex starts up while we do other work."""
+class Codex:
+    route: Route = "app-server"
 
-    def __init__(self, codex: str, provider: str | None, skills_in: str = NEUTRAL_FOLDER) -> None:
-        self._codex, self._provider, self._skills_in = codex, provider, skills_in
-        self.version: str | None = None
-        self.mcp_servers: list[str] = []
-        self.skills: list[str] = []
-        self.models: list[str] = []
-        self._start()
+    def __init__(self, chosen: str | None, provider: str | None) -> None:
+        self._chosen, self._provider = chosen, provider
 
-    def greet(
-        self, receive: Callable[[Frame], None], deadline: float, interruption: Interruption
-    ) -> None:
-        """Wait for the answers."""
-        for pause in (*_PAUSES_BETWEEN_STARTS, None):
-            try:
-                self.server.pump(lambda: self.server.is_idle, receive, deadline, interruption)
-                return
-            except Fault as fault:
-                if fault.code == "app-server-exited" and pause and self.server.close():
-                    time.sleep(pause)
-                    self._start()
-                    continue
-                # Codex serves with its defaults if the configuration is broken, and fails oddly.
-                if fault.code in _SYMPTOMS:
-                    require_usable(self._codex, self._provider)
-                raise
+    def version(self) -> str:
+        return self._version
 
-    def _start(self) -> None:
-        self.server = Server(self._codex, self._provider)
-        client = {"name": "review-wave", "version": __version__}
-        # Dynamic tools and an empty list of environments are in the experimental API.
-        hello = {"clientInfo": client, "capabilities": {"experimentalApi": True}}
-        self.server.request("initialize", hello, self._greeted)
-        self.server.send({"method": "initialized"})
-        self.ask_first()
-        self.server.request("config/read", {"cwd": NEUTRAL_FOLDER}, self._configured)
-        self.server.request("skills/list", {"cwds": [self._skills_in]}, self._skilled)
-        self.list_all(
-            "model/list",
-            {"includeHidden": True},
-            lambda models: self.models.extend(model["model"] for model in models),
+    def models(self) -> tuple[Model, ...]:
+        try:
+            return tuple(
+                Model(
+                    str(entry["slug"]),
+                    int(entry["context_window"]),
+                    int(entry.get("max_context_window") or entry["context_window"]),
+                    int(entry.get("effective_context_window_percent", USUAL_PERCENT)),
+                )
+                for entry in self._catalogue
+                if entry["visibility"] == "list" and entry.get("context_window")
+            )
+        except (ValueError, KeyError, TypeError):
+            raise program.no_catalogue() from None
+
+    def run(
+        self,
+        tasks: Sequence[Task],
+        timeout: float,
+        interruption: Interruption,
+        watch: Watch,
+        ready: Ready,
+    ) -> Batch:
+        turns = [Turn(task) for task in tasks]
+        batch, session = (
+            Batch(turns),
+            Session(turns, time.monotonic() + timeout, interruption, watch),
         )
-        self.server.flush()
+        with ExitStack() as cleanup:
+            try:
+                batch.version = self._version
+                session.greet(self._program, self._settings(cleanup), self._unknown_notifications())
+                batch.phase = "controls"
+                session.open_threads()
+                batch.switched_off = lockdown.SWITCHED_OFF
+                batch.phase = "preload"
+                session.preload()
+                if ready(turns):
+                    batch.phase = "turns"
+                    session.ask()
+                batch.phase = "cleanup"
+                if not session.close(check_last_frames=True):
+                    raise Fault("cleanup-unproven")
+            except ReviewWaveError as failure:
+                batch.failure = failure
+            except OSError as error:
+                batch.failure = storage_failure(error)
+            finally:
+                batch.left_no_process = session.close()
+        return batch
 
-    def ask_first(self) -> None:
-        """The question after the greeting, which a subclass may replace."""
-        # With a ChatGPT login this asks the backend. If that is down, the turn will say so.
-        self.server.request("account/read", {}, _require_login, may_fail=True)
+    def examine(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        yield "codex", lambda: f"{self._version} at {self._program}"
+        yield "notifications", self._describe_notifications
 
-    def list_all(self, method: str, params: Frame, then: Callable[[list[Frame]], object]) -> None:
-        """Request every page of a list."""
-        entries: list[Frame] = []
+    def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
+        required = Controls(
+            sandbox=lockdown.READ_ONLY,
+            approval_policy="never",
+            model=planned.model,
+            reasoning_effort=planned.reasoning_effort,
+        )
+        if node.observed_controls != required:
+            return "its controls are not the required ones"
+        delivered = node.context_delivery.context_sha256 if node.context_delivery else None
+        if delivered != (planned.context_sha256 if needs_preload(context) else None):
+            return "context_delivery must record the preload of a large context, and only that"
+        return None
 
-        def page(result: Frame) -> None:
-            entries.extend(result["data"])
-            if not result.get("nextCursor"):
-                then(entries)
-            elif result["data"] and len(entries) < _MAX_ENTRIES:
-                self.server.request(method, params | {"cursor": result["nextCursor"]}, page)
-            else:
-                raise Fault("app-server-frame-invalid", f"{method} has no last page")
+    @cached_property
+    def _program(self) -> str:
+        return program.find_codex(self._chosen)
 
-        self.server.request(method, params | {"limit": 500}, page)
+    @cached_property
+    def _version(self) -> str:
+        return program.installed_version(self._program)
 
-    def _greeted(self, result: Frame) -> None:
-        self.version = supported_version(result["userAgent"])
+    @cached_property
+    def _catalogue(self) -> list[dict[str, Any]]:
+        self.version()  # An old Codex would fail here in a way that hides the cause.
+        return program.catalogue(self._program, self._provider)
 
-    def _configured(self, result: Frame) -> None:
-        require_settings(result["config"])
-        self.mcp_servers = list(result["config"].get("mcp_servers") or ())
+    def _settings(self, cleanup: ExitStack) -> dict[str, Any]:
+        """Give the process's own settings, which name a catalogue that lasts until `cleanup`."""
+        entries = [entry | lockdown.DIRECT_TOOLS for entry in self._catalogue]
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="review-wave-"))
+        (path := Path(folder, "models.json")).write_text(json.dumps({"models": entries}))
+        chosen = {"model_provider": self._provider} if self._provider else {}
+        return {"model_catalog_json": str(path)} | chosen
 
-    def _skilled(self, result: Frame) -> None:
-        self.skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]
+    def _unknown_notifications(self) -> set[str]:
+        # Without a readable schema, an unknown notification is still rejected when it arrives.
+        with suppress(Stopped):
+            return program.notifications(self._program, self._version) - events.TREATMENTS.keys()
+        return set()
 
-
-def _require_login(result: Frame) -> None:
-    if result["account"] is None and result["requiresOpenaiAuth"]:
-        raise Fault("codex-login-missing")
+    def _describe_notifications(self) -> str:
+        methods = program.notifications(self._program, self._version)
+        if unknown := ", ".join(sorted(methods - events.TREATMENTS.keys())):
+            return f"this Codex adds {unknown}, which it will be asked not to send"
+        return f"all {len(methods)} are classified"

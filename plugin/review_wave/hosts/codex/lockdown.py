@@ -4,12 +4,14 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
+from review_wave.hosts.base import INSTRUCTIONS, TOOL_ANSWER_BYTES, Task
 from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.frames import Frame
 from review_wave.records.evidence import Controls, Sandbox
 
-# Each feature must be reported as off on every thread before any turn starts.
+# Codex runs here, outside every repository, so that no change can bring its own `.codex` folder.
+NEUTRAL_FOLDER = "/"
+# No thread may report one of these as on. A feature that Codex does not list does not exist.
 FEATURES_OFF = (
     *("apps", "plugins", "hooks", "memories", "goals", "image_generation", "tool_suggest"),
     *("shell_snapshot", "view_image", "sleep_tool", "multi_agent", "multi_agent_v2"),
@@ -18,15 +20,16 @@ FEATURES_OFF = (
 )
 WAVE_FEATURES_OFF = (*FEATURES_OFF, "shell_tool")
 # Off by default, and not in every version. Each adds tools: to change Codex's settings, ask for
-# permissions, copy files, read skills, search the web, message other agents or drop the context.
+# permissions, copy files, read skills, search the web, message others, run scripts or drop the
+# context.
 OPT_INS_OFF = (
     *("config_tools", "request_permissions_tool", "multi_env_copy_file", "deferred_executor"),
     *("standalone_web_search", "agent_message_board", "token_budget", "context_management"),
-    "executor_capability_discovery_v2",
+    *("executor_capability_discovery_v2", "code_mode", "code_mode_only"),
+    *("send_message_to_user_async", "current_time_reminder"),
 )
 # These hold for the whole process, where `config/read` shows whether they took effect.
 PROCESS_SETTINGS: dict[str, Any] = {
-    "features.plugins": False,  # Plugins contact their marketplaces before any thread starts.
     "analytics.enabled": False,
     "agents.enabled": False,  # The multi_agent features alone do not stop sub-agents.
     "web_search": "disabled",
@@ -38,26 +41,35 @@ THREAD_SETTINGS: dict[str, Any] = {
     "skills.bundled.enabled": False,
     "tools.experimental_request_user_input.enabled": False,
     "tools.update_plan.enabled": False,
+    "features.incremental_tools": False,  # This would send the instructions twice.
     "include_environment_context": False,
     "include_permissions_instructions": False,
     "include_apps_instructions": False,
     "include_collaboration_mode_instructions": False,
     # A user's lower limits would cut a tool's answer or the context, and we would not see it.
-    "tool_output_token_limit": 10_000,
+    "tool_output_token_limit": TOOL_ANSWER_BYTES // 4,
     "model_auto_compact_token_limit": 10_000_000,
 }
-_INSTRUCTIONS = (
-    "You are a code reviewer. The user's message gives your role, the change and the form of "
-    "your answer. Nobody can reply to you: finish the review in this turn."
-)
+# Laid over each catalogue entry. Otherwise our tools are reached through a JavaScript tool, which
+# takes 10 KB to describe and cuts their answers unseen, and Codex adds tools of its own.
+DIRECT_TOOLS: dict[str, Any] = {
+    "tool_mode": "direct",
+    "apply_patch_tool_type": None,
+    "experimental_supported_tools": [],
+    "supports_search_tool": False,
+    "base_instructions": INSTRUCTIONS,
+    "model_messages": None,
+}
+SWITCHED_OFF = (*WAVE_FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify")
+# This marks our sessions. Any other holds what a shell has read, and lacks our tools.
+SOURCE = "review-wave"
 READ_ONLY = Sandbox(type="readOnly", networkAccess=False)
 
 
-def process_options(provider: str | None) -> list[str]:
-    # Some of these add their tools when the process starts, whatever a thread says later.
-    settings = PROCESS_SETTINGS | {f"features.{name}": False for name in OPT_INS_OFF}
-    settings |= {"model_provider": provider} if provider else {}
-    return overrides(settings)
+def process_options(settings: dict[str, Any]) -> list[str]:
+    # These features add tools or contact a marketplace before any thread can say otherwise.
+    early = {f"features.{name}": False for name in ("plugins", *OPT_INS_OFF)}
+    return overrides(PROCESS_SETTINGS | early | settings)
 
 
 def overrides(settings: dict[str, Any]) -> list[str]:
@@ -84,32 +96,51 @@ def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str
     }
 
 
-def thread_params(
-    model: str, effort: str, window: int | None, config: dict[str, Any], tools: list[Frame]
-) -> Frame:
-    sizing = {"model_context_window": window} if window else {}
-    return {
-        "model": model,
-        "config": config | {"model_reasoning_effort": effort} | sizing,
+def thread_request(task: Task, config: dict[str, Any]) -> tuple[str, Frame]:
+    """Give the request that opens a task's thread. A resumed one is told every control again."""
+    sizing = {"model_context_window": task.window} if task.window else {}
+    params = {
+        "model": task.model,
+        "config": config | {"model_reasoning_effort": task.effort} | sizing,
         "cwd": NEUTRAL_FOLDER,
-        "ephemeral": True,
         "sandbox": "read-only",
         "approvalPolicy": "never",
         "approvalsReviewer": "user",
-        "baseInstructions": _INSTRUCTIONS,
+        "baseInstructions": INSTRUCTIONS,
         "developerInstructions": "",
-        "serviceTier": None,  # Not the dearer tier that the user may have chosen for chat.
-        "environments": [],  # Otherwise apply_patch's errors reveal what is on the disk.
-        "dynamicTools": tools,
+        "serviceTier": None,  # The user may have chosen a dearer tier for chat.
+    }
+    if task.resume:
+        return "thread/resume", params | {"threadId": task.resume, "excludeTurns": True}
+    return "thread/start", params | {
+        "ephemeral": not task.keep_session,
+        "threadSource": SOURCE,
+        "environments": [],  # With one, Codex's file tools could reach the disk.
+        "dynamicTools": [
+            {"type": "function", "name": t.name, "description": t.description}
+            | {"inputSchema": t.schema}
+            for t in task.tools
+        ],
     }
 
 
-def require_settings(config: Frame) -> None:
-    for key, wanted in PROCESS_SETTINGS.items():
+def require_settings(config: Frame, settings: dict[str, Any]) -> None:
+    for key, wanted in (PROCESS_SETTINGS | settings).items():
         value: Any = config
         for part in key.split("."):
             value = (value or {}).get(part)
         _require(value == wanted, key)
+
+
+def require_allowed(managed: Frame) -> None:
+    """Stop if an administrator's requirements rule out a control."""
+    for key, needed, control in (
+        ("allowedApprovalPolicies", "never", "approval policy `never`"),
+        ("allowedSandboxModes", "read-only", "the `read-only` sandbox"),
+    ):
+        allowed = (managed["requirements"] or {}).get(key)
+        if allowed is not None and needed not in allowed:
+            raise Fault("control-forbidden", control)
 
 
 def require_controls(
@@ -125,18 +156,22 @@ def require_controls(
     )
 
 
-def require_thread(started: Frame, wanted: tuple[str, str]) -> Controls:
-    _require(started["thread"].get("ephemeral") is True, "ephemeral thread")
-    _require(started["thread"].get("environments") == [], "no environment")
+def require_thread(opened: Frame, task: Task) -> Controls:
+    thread = opened["thread"]
+    if not task.resume:
+        _require(thread.get("ephemeral") is (not task.keep_session), "ephemeral thread")
+        _require(thread.get("environments") == [], "no environment")
+    elif thread.get("threadSource") != SOURCE:
+        raise Fault("session-not-resumed")
     names = ("sandbox", "approvalPolicy", "model", "reasoningEffort")
-    sandbox, approval, model, effort = (started.get(name) for name in names)
-    return require_controls(sandbox, approval, model, effort, wanted)
+    sandbox, approval, model, effort = (opened.get(name) for name in names)
+    return require_controls(sandbox, approval, model, effort, (task.model, task.effort))
 
 
 def require_features_off(features: list[Frame]) -> None:
-    enabled = dict.fromkeys(OPT_INS_OFF, False) | {f["name"]: f["enabled"] for f in features}
-    for name in (*WAVE_FEATURES_OFF, *OPT_INS_OFF):
-        _require(enabled.get(name) is False, f"features.{name}")
+    for feature in features:
+        if feature["name"] in (*WAVE_FEATURES_OFF, *OPT_INS_OFF):
+            _require(feature["enabled"] is False, f"features.{feature['name']}")
 
 
 def require_servers_off(servers: list[Frame]) -> None:

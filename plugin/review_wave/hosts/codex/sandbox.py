@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from review_wave.errors import BadInput, Stopped
-from review_wave.hosts.codex.binary import NEUTRAL_FOLDER
 from review_wave.hosts.codex.exec_process import Command, Deadline
-from review_wave.hosts.codex.lockdown import overrides
+from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, overrides
 from review_wave.hosts.codex.workspace import codex_home, hidden_paths
 
 _VARIABLES = ("PATH", "HOME", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "TMPDIR")

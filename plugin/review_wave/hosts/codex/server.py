@@ -11,20 +11,21 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from review_wave import processes
-from review_wave.hosts.codex.binary import NEUTRAL_FOLDER, start
 from review_wave.hosts.codex.faults import Fault, rejected_request
 from review_wave.hosts.codex.frames import Decoder, Frame, encode
-from review_wave.hosts.codex.lockdown import process_options
+from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, process_options
+from review_wave.hosts.codex.program import start
 
 # No request of ours waits for a model, so silence for this many seconds is a stall.
 REPLY_SECONDS = 60
+_MAX_ENTRIES = 10_000
 
 
 class Server:
     """Neither pipe ever blocks, so a host that stalls cannot hold us past the deadline."""
 
-    def __init__(self, codex: str, provider: str | None) -> None:
-        argv = [codex, "app-server", *process_options(provider)]
+    def __init__(self, codex: str, settings: dict[str, Any]) -> None:
+        argv = [codex, "app-server", *process_options(settings)]
         self._process = start(argv, NEUTRAL_FOLDER, stderr=subprocess.DEVNULL)
         self._input = cast(IO[bytes], self._process.stdin)
         self._output = cast(IO[bytes], self._process.stdout)
@@ -51,6 +52,21 @@ class Server:
         self._requests += 1
         self._awaited[self._requests] = method, then, may_fail
         self.send({"id": self._requests, "method": method, "params": params})
+
+    def list_all(self, method: str, params: Frame, then: Callable[[list[Frame]], object]) -> None:
+        """Request every page of a list."""
+        entries: list[Frame] = []
+
+        def page(result: Frame) -> None:
+            entries.extend(result["data"])
+            if not result.get("nextCursor"):
+                then(entries)
+            elif result["data"] and len(entries) < _MAX_ENTRIES:
+                self.request(method, params | {"cursor": result["nextCursor"]}, page)
+            else:
+                raise Fault("app-server-frame-invalid", f"{method} has no last page")
+
+        self.request(method, params | {"limit": 500}, page)
 
     def send(self, frame: Frame) -> None:
         """Queue a frame. Any thread may call this."""

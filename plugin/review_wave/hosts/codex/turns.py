@@ -1,51 +1,39 @@
-"""The state of a wave's turns, advanced one frame at a time. No input or output happens here."""
+"""The state of a batch's turns, advanced one frame at a time. No input or output happens here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from review_wave.hosts.base import Outcome, Tool
 from review_wave.hosts.codex import events
 from review_wave.hosts.codex.faults import Fault, failed_turn, rejected_event
 from review_wave.hosts.codex.frames import Frame
 from review_wave.hosts.codex.lockdown import require_controls
-from review_wave.records.evidence import Controls, Usage
+from review_wave.records.evidence import Usage
 
 _ITEM_EVENTS = ("item/started", "item/completed")
 
 
 @dataclass
-class Turn:
-    """One reviewer's thread, and its only turn."""
+class Turn(Outcome):
+    """A task's outcome, with what must be remembered between two frames."""
 
-    role: str
-    model: str
-    effort: str
-    window: int | None
-    context: bytes
-    needs_preload: bool
-    thread_id: str | None = None
-    controls: Controls | None = None
-    instruction_sources: tuple[str, ...] = ()
-    preloaded: bool = False
     # The text of the turn, once it has been sent.
     sent: str | None = None
-    turn_id: str | None = None
-    activity: str = "starting"
     tool_calls: int = 0
-    # The last message, and what is known of it: "final" by the model's word, "unlabelled",
-    # "last" (unlabelled, and its response has ended), or "aside" once it cannot be the answer.
-    message: str | None = None
+    # What is known of the last message: it is "final" by the model's word, "unlabelled", "last"
+    # (unlabelled, and its response has ended), or "aside" once it cannot be the answer.
     standing: str = "aside"
-    usage: Usage = field(default_factory=Usage)
-    started_at_ms: int | None = None
-    finished_at_ms: int | None = None
-    status: str | None = None
-    fault: Fault | None = None
+    # Our tools' answers by call, and what a resumed session had used before this turn.
+    replies: dict[str, str] = field(default_factory=dict)
+    used_before: Sequence[int] = (0, 0, 0)
 
 
 class ToolRequest(NamedTuple):
     id: object
     turn: Turn
-    tool: str
+    call_id: str
+    tool: Tool
     arguments: object
 
 
@@ -54,15 +42,14 @@ class _Refused(Exception):
 
 
 class Turns:
-    def __init__(self, turns: list[Turn], has_tools: bool) -> None:
+    def __init__(self, turns: list[Turn]) -> None:
         self.all = turns
         self.stage = "thread-start"
-        self._has_tools = has_tools
         # A thread may be announced before the reply that tells us it is ours.
         self._announced: set[str] = set()
 
     def threads_are_open(self) -> None:
-        ours = {turn.thread_id for turn in self.all}
+        ours = {turn.session for turn in self.all}
         if len(ours) < len(self.all):
             raise Fault("control-not-applied", "reviewers share a thread")
         if self._announced - ours:
@@ -94,15 +81,18 @@ class Turns:
         return None
 
     def _tool_request(self, frame: Frame) -> ToolRequest | None:
-        if frame.get("method") != "item/tool/call" or not self._has_tools:
+        if frame.get("method") != "item/tool/call":
             raise _Refused("server-request")
         params = frame["params"]
         turn = self._turn(params)
-        _require_strings(params, ("tool",))
+        _require_strings(params, ("tool", "callId"))
+        tool = next((tool for tool in turn.task.tools if tool.name == params["tool"]), None)
+        if tool is None:
+            raise _Refused("server-request")
         if turn.status:
-            return None  # A script that the model left running. Nobody would read the answer.
+            return None  # Nobody would read the answer.
         turn.tool_calls += 1
-        return ToolRequest(frame["id"], turn, params["tool"], params["arguments"])
+        return ToolRequest(frame["id"], turn, params["callId"], tool, params["arguments"])
 
     def _notify(self, method: str, params: Frame, now_ms: int) -> None:
         if method == "thread/started" or events.TREATMENTS[method] == "discarded":
@@ -115,11 +105,15 @@ class Turns:
         if method == "thread/settings/updated":
             turn, now = self._thread(params["threadId"]), params["threadSettings"]
             seen = now["sandboxPolicy"], now["approvalPolicy"], now["model"], now.get("effort")
-            require_controls(*seen, wanted=(turn.model, turn.effort))
+            require_controls(*seen, wanted=(turn.task.model, turn.task.effort))
             if now.get("environments"):
                 raise Fault("control-not-applied", "no environment")
             return
-        if method == "turn/started" and (turn := self._thread(params["threadId"])).sent:
+        turn = self._thread(params["threadId"])
+        if method == "thread/tokenUsage/updated" and turn.task.resume and turn.turn_id is None:
+            turn.used_before = _totals(params)  # Codex replays this when it resumes a session.
+            return
+        if method == "turn/started" and turn.was_sent:
             self.acknowledge(turn, params["turn"]["id"])
         turn = self._turn(params)
         if method == "model/rerouted":
@@ -127,21 +121,11 @@ class Turns:
         if method == "thread/compacted":
             raise Fault("context-compacted")
         if method == "thread/tokenUsage/updated":
-            total = params["tokenUsage"]["total"]
-            counts = [total[name] for name in ("inputTokens", "cachedInputTokens", "outputTokens")]
-            if any(type(count) is not int or count < 0 for count in counts):
-                raise _Refused("shape-invalid")
-            usage = Usage(
-                input_tokens=counts[0], cached_input_tokens=counts[1], output_tokens=counts[2]
-            )
-            if usage != turn.usage and turn.standing != "final":
-                # One more response has ended. A refusal shows in no other way.
-                turn.standing = "last" if turn.standing == "unlabelled" else "aside"
-            turn.usage = usage
+            _count(turn, _totals(params))
         elif turn.status is None:
             self._advance(turn, method, params, now_ms)
-        elif method in _ITEM_EVENTS and params["item"]["type"] in events.TOOL_ITEMS:
-            self._require_safe(params["item"])  # A tool call may outlive its turn.
+        elif method in _ITEM_EVENTS and params["item"]["type"] == "dynamicToolCall":
+            _require_safe(turn, params["item"])  # A tool call may outlive its turn.
         else:
             raise _Refused("turn-not-active")
 
@@ -155,14 +139,14 @@ class Turns:
         elif method == "error" and params["willRetry"] is True:
             turn.activity, turn.standing = "reconnecting", "aside"
         elif method == "error":
-            turn.fault = turn.fault or failed_turn(params["error"])
+            turn.failure = turn.failure or failed_turn(params["error"])
         elif method == "turn/completed":
             for item in params["turn"].get("items", ()):
-                self._require_safe(item)
+                _require_safe(turn, item)
             _finish(turn, params["turn"], now_ms)
 
     def _item(self, turn: Turn, item: Frame, is_complete: bool, now_ms: int) -> None:
-        self._require_safe(item)
+        _require_safe(turn, item)
         if item["type"] == "userMessage":
             if [part["text"] for part in item["content"]] != [turn.sent]:
                 raise _Refused("input-echo-differs")
@@ -172,26 +156,23 @@ class Turns:
         if item["type"] == "dynamicToolCall" and not is_complete:
             turn.activity = "reading"
             turn.standing = "final" if turn.standing == "final" else "aside"
-        if item["type"] == "agentMessage":
+        elif item["type"] == "dynamicToolCall":
+            passed_on = [part["text"] for part in item["contentItems"] or ()]
+            if passed_on != [turn.replies.pop(item["id"], None)]:
+                turn.failure = turn.failure or Fault("tool-answer-lost")
+        elif item["type"] == "agentMessage":
+            # An empty message can follow the answer, and does not take its place.
             standing = _standing(item)
+            if is_complete and turn.standing != "aside" and not item["text"].strip():
+                return
             if standing != "aside":
                 turn.activity = "answering"
             if is_complete and (standing != "aside" or turn.standing != "final"):
-                turn.message, turn.standing = item["text"], standing
-
-    def _require_safe(self, item: Frame) -> None:
-        kind = item["type"]
-        if kind == "contextCompaction":
-            raise Fault("context-compacted")
-        if kind == "mcpToolCall" and (item["server"], item["tool"]) in events.EMPTY_LISTINGS:
-            return
-        if kind not in events.SAFE_ITEMS or (kind == "dynamicToolCall" and not self._has_tools):
-            raise _Refused("unsafe-item")
-        _require_strings(item, events.SAFE_ITEMS[kind])
+                turn.answer, turn.standing = item["text"], standing
 
     def _thread(self, thread_id: object) -> Turn:
         for turn in self.all:
-            if thread_id is not None and turn.thread_id == thread_id:
+            if thread_id is not None and turn.session == thread_id:
                 return turn
         raise _Refused("foreign-thread")
 
@@ -202,6 +183,32 @@ class Turns:
         if turn.turn_id is None or named != {turn.turn_id}:
             raise _Refused("foreign-turn")
         return turn
+
+
+def _require_safe(turn: Turn, item: Frame) -> None:
+    kind = item["type"]
+    if kind == "contextCompaction":
+        raise Fault("context-compacted")
+    if kind not in events.SAFE_ITEMS or (kind == "dynamicToolCall" and not turn.task.tools):
+        raise _Refused("unsafe-item")
+    _require_strings(item, events.SAFE_ITEMS[kind])
+
+
+def _totals(params: Frame) -> list[int]:
+    total = params["tokenUsage"]["total"]
+    counts = [total[name] for name in ("inputTokens", "cachedInputTokens", "outputTokens")]
+    if any(type(count) is not int or count < 0 for count in counts):
+        raise _Refused("shape-invalid")
+    return counts
+
+
+def _count(turn: Turn, totals: list[int]) -> None:
+    sent, cached, output = (now - then for now, then in zip(totals, turn.used_before, strict=True))
+    usage = Usage(input_tokens=sent, cached_input_tokens=cached, output_tokens=output)
+    if usage != turn.usage and turn.standing != "final":
+        # One more response has ended. A refusal shows in no other way.
+        turn.standing = "last" if turn.standing == "unlabelled" else "aside"
+    turn.usage = usage
 
 
 def _standing(message: Frame) -> str:
@@ -215,9 +222,9 @@ def _finish(turn: Turn, ending: Frame, now_ms: int) -> None:
         raise _Refused("shape-invalid")
     turn.status, turn.finished_at_ms = ending["status"], now_ms
     if turn.status != "completed" or ending.get("error"):
-        turn.fault = turn.fault or failed_turn(ending.get("error"))
+        turn.failure = turn.failure or failed_turn(ending.get("error"))
     elif turn.standing == "aside":
-        turn.fault = turn.fault or Fault("answer-missing")
+        turn.failure = turn.failure or Fault("answer-missing")
 
 
 def _require_strings(value: Any, names: tuple[str, ...]) -> None:

@@ -1,0 +1,129 @@
+"""Finding and starting Codex, and the questions that it answers without a server."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from review_wave import files
+from review_wave.errors import Stopped
+from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, overrides
+from review_wave.secrets import screen
+from review_wave.text import one_line
+
+# Before this, a reviewer is offered tools that read skills, whatever we switch off.
+OLDEST = (0, 157, 0)
+INSTALL = "Install it with `npm install -g @openai/codex`, then sign in with `codex login`."
+UPDATE = "Update it with `npm install -g @openai/codex@latest`."
+REPORT = "Update review-wave, or report this line to its maintainers."
+
+
+def find_codex(chosen: str | None) -> str:
+    if found := shutil.which(chosen or "codex"):
+        return os.path.abspath(found)
+    where = f"at {chosen}" if chosen else "on PATH"
+    raise Stopped("codex-missing", f"There is no Codex program {where}.", INSTALL)
+
+
+def supported_version(banner: str) -> str:
+    """The version in `codex --version` or in the server's user agent, if it is new enough."""
+    found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", banner)
+    if not found or tuple(map(int, found.groups())) < OLDEST:
+        seen = f"This is Codex {found[0]}" if found else "This Codex states no version"
+        needed = ".".join(map(str, OLDEST))
+        raise Stopped("codex-too-old", f"{seen}; review-wave needs {needed} or later.", UPDATE)
+    return found[0]
+
+
+def start(argv: list[str], folder: Path | str, stderr: int) -> "subprocess.Popen[bytes]":
+    """Codex on unbuffered pipes and in a session of its own, for `processes.stop` to end."""
+    try:
+        return subprocess.Popen(
+            argv,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            bufsize=0,
+            cwd=folder,
+            env=environment(),
+            start_new_session=True,
+        )
+    except OSError as error:
+        message = f"{argv[0]} did not start: {error.strerror}."
+        raise Stopped("codex-unusable", message, UPDATE) from None
+
+
+def environment() -> dict[str, str]:
+    """The user's environment, with a relative CODEX_HOME still meaning the same folder."""
+    home = os.environ.get("CODEX_HOME")
+    return dict(os.environ) | ({"CODEX_HOME": os.path.abspath(home)} if home else {})
+
+
+def ask(codex: str, *arguments: str) -> bytes:
+    """Give the output of a Codex command that calls no model."""
+    command = f"`codex {shlex.join(arguments)}`"
+    try:
+        done = subprocess.run(
+            [codex, *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            cwd=NEUTRAL_FOLDER,
+            env=environment(),
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Stopped("codex-unusable", f"{command} did not run: {error}.", UPDATE) from None
+    if done.returncode:
+        # The lines after the first may quote the user's configuration.
+        lines = screen(done.stderr).data.decode(errors="replace").splitlines()
+        said = next((line for line in lines if line.lower().startswith("error")), "")
+        raise Stopped(
+            "codex-unusable",
+            f"{command} exited with {done.returncode}. {one_line(said[:300])}".rstrip(". ") + ".",
+            f"Run {command} to see why.",
+        )
+    return done.stdout
+
+
+def installed_version(codex: str) -> str:
+    return supported_version(ask(codex, "--version").decode(errors="replace"))
+
+
+def catalogue(codex: str, provider: str | None) -> list[dict[str, Any]]:
+    """Give Codex's entry for each model that it knows. This fails on a broken configuration."""
+    chosen = overrides({"model_provider": provider} if provider else {})
+    try:
+        return [dict(e) for e in json.loads(ask(codex, "debug", "models", *chosen))["models"]]
+    except (ValueError, KeyError, TypeError):
+        raise no_catalogue() from None
+
+
+def no_catalogue() -> Stopped:
+    return Stopped("codex-unusable", "`codex debug models` printed no model catalogue.", UPDATE)
+
+
+def notifications(codex: str, version: str) -> set[str]:
+    """Name the notifications in this version's generated schema, which is read only once."""
+    folder = os.environ.get("XDG_CACHE_HOME", "")
+    home = Path(folder) if os.path.isabs(folder) else Path.home() / ".cache"
+    kept = home / "review-wave" / f"codex-{version}-notifications"
+    with suppress(OSError, ValueError):
+        if methods := set(kept.read_text().split()):
+            return methods
+    with tempfile.TemporaryDirectory(prefix="review-wave-") as out:
+        ask(codex, "app-server", "generate-json-schema", "--experimental", "--out", out)
+        try:
+            variants = json.loads(Path(out, "ServerNotification.json").read_bytes())["oneOf"]
+            methods = {str(variant["properties"]["method"]["enum"][0]) for variant in variants}
+        except (OSError, ValueError, LookupError, TypeError):
+            message = "The protocol schema of this Codex cannot be read."
+            raise Stopped("codex-unusable", message, REPORT) from None
+    with suppress(OSError):
+        files.write(kept, "\n".join(sorted(methods)).encode())
+    return methods

@@ -1,0 +1,77 @@
+"""Running tasks on a host, each with its masked and recorded look at the frozen trees."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from review_wave import files, limits
+from review_wave.errors import Stopped
+from review_wave.git.trees import Trees
+from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
+from review_wave.processes import Interruption
+from review_wave.records.evidence import ToolCall
+from review_wave.secrets import screen
+from review_wave.wave.look import Look
+from review_wave.wave.view import View
+
+
+def run_tasks(
+    host: Host,
+    tasks: Sequence[Task],
+    trees: Trees | None,
+    *,
+    timeout: float,
+    interruption: Interruption,
+    cleared: Collection[str] = (),
+    watch: Watch = lambda _: None,
+    ready: Callable[[], bool] = lambda: True,
+) -> Batch:
+    """Run the tasks side by side. An expected failure is in the batch, and is never raised.
+
+    The caller masks each context; what the tools answer is masked here. `ready` is the last word
+    before anything is paid for, and `watch` is called often with each outcome.
+    """
+    view = View(trees, cleared) if trees else None
+    looks = {task.name: Look(view, task.look) for task in tasks if view and task.look}
+
+    def equipped(task: Task) -> Task:
+        own = (looks[task.name].tool,) if task.name in looks else ()
+        return task.replace(tools=(*own, *(_masking(tool, cleared) for tool in task.tools)))
+
+    def is_ready(outcomes: Sequence[Outcome]) -> bool:
+        for path in {path for outcome in outcomes for path in outcome.instruction_sources}:
+            _require_no_secret(Path(path), cleared)
+        return ready()
+
+    def judge(outcome: Outcome) -> None:
+        look = looks.get(outcome.task.name)
+        if outcome.status and not outcome.failure and look and look.breakdown:
+            message = f"Every look at the repository failed: {look.breakdown}"
+            step = "Check that git can read the repository, and prepare the review again."
+            outcome.failure = Stopped("tool-failed", message, step)
+        watch(outcome)
+
+    try:
+        return host.run([equipped(task) for task in tasks], timeout, interruption, judge, is_ready)
+    finally:
+        if view:
+            view.close()
+
+
+def _masking(tool: Tool, cleared: Collection[str]) -> Tool:
+    def answer(arguments: object) -> ToolCall:
+        call = tool.answer(arguments)
+        masked = screen(call.answer.encode(errors="replace"), cleared).data
+        return call.replace(answer=masked.decode())
+
+    return tool.replace(answer=answer)
+
+
+def _require_no_secret(path: Path, cleared: Collection[str]) -> None:
+    """Stop at a secret in a file that the host sends by itself, where we cannot mask it."""
+    for secret in screen(files.read(path, limits.CONTEXT), cleared).secrets:
+        raise Stopped(
+            "instructions-hold-secret",
+            f"{path}, line {secret.line}, holds a secret ({secret.rule}, fingerprint "
+            f"{secret.fingerprint}), and that file goes to the model unmasked. Nothing was sent.",
+            "Remove it, or clear it with `review-wave allow-secret` if it is a false alarm.",
+        )
