@@ -45,14 +45,14 @@ def terminal():
 
 def test_a_pipe_gets_a_line_at_each_start_and_end():
     stream = io.StringIO()
-    with Progress(stream) as shown:
+    with Progress(stream, waves=17) as shown:
         for state in ("starting", "thinking", "reading", "answering", "done", "done"):
-            shown.update(1, "challenger", state, 2, 1500)
+            shown.update(3, "challenger", state, 2, 1500)
         shown.update(0, "lint\x1b[2J", "running", 0, 0)
         shown.update(0, "lint\x1b[2J", "failed", 0, 0)
     assert stream.getvalue().splitlines() == [
-        "wave 1 challenger: started",
-        "wave 1 challenger: done  0:00  2 files read  1,500 tokens",
+        "wave 3 of 17 challenger: started",
+        "wave 3 of 17 challenger: done  0:00  2 files read  1,500 tokens",
         "gate lint\\x1b[2J: started",
         "gate lint\\x1b[2J: failed  0:00",
     ]
@@ -75,10 +75,8 @@ def test_a_terminal_keeps_one_line_for_each_reviewer(terminal):
         until(lambda: len(lines()) == 2)
         shown.update(1, "sw-engineer", "done", 1, 900)
     first, second = lines()
-    assert first.startswith("wave 1 sw-engineer done 0:") and first.endswith(
-        "1 file read 900 tokens"
-    )
-    assert second.startswith("wave 1 xxx")
+    assert first.startswith("sw-engineer done 0:") and first.endswith("1 file read 900 tokens")
+    assert second.startswith("xxx")
 
 
 def test_updates_from_many_threads_are_all_counted():

@@ -69,7 +69,7 @@ def test_when_github_refuses_a_line_the_findings_go_in_the_body(hub, run):
     hub.faults[WRITE] = [(422, {"message": "Unprocessable", "errors": ["Diff is too large"]})]
     post(run())
     (review,) = hub.reviews
-    assert not review["comments"] and "page-drops-item-1" in review["body"]
+    assert not review["comments"] and "A page drops item 1" in review["body"]
 
 
 def test_any_other_refusal_gives_githubs_reason(hub, run):

@@ -8,8 +8,8 @@ from cmarkgfm.cmark import Options
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from review_wave.report import markdown, render
-from review_wave.report.markup import block, code, escape
+from review_wave.report import render
+from review_wave.report.markdown import block, code, escape
 from review_wave.text import inert, one_line
 from support.reports import HOSTILE, crowded, finding, report
 
@@ -71,10 +71,9 @@ def test_ordinary_prose_stays_readable_as_source():
 
 
 def test_a_suggested_fix_keeps_its_lines():
-    fix = finding(evidence=("a", "Fix: Use\n```python\nif a:\n    b()\n```\ninstead."))
-    output = markdown.finding(fix, excerpt=False)
+    fix = finding(fix="Use\n```python\nif a:\n    b()\n```\ninstead.")
+    output = render(report(findings=(fix,)), "markdown")
     assert "**Fix:** Use\n\n```text\nif a:\n    b()\n```\n\ninstead." in output
-    assert "def page" not in output
 
 
 def test_limits_are_given_in_full():

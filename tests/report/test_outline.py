@@ -28,7 +28,13 @@ def test_a_huge_handoff_keeps_what_matters(form, text):
 def test_a_huge_preview_keeps_its_terms_and_command(form):
     output = render(crowded(3000, 0, make=preview), form, limit=10_000)
     assert len(output) < 10_000
-    for words in (COMMAND, f"{RUN_DIR}/run.json", "Nothing is retried", "3,000 files", "1.4 MB"):
+    for words in (
+        COMMAND,
+        f"{RUN_DIR}/run.json",
+        "may be retried",
+        "3,000 files",
+        "360,000 tokens",
+    ):
         assert words in output
 
 
@@ -40,4 +46,4 @@ def test_what_fits_is_not_cut(form):
 @settings(max_examples=30)
 @given(st.integers(1, 12_000), st.integers(1, 60), st.integers(0, 60), st.text(max_size=300))
 def test_any_limit_holds(form, limit, files, findings, text):
-    assert len(render(crowded(files, findings, text, next_step=text), form, limit=limit)) < limit
+    assert len(render(crowded(files, findings, text), form, limit=limit)) < limit

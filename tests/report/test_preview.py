@@ -1,11 +1,27 @@
 import pytest
 
 from review_wave.records.result import Coverage
-from review_wave.records.run import CarriedWave, Earlier, FileVersion, MaskedSecret, Omission
+from review_wave.records.run import (
+    CarriedWave,
+    Checker,
+    Earlier,
+    FileVersion,
+    MaskedSecret,
+    Omission,
+)
 from review_wave.report import render
 from support.reports import COMMAND, RUN_DIR, SHA, finding, preview, seat, wave
 
 pytestmark = pytest.mark.parametrize("form", ["text", "markdown"])
+CHECKER = Checker(
+    host="codex",
+    model="sol-2",
+    effort="high",
+    window=1,
+    context_bytes=60_000,
+    look_calls=4,
+    look_bytes=128_000,
+)
 
 
 def said(form, **changes):
@@ -14,7 +30,11 @@ def said(form, **changes):
 
 def test_it_says_all_that_an_approval_covers(form):
     sizes = {"a.py": 10, "b.py": 4000, "c.py": 2000, "d.py": 3000, "kept.py": 9000}
-    seats = (seat(), seat("challenger", context_bytes=8000), seat("security-auditor", model=None))
+    seats = (
+        seat(model_reason="the newest"),
+        seat("challenger", context_bytes=8000),
+        seat("security-auditor", model=None),
+    )
     output = said(
         form,
         files=tuple(
@@ -46,15 +66,21 @@ def test_it_says_all_that_an_approval_covers(form):
         ),
         commands={"tests": "pytest -q"},
         gates_requested=True,
+        loaded=("AGENTS.md", ".review-wave.toml"),
+        unreadable=("c.py",),
+        checkers=(CHECKER,),
     )
+    assert output.lstrip("# ").startswith("Preview: about 5,000 tokens to send;")
     for words in (
-        *("Target: uncommitted changes", "4 files a.py b.py c.py d.py", "x.lock: lock file"),
-        *("y: too big", "a.py:7: aws-key, fingerprint f00d", "allow-secret FINGERPRINT"),
-        *("local risk: one module", "challenger: sol-1, high effort; source changed"),
-        *("security-auditor: not through Codex", "left out: doc-scribe"),
-        "20.0 KB across 2 reviewers. Largest files: b.py: 4.0 KB d.py: 3.0 KB c.py: 2.0 KB",
-        *("kept.py: unchanged since its review in run r0", "1 open finding", "tests: pytest -q"),
-        *("your own Codex login and quota", "read-only tools", RUN_DIR, "Nothing is retried"),
+        *("20.0 KB for 2 reviewers, at 4 bytes a token", "Looking at more code adds to it"),
+        *("Target: uncommitted changes", "b.py: 4.0 KB d.py: 3.0 KB c.py: 2.0 KB a.py: 10 B"),
+        *("x.lock: lock file", "y: too big", "a.py:7: aws-key, fingerprint f00d"),
+        *("allow-secret FINGERPRINT", "Local risk: one module", "not UTF-8", "NN. c.py"),
+        "sw-engineer: source changed; Codex sol-1 (the newest), high effort",
+        *("security-auditor: source changed; no model", "left out: doc-scribe"),
+        "Codex sol-2: high effort; at most about 15,000 tokens, and 4 looks of 128.0 KB in all",
+        *("AGENTS.md, .review-wave.toml", "the edits since run r0", "1 open finding"),
+        *("tests: pytest -q", "your own login and quota", RUN_DIR, "may be retried"),
     ):
         assert words in output
 
@@ -65,7 +91,7 @@ def test_the_run_line_is_whole_and_alone(form):
 
 def test_without_codex_it_promises_no_call(form):
     output = said(form, waves=(wave(seats=(seat(model=None),)),), without_codex="Not installed.")
-    assert "Nothing goes to Codex" in output and "Not installed." in output
+    assert "sends nothing to a model" in output and "Not installed." in output
     assert "quota" not in output
 
 

@@ -24,9 +24,10 @@ def fingerprints(output):
 def test_every_format_shows_the_finding_at_its_line(cli, provider, tmp_path):
     provider.script = scripted(3)
     text = cli("review", "--yes", "--quick").out
-    assert text.startswith("Verdict: major-revision\n") and f"> 3 | {SOURCE}\n" in text
+    assert text.startswith("Does not pass: 1 open finding is high or worse\nVerdict: major-rev")
+    assert f"> 3 | {SOURCE.strip()}\n" in text
     markdown, page, data = (cli("show", "--format", f).out for f in ("markdown", "html", "json"))
-    assert "**HIGH** `pager.py:3` drops-an-item" in markdown
+    assert "**HIGH** Drops an item\n\n`pager.py:3`" in markdown
     assert f'data-n="3">{SOURCE}</div></div>\n<article class="finding high"' in page
     assert str(tmp_path) not in markdown + page
     schema = json.loads((ROOT / "shared/schemas/report.json").read_text())

@@ -5,6 +5,7 @@ import json
 import pytest
 from sarif_pydantic import Sarif
 
+from review_wave.records.review import CodeLine
 from review_wave.report import render
 from support.reports import finding, report
 
@@ -62,5 +63,15 @@ def test_a_finding_without_a_line_in_the_new_tree_goes_to_the_top_of_a_changed_f
 
 
 def test_a_message_holds_no_link_or_placeholder():
-    (result,) = read(findings=(finding(evidence=("a", "[here](u) {0}")),)).results
+    (result,) = read(findings=(finding(why="[here](u) {0}"),)).results
     assert "\\[here\\](u) {{0}}" in result.message.text
+
+
+def test_code_scanning_knows_a_finding_that_is_renamed_or_moved_but_tells_two_apart():
+    def hashes(*findings):
+        results = read(findings=findings).results
+        return [each.partial_fingerprints["primaryLocationLineHash"] for each in results]
+
+    moved = finding(9, line=8, excerpt=(CodeLine(number=8, text="return items[start:-1]"),))
+    assert hashes(finding(1)) == hashes(moved)
+    assert len(set(hashes(finding(1), finding(2), finding(3, line=2), finding(4, excerpt=())))) == 4

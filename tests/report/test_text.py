@@ -1,27 +1,112 @@
+import random
 import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from wcwidth import wcswidth
 
-from review_wave.records.review import CodeLine
+from review_wave.records.result import Coverage, Step
+from review_wave.records.review import CodeLine, Decision, Proof, Trial
+from review_wave.records.run import Gate, Omission
 from review_wave.report import render
-from support.reports import HOSTILE, crowded, finding, report
+from support.reports import HOSTILE, check, crowded, finding, report, reviewer, wave
 
 
-def test_the_verdict_comes_first_and_the_worst_finding_next():
+def test_the_outcome_comes_first_and_the_worst_finding_next():
     output = render(report(findings=(finding(1, tier="low"), finding(2, tier="critical"))), "text")
-    assert output.startswith("Verdict: major-revision\n2 open findings: 1 critical, 1 low.\n")
-    assert output.index("CRITICAL  pager.py:3  [F2]") < output.index("LOW  pager.py:3  [F1]")
-    assert "  > 3 |     return items[start:-1]\n" in output
+    assert output.startswith(
+        "Does not pass: 1 open finding is high or worse\n"
+        "Verdict: major-revision\n"
+        "2 open findings: 1 critical, 1 low.\n"
+        "Target: uncommitted changes\n\n"
+        "CRITICAL A page drops item 2\n"
+        "  pager.py:3  [F2] not checked\n"
+        "  > 3 | return items[start:-1]\n"
+        "  Why: A slice"
+    )
+    assert "\n\nlow     A page drops item 1\n        pager.py:3  [F1]\n\n" in output
+
+
+def wordy(seed, tiers):
+    """A large run in which every text is as long as a model makes it, or longer."""
+    chance = random.Random(seed)
+
+    def words(most):
+        pool = ("the", "pager's", "`subprocess.call(args)`", "drops", "参数丢失", "src/a/b.py:12")
+        return " ".join(chance.choices(pool, k=chance.randint(most // 3, most)))
+
+    trial = Trial(exit_code=1, output="line\n" * 40)
+    findings = tuple(
+        finding(
+            n,
+            id=f"{n:08x}",
+            tier=tier,
+            path="browser_use/dom/serializer/clickable_elements.py",
+            title=words(14),
+            why=words(120),
+            fix=words(50) + "\n```\nfix()\nit()\n```" * (n % 4 == 0),
+            check=check(why=words(90)),
+            replies=(check(question=words(30), why=words(60)),) * (n % 5 == 0),
+            proof=None
+            if n % 3
+            else Proof(
+                script="run\n" * 30, state="reproduced", detail=words(9), new=trial, old=trial
+            ),
+            since="r0" if n % 2 else None,
+            disposition="rejected" if n % 7 == 6 else "open",
+        )
+        for n, tier in enumerate(tiers)
+    )
+    skipped = tuple(Omission(path=f"{n}.lock", reason="lock file") for n in range(30))
+    roles = ("sw-engineer", "qa-specialist", "challenger", "security-auditor")
+    return report(
+        findings=findings,
+        waves=tuple(map(wave, range(1, 18))),
+        reviewers=tuple(reviewer(role, wave=n) for n in range(1, 18) for role in roles),
+        coverage=Coverage(reviewed=("a",) * 400, skipped=skipped, unreviewed=(), carried={}),
+        gates=(
+            Gate(name="tests", command="pytest", state="failed", detail="exit 1", log_path="g"),
+        ),
+        steps=(Step(text="Next:", commands=("/long/path" * 9,) * 3),),
+        moved_on=True,
+    )
+
+
+@settings(max_examples=25)
+@given(st.integers(), st.lists(st.sampled_from(["high", "medium", "low"]), min_size=1, max_size=30))
+def test_up_to_thirty_findings_fit_a_screen_and_none_is_left_out(seed, tiers):
+    output = render(wordy(seed, ["high", *tiers]), "text")
+    assert sum(max(-(-wcswidth(line) // 80), 1) for line in output.splitlines()) <= 80
+    assert all(f"[{n:08x}]" in output for n in range(len(tiers) + 1))
+    assert all(label in output for label in ("  Why: ", "  Fix: ", "  Check: upheld", "> 3 |"))
+
+
+def test_too_many_findings_for_a_screen_are_all_listed():
+    output = render(wordy(0, ["high"] * 200), "text")
+    assert all(f"[{n:08x}]" in output for n in range(200)) and output.count("\n") < 260
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_it_uses_no_jargon(verbose):
+    decided = Decision(finding="F1", action="reject", why="Meant.", by="parent")
+    whole = crowded(3, 4).result.replace(
+        findings=(finding(disposition="rejected", decision=decided, roles=("qa (parent)",)),),
+        reviewers=(reviewer(route="parent", lapsed="its findings were rejected by parent"),),
+    )
+    output = render(report().replace(result=whole), "text", verbose=verbose)
+    assert not re.search("(?i)parent|seat|readiness|primary review|occurrence", output)
+
+
+def test_a_large_run_says_which_wave_failed():
+    assert "  wave 3 of 17: Late. [late]\n" in render(crowded(17 * 25, 1), "text", verbose=True)
 
 
 @pytest.mark.parametrize("width", [60, 80, 120])
 @pytest.mark.parametrize("words", ["several short words " * 20, "分页会丢失最后一项，" * 30])
 def test_lines_fit_and_lose_nothing(width, words):
-    long = finding(
-        evidence=("a", f"Why: {words}"), excerpt=(CodeLine(number=3, text=f"\t{words}\r"),)
-    )
-    output = render(report(findings=(long,)), "text", width=width)
+    long = finding(why=words, excerpt=(CodeLine(number=3, text=f"\t{words}\r"),))
+    output = render(report(findings=(long,)), "text", width=width, verbose=True)
     assert max(map(wcswidth, output.split("\n"))) <= width
     assert re.sub(r"[\s|]", "", output).count(words.replace(" ", "")) == 2
 
@@ -29,7 +114,7 @@ def test_lines_fit_and_lose_nothing(width, words):
 def test_colour_adds_nothing_but_colour():
     whole = crowded(3, 4, HOSTILE)
     coloured = render(whole, "text", colour=True)
-    assert coloured.startswith("\x1b[1;31mVerdict")
+    assert coloured.startswith("\x1b[1;31mDoes not pass")
     assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render(whole, "text")
 
 
@@ -39,4 +124,6 @@ def test_outside_text_cannot_start_a_line_at_the_margin():
 
 
 def test_long_lists_of_files_are_counted():
-    assert "  ... and 40 more\n" in render(crowded(500, 1), "text")
+    assert re.search(
+        r"Skipped\n(  other/.*\n)+  \.\.\. and 4\d more\n", render(crowded(500, 1), "text")
+    )

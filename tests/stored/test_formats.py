@@ -39,7 +39,7 @@ def test_format_1_opens_whole(runs):
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_format_1_is_shown_in_every_format(runs, form):
-    assert "page-drops-last-item" in render(report_of(runs[0]), form)
+    assert "Page drops last item" in render(report_of(runs[0]), form)
 
 
 def test_format_1_can_be_concluded_again(runs):

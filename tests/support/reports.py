@@ -1,8 +1,8 @@
 """Reports built by hand, for every format's tests."""
 
 from review_wave.records.evidence import Usage
-from review_wave.records.result import Coverage, Metadata, Report, Result, Stop
-from review_wave.records.review import CodeLine, Finding, Reviewer
+from review_wave.records.result import Coverage, Metadata, Report, Result, Step, Stop
+from review_wave.records.review import Check, Claim, CodeLine, Finding, Reviewer
 from review_wave.records.run import (
     FileVersion,
     Gate,
@@ -24,21 +24,44 @@ HOSTILE = (
 )
 
 
+WHY = (
+    "A slice already leaves out its end, so each page loses its last item, and `page` returns "
+    "nothing at all for a size of one."
+)
+
+
+def claim(number=1, role="sw-engineer", **changes):
+    return Claim(
+        id=f"C{number}{role}",
+        role=role,
+        signature=f"page-drops-item-{number}",
+        title=f"A page drops item {number}",
+        tier="high",
+        citation="pager.py:3: return items[start:-1]",
+        path="pager.py",
+        line=3,
+        why=WHY,
+        fix="End the slice at `start + size`.",
+        doubts="Not run.",
+        host="codex",
+    ).replace(**changes)
+
+
+def check(outcome="upheld", **changes):
+    why, citation = "No caller adds one to the size.", "app.py:3: print(page([1, 2, 3], 0, 2))"
+    said = Check(outcome=outcome, why=why, citation=citation, host="codex", model="sol-1")
+    return said.replace(**changes)
+
+
 def finding(number=1, **changes):
+    """A change goes to the finding and to its claim, whichever has that field."""
+    said = claim(number, **{k: v for k, v in changes.items() if k in Claim.__struct_fields__})
+    assert set(changes) <= {*Claim.__struct_fields__, *Finding.__struct_fields__}
     lines = [
         "def page(items, number, size):",
         "    start = number * size",
         "    return items[start:-1]",
     ]
-    evidence = (
-        "pager.py:3: return items[start:-1]",
-        (
-            "Why: A slice already leaves out its end, so each page loses its last item, and `page` "
-            "returns nothing at all for a size of one."
-        ),
-        "Fix: End the slice at `start + size`.",
-        "Confidence: 0.9",
-    )
     excerpt = tuple(CodeLine(number=n, text=text) for n, text in enumerate(lines, 1))
     return Finding(
         id=f"F{number}",
@@ -52,8 +75,10 @@ def finding(number=1, **changes):
         side="new",
         excerpt=excerpt,
         roles=("sw-engineer",),
-        evidence=evidence,
-    ).replace(**changes)
+        evidence=(said.citation, f"Why: {said.why}", f"Fix: {said.fix}"),
+        title=said.title,
+        claims=(said,),
+    ).replace(**{k: v for k, v in changes.items() if k in Finding.__struct_fields__})
 
 
 def reviewer(role="sw-engineer", **changes):
@@ -160,11 +185,7 @@ def report(**changes):
         run_dir=RUN_DIR,
         run=run,
         result=result,
-        approval_digest=None,
-        run_command=None,
-        plans=(),
-        next_step="Fix the open findings.",
-        moved_on=False,
+        steps=(Step(text="Fix the open findings."),),
     )
     assert set(changes) <= {
         name for kind in (Run, Result, Report) for name in kind.__struct_fields__
@@ -180,21 +201,33 @@ def report(**changes):
 
 def preview(**changes):
     prepared = {"status": "prepared", "verdict": None, "readiness": None, "findings": ()}
-    step = {"next_step": f"To start the review:\n  {COMMAND}", "run_command": COMMAND}
+    step = {
+        "steps": (Step(text="To start the review:", commands=(COMMAND,)),),
+        "run_command": COMMAND,
+    }
     return report(**prepared | step | {"reviewers": (), "approval_digest": SHA} | changes)
 
 
 def crowded(files, findings, text="", make=report, **changes):
     """A report with something in every list, and `text` in every string that an outsider writes."""
     paths = tuple(f"src/module_{n}{text}.py" for n in range(files))
+    short = text if len(text) < 200 else ""
     tiers = ("nit", "low", "medium", "high")
-    said = (f"a.py:1: {text}", f"Why: it fails. {text}", f"Fix:\n```\n{text}\n```\n{text}")
     found = tuple(
-        finding(n, tier=tiers[n % 4], path=paths[n % files], signature=f"defect-{n}{text}").replace(
-            evidence=said, excerpt=(CodeLine(number=3, text=f"code {text}"),) if n % 2 else ()
+        finding(
+            n,
+            tier=tiers[n % 4],
+            path=paths[n % files],
+            title=f"Defect {n}{text}",
+            why=f"It fails. {text}",
+            fix=f"\n```\n{text}\n```\n{text}",
+            check=check(why=text),
+            replies=(check(why=text, question=f"Sure? {text}"),),
+            excerpt=(CodeLine(number=3, text=f"code {text}"),) if n % 2 else (),
         )
         for n in range(findings)
     )
+    lost = tuple(f.replace(id=f"L{f.id}", claims=()) for f in found[::10])
     omitted = tuple(
         Omission(path=f"other/{path}", reason=f"a reason {text}") for path in paths[::10]
     )
@@ -213,7 +246,7 @@ def crowded(files, findings, text="", make=report, **changes):
             reviewed=paths, skipped=omitted, unreviewed=omitted, carried={paths[0]: "r0"}
         ),
         "findings": found,
-        "not_accepted": found[::10],
+        "not_accepted": lost,
         "gaps": tuple(f"Wave {each.number} failed. {text}" for each in waves),
         "reviewers": tuple(
             reviewer(wave=each.number, rationale=f"So. {text}", files_read=each.files, lapsed=text)
@@ -231,6 +264,7 @@ def crowded(files, findings, text="", make=report, **changes):
         ),
         "commands": {"tests": f"pytest {text}"},
         "gates_requested": True,
+        "steps": (Step(text=f"Fix the open findings. {short}", commands=(COMMAND, f"x {short}")),),
         "stops": tuple(
             Stop(
                 wave=w.number,

@@ -30,7 +30,8 @@ PUBLISHED = (
 def report_schema():
     """`--format json`: the result, with the report's own fields and the waves beside it."""
     whole, extra = schema(result.Result), schema(result.Report)["properties"]
-    del extra["result"]
+    del extra["result"], extra["steps"]
+    extra["next_step"] = {"type": "string"}
     extra["waves"] = extra.pop("run")["properties"]["waves"]
     return whole | {
         "description": "What `--format json` prints.",

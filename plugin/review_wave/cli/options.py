@@ -1,18 +1,22 @@
 """Options that several commands share, and the printing of a report."""
 
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import click
 
+from review_wave.cli.boundary import cleared_here
 from review_wave.records.fields import TIERS, Tier
 from review_wave.records.result import Report
-from review_wave.report import FORMATS, render
+from review_wave.records.review import Finding
+from review_wave.report import FORMATS, render, render_finding
+from review_wave.report.privacy import without_secrets
 from review_wave.result.verdict import exit_code
 
 Decorator = Callable[[Any], Any]
@@ -53,6 +57,13 @@ cause_option = click.option("--cause", help="What you fixed, after the same fail
 output_options = together(
     click.option("--format", "form", type=click.Choice(FORMATS), default="text", help="Of stdout."),
     click.option("--brief", is_flag=True, help="Keep text under 10,000 characters, for an agent."),
+    click.option(
+        "--verbose",
+        is_flag=True,
+        expose_value=False,
+        callback=lambda context, _, value: context.meta.update(verbose=value),
+        help="Give every finding in full, by author.",
+    ),
 )
 verdict_options = together(
     output_options,
@@ -78,14 +89,25 @@ def timeout_option(
 
 
 def print_report(report: Report, form: str, brief: bool, to_stderr: bool = False) -> None:
+    """A preview goes to stderr when a question follows it, and then no command needs typing."""
     stream = sys.stderr if to_stderr else sys.stdout
-    is_terminal = stream.isatty()
-    colour = is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = min(shutil.get_terminal_size().columns, 100) if is_terminal else 80
-    limit = AGENT_CHARACTERS if brief else None
-    text = render(report, form, width=width, colour=colour, limit=limit)
-    # A page that says it is UTF-8 must be, whatever the locale.
-    click.echo(text if form == "text" else text.encode(), nl=False, err=to_stderr, color=colour)
+    context = click.get_current_context(silent=True)
+    text = render(
+        report.replace(steps=()) if to_stderr else report,
+        form,
+        limit=AGENT_CHARACTERS if brief else None,
+        verbose=bool(context and context.meta.get("verbose")),
+        **_terminal(stream),
+    )
+    _write(text, form, stream)
+
+
+def print_finding(report: Report, finding: Finding, form: str) -> None:
+    _write(render_finding(report, finding, form, **_terminal(sys.stdout)), form, sys.stdout)
+
+
+def print_json(value: object) -> None:
+    _write(json.dumps(without_secrets(value, cleared_here()), indent=1) + "\n", "json", sys.stdout)
 
 
 def finish(report: Report, form: str, brief: bool, fail_on: Tier | None) -> int:
@@ -94,3 +116,17 @@ def finish(report: Report, form: str, brief: bool, fail_on: Tier | None) -> int:
     report = report.replace(fail_on=fail_on or report.run.fail_on)
     print_report(report, form, brief)
     return exit_code(report.result, report.fail_on)
+
+
+def _terminal(stream: TextIO) -> dict[str, Any]:
+    if not stream.isatty():
+        return {}
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return {"width": min(shutil.get_terminal_size().columns, 100), "colour": colour}
+
+
+def _write(text: str, form: str, stream: TextIO) -> None:
+    """Write what is already masked. It goes as bytes, so the stream does not mask its syntax."""
+    # A page that says it is UTF-8 must be, whatever the locale.
+    encoding = stream.encoding if form in ("text", "lines") else "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace"), stream, nl=False)

@@ -13,8 +13,8 @@ _HEARTBEAT_SECONDS = 30.0
 
 
 class _Row(NamedTuple):
-    wave: int
-    role: str
+    name: str
+    is_gate: bool
     state: str
     files_read: int
     tokens: int
@@ -25,21 +25,17 @@ class _Row(NamedTuple):
     def ended(self) -> bool:
         return self.state in ("done", "failed")
 
-    @property
-    def name(self) -> str:
-        return f"{f'wave {self.wave}' if self.wave else 'gate'} {one_line(self.role)}"
-
     def figures(self, now: float) -> str:
         clock = _clock((self.updated if self.ended else now) - self.started)
         work = f"  {count(self.files_read, 'file')} read  {count(self.tokens, 'token')}"
-        return clock + (work if self.wave else "")
+        return clock + ("" if self.is_gate else work)
 
 
 class Progress:
     """One thread does all the writing, so a slow or closed stream never holds up a review."""
 
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, waves: int = 1) -> None:
+        self._stream, self._waves = stream, waves
         self._lock = threading.Lock()
         self._active: dict[tuple[int, str], _Row] = {}
         # Rows as they started or ended, not yet written.
@@ -56,12 +52,13 @@ class Progress:
         self._writer.join(timeout=2)
 
     def update(self, wave: int, role: str, state: str, files_read: int, tokens: int) -> None:
+        """Note the state of a reviewer, or with wave 0 of a gate."""
         now = time.monotonic()
+        where = "gate " if not wave else f"wave {wave} of {self._waves} " if self._waves > 1 else ""
         with self._lock:
             before = self._active.get((wave, role))
-            row = _Row(
-                wave, role, state, files_read, tokens, before.started if before else now, now
-            )
+            started = before.started if before else now
+            row = _Row(where + one_line(role), not wave, state, files_read, tokens, started, now)
             if before and before.ended and row.ended:
                 return
             if before is None or before.ended or row.ended:
@@ -98,7 +95,10 @@ class Progress:
         active = active[: max((height or 24) - 2, 1)]
         lines = [
             # A line that wrapped would throw off the count of lines to go back over.
-            f"{row.name:<27} {row.state:<12} {row.figures(now)}"[: (columns or 80) - 1] + "\n"
+            f"{row.name:<{29 if self._waves > 1 else 20}} {row.state:<9} {row.figures(now)}"[
+                : (columns or 80) - 1
+            ]
+            + "\n"
             for row in [*(row for row in events if row.ended), *active]
         ]
         return (f"\r\x1b[{drawn}A\x1b[J" if drawn else "") + "".join(lines), len(active)

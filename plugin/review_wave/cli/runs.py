@@ -1,6 +1,5 @@
 """The commands that read and look after stored runs, and `doctor`. All are free."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +37,7 @@ def list_runs(runs_dir: Path | None, form: str) -> None:
 
     found = list(entries(runs_folder(runs_dir)))
     if form == "json":
-        click.echo(json.dumps({"runs": [entry._asdict() for entry in found]}, indent=1))
+        options.print_json({"runs": [entry._asdict() for entry in found]})
         return
     rows = [
         f"{e.id}  {e.status:<11}  {e.verdict or '-':<14}  {e.open_findings:>2} open  {e.target}"

@@ -1,6 +1,5 @@
 """The three scripts in shared/."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +47,7 @@ def _wave(
 
 
 def _print(outcome: dict[str, Any]) -> int:
-    click.echo(json.dumps(outcome, indent=1))
+    options.print_json(outcome)
     if outcome["status"] != "failed":
         return 0
     say_error(Stopped(outcome["code"], outcome["message"], outcome["next_step"]))

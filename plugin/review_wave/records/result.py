@@ -78,6 +78,13 @@ class Result(Record):
     attempted_at_ms: int | None = None
 
 
+class Step(Record):
+    """Something to do next, with the commands to type for it."""
+
+    text: str
+    commands: tuple[str, ...] = ()
+
+
 class Report(Record):
     """A result with what is only true now and here. Every format is a function of this."""
 
@@ -85,11 +92,11 @@ class Report(Record):
     run: Run
     result: Result
     # The digest that approves the waves still to be paid for, and the command that spends it.
-    approval_digest: str | None
-    run_command: str | None
-    plans: tuple[str, ...]
-    next_step: str
+    approval_digest: str | None = None
+    run_command: str | None = None
+    plans: tuple[str, ...] = ()
+    steps: tuple[Step, ...] = ()
     # Whether the work tree, or for a staged change the index, has changed since it was frozen.
-    moved_on: bool
+    moved_on: bool = False
     # The threshold in force: --fail-on, or else the project's.
     fail_on: Tier | None = None

@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Iterable
 from html import escape
 from pathlib import Path
@@ -11,27 +10,31 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from review_wave import digest
+from review_wave.git.hunks import Row
 from review_wave.records.fields import TIERS
 from review_wave.records.result import Report
-from review_wave.report import diffs, outcome, wording
-from review_wave.report.public import without_local_paths
+from review_wave.report import diffs, findings, outcome, wording
+from review_wave.report.findings import Card
+from review_wave.report.privacy import without_local_paths
 from review_wave.text import count, inert
 
 _PAGE = Path(__file__).with_name("page")
-_CLASSES = {"+": "a", "-": "d", " ": "c", "@": "h"}
+_CLASSES = {"+": "a", "-": "d", " ": "c"}
+# Rows that stay in view on each side of a finding. Longer runs between findings are folded.
+_AROUND = 12
 
 
 def render(report: Report) -> str:
+    pull = report.result.pull_request
+    repository = pull.repository if pull else Path(report.run.repository).name
     report = without_local_paths(report)
-    result = report.result
+    outline = outcome.outline(report)
     style, script, template = (
         (_PAGE / f"report.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
     )
-    ranked = wording.ranked(result.findings)
-    listed = [*ranked, *wording.ranked(result.not_accepted)]
-    # Not by the finding's own id, which one that was not accepted may share.
-    anchors = {id(finding): place for place, finding in enumerate(listed)}
-    tiers = Counter(finding.tier for finding in listed)
+    groups = {section.title: section for section in outline.sections if section.cards}
+    listed = [card for section in groups.values() for card in section.cards]
+    counted = groups.pop(outcome.OPEN).cards if outcome.OPEN in groups else ()
     environment = Environment(
         autoescape=True,
         finalize=lambda value: inert(value) if type(value) is str else value,
@@ -40,18 +43,26 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(prose=_prose, rows=_rows, count=count, inert=inert)
+    environment.filters.update(
+        prose=_prose, rows=_rows, count=count, anchor=_anchor, roles=_roles, digest=_digest
+    )
+    branch = f"#{pull.number}" if pull else report.result.target.branch
     return environment.from_string(template).render(
         run=report.run,
-        result=result,
-        outline=outcome.outline(report),
+        result=report.result,
+        name=" ".join(filter(None, (repository, branch))),
+        outline=outline,
         outcome=outcome,
         wording=wording,
-        diffs=diffs.read(report, ranked),
+        findings=findings,
+        names_hosts=wording.has_two_hosts(report),
+        reviewers=wording.current_reviewers(report.result),
+        diffs=diffs.read(report, counted),
         listed=listed,
-        anchor=lambda finding: anchors[id(finding)],
-        tiers={tier: tiers[tier] for tier in TIERS if tiers[tier]},
-        roles=Counter(role for finding in listed for role in finding.roles),
+        open_cards=len(counted),
+        others=list(groups.values()),
+        tiers=[tier for tier in TIERS if any(card.finding.tier == tier for card in listed)],
+        roles=list(dict.fromkeys(role for card in listed for role in _roles(card))),
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
@@ -59,20 +70,40 @@ def render(report: Report) -> str:
     )
 
 
+def _anchor(card: Card) -> str:
+    """Name a finding by its id, so that a link outlasts a decision and a second look."""
+    return "finding-" + re.sub(r"[^A-Za-z0-9-]", "-", card.finding.id)
+
+
+def _roles(card: Card) -> list[str]:
+    return [inert(wording.role(role)) for role in card.finding.roles]
+
+
+def _digest(text: str) -> str:
+    return digest.sha256(text.encode(errors="surrogatepass"))
+
+
 def _hash(source: str) -> str:
-    return f"'sha256-{b64encode(bytes.fromhex(digest.sha256(source.encode()))).decode()}'"
+    return f"'sha256-{b64encode(bytes.fromhex(_digest(source))).decode()}'"
 
 
 def _prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(inert(text))))
 
 
-def _rows(rows: Iterable[diffs.Row]) -> Markup:
-    """One element for each line, since a large change has very many."""
-    return Markup(
-        "".join(
-            f'<div class={_CLASSES[sign]} data-o="{old or ""}" data-n="{new or ""}">'
-            f"{escape(text, quote=False)}</div>"
-            for sign, old, new, text in rows
-        )
+def _rows(stretch: diffs.Stretch, folds: bool) -> Markup:
+    rows = stretch.rows
+    if not folds or len(rows) <= 3 * _AROUND:
+        return Markup(_lines(rows))
+    head, folded, tail = rows[:_AROUND], rows[_AROUND:-_AROUND], rows[-_AROUND:]
+    fold = f"<details><summary>{len(folded):,} more lines</summary>{_lines(folded)}</details>"
+    return Markup(_lines(head) + fold + _lines(tail))
+
+
+def _lines(rows: Iterable[Row]) -> str:
+    """Write one element for each line, since a large change has very many."""
+    return "".join(
+        f'<div class={_CLASSES.get(sign, "h")} data-o="{old or ""}" data-n="{new or ""}">'
+        f"{escape(text if sign in _CLASSES else sign + text, quote=False)}</div>"
+        for sign, old, new, text in rows
     )

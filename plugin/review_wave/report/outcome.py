@@ -1,86 +1,172 @@
-"""The outline of a report: the verdict, the findings, and what the verdict rests on."""
+"""The outline of a result: whether it passes, the findings, and what the verdict rests on."""
+
+from collections import Counter
+from collections.abc import Iterable
 
 from review_wave.records.evidence import Usage
+from review_wave.records.fields import TIERS, VERDICTS
 from review_wave.records.result import Report, Result, Stop
+from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 from review_wave.report import preview, wording
+from review_wave.report.findings import Card, card, ranked, uncounted
 from review_wave.report.outline import Item, Outline, Section, present
+from review_wave.result.verdict import PASSING, failing, failing_ratings
 from review_wave.text import count
 
 # The titles of the sections that some formats treat apart.
-GAPS, STOPS, OPEN = "Why it is not complete", "Stops", "Findings"
+STOPS, GAPS, RATINGS = "What went wrong", "Why it is not complete", "Why it was rated so"
+OPEN, CLOSED, UNCOUNTED = "Findings", "Closed findings", "Not accepted"
 _GATE_STATES = ("failed", "could-not-run", "not-run", "passed")
+_UNFINISHED = {"blocked": "was blocked", "incomplete": "could not finish its checks"}
 
 
-def outline(report: Report, *, brief: bool = False) -> Outline:
-    """`brief` leaves out what the terminal does without: rationales, file names and limits."""
+def outline(report: Report, *, brief: bool = False, verbose: bool = False) -> Outline:
+    """`brief` leaves out what a terminal does without. `verbose` has every author's words."""
     result = report.result
     if result.status == "prepared":
-        return preview.outline(report)
-    findings = wording.ranked(result.findings)
-    still_open = [finding for finding in findings if finding.is_open]
-    summary = [f"Target: {wording.target(result)}"]
-    if still_open:
-        summary.insert(0, f"{count(len(still_open), 'open finding')}: {wording.tally(still_open)}.")
-    elif result.status == "complete" and result.verdict:
-        summary.insert(0, "No open findings.")
-    if failed := [gate.name for gate in result.gates if gate.state == "failed"]:
-        summary.append(f"{count(len(failed), 'gate')} failed: {', '.join(failed)}.")
-    if report.moved_on:
-        summary.append(wording.MOVED_ON)
-    gates = sorted(result.gates, key=lambda gate: _GATE_STATES.index(gate.state))
-    stops = sorted(result.stops, key=lambda stop: stop.superseded)
+        return preview.outline(report, brief)
+
+    def cards(findings: Iterable[Finding]) -> list[Card]:
+        return [card(finding, report, verbose=verbose) for finding in findings]
+
+    findings, lost = ranked(result.findings), cards(uncounted(result))
+    stops = [stop for stop in result.stops if not stop.superseded]
+    replaced = [stop for stop in result.stops if stop.superseded and not brief]
     sections = present(
+        Section(STOPS, items=[_stop(stop, report) for stop in stops], weight=2),
         Section(GAPS, items=[Item("", gap) for gap in result.gaps], weight=2),
-        Section(STOPS, items=[_stop(stop) for stop in stops]),
-        Section(OPEN, findings=still_open, weight=3),
-        Section("Closed findings", findings=findings[len(still_open) :]),
+        _ratings(report),
+        Section(OPEN, cards=cards(f for f in findings if f.is_open), weight=3),
+        Section(CLOSED, cards=cards(f for f in findings if not f.is_open)),
         Section(
-            "Not accepted",
-            wording.NOT_ACCEPTED if result.not_accepted else "",
-            findings=wording.ranked(result.not_accepted),
+            UNCOUNTED,
+            "These come from an attempt that failed, and do not count." if lost else "",
+            cards=[each._replace(marks=("not accepted",), fails=False) for each in lost],
         ),
-        _reviewers(report, brief),
-        Section("Gates", _no_gates(result, brief), [_gate(gate) for gate in gates], weight=4),
-        *(
-            _first(10, section) if brief else section
-            for section in (_coverage(result, brief), *preview.omissions(report))
-        ),
-        _limits(result, brief),
+        _gates(result, brief),
+        *preview.omissions(report),
+        _reviewers_at_a_glance(result) if brief else _reviewers(report),
+        _coverage(report, brief),
+        Section("Earlier attempts", items=[_stop(stop, report) for stop in replaced]),
+        Section("Limits", items=[] if brief else [Item("", x) for x in result.limits], weight=4),
         Section("Run", _cost(result)),
     )
-    return Outline(*wording.headline(result), tuple(summary), sections, report.next_step)
+    return Outline(*wording.headline(report), _summary(report), sections, report.steps)
 
 
-def _first(number: int, section: Section) -> Section:
-    return section._replace(items=section.items[:number], cut=len(section.items[number:]))
+def record_of(report: Report) -> str:
+    """Name the file that holds all of a report."""
+    return f"{report.run_dir}/{'run.json' if report.result.status == 'prepared' else 'notes.md'}"
 
 
-def _stop(stop: Stop) -> Item:
-    facts = [f"Wave {stop.wave}, occurrence {stop.recurrence}."]
-    facts.append("A later attempt replaced it." if stop.superseded else stop.next_step)
-    evidence = [f"Evidence: {stop.evidence_path}"] if stop.evidence_path else []
-    return Item(stop.code, stop.cause, (" ".join(facts), *evidence))
+def _summary(report: Report) -> tuple[str, ...]:
+    result = report.result
+    tiers = Counter(finding.tier for finding in result.findings if finding.is_open)
+    tally = ", ".join(f"{tiers[tier]:,} {tier}" for tier in TIERS if tiers[tier])
+    has_verdict = result.verdict and (result.status == "complete" or result.verdict not in PASSING)
+    unfinished = "" if result.status == "complete" else " (review not complete)"
+    lines = (
+        f"Verdict: {result.verdict}{unfinished}" if has_verdict else "",
+        f"{count(tiers.total(), 'open finding')}: {tally}." if tiers else "",
+        f"Target: {wording.target(result)}",
+        wording.MOVED_ON if report.moved_on else "",
+    )
+    return tuple(filter(None, lines))
 
 
-def _reviewers(report: Report, brief: bool) -> Section:
+def _stop(stop: Stop, report: Report) -> Item:
+    again = f"It has failed this way {stop.recurrence} times." if stop.recurrence > 1 else ""
+    evidence = f"Evidence: {stop.evidence_path}" if stop.evidence_path else ""
+    details = tuple(filter(None, (again, evidence)))
+    return Item(wording.wave(stop.wave, report), f"{stop.cause} [{stop.code}]", details)
+
+
+def _ratings(report: Report) -> Section:
+    """Give the reviewers' reasons when no finding explains why the change does not pass."""
+    result = report.result
+    if failing(result.findings, report.fail_on):
+        return Section(RATINGS)
+    reviewers = failing_ratings(result.reviewers, report.fail_on)
+    return Section(RATINGS, items=[Item(r.role, r.rationale or "") for r in reviewers], weight=2)
+
+
+def _reviewers(report: Report) -> Section:
     result, items = report.result, []
-    for reviewer in result.reviewers:
-        wave = f"; wave {reviewer.wave}" if len(report.run.waves) > 1 else ""
-        about = f"{wording.assessment(reviewer, result)}; {wording.route(reviewer)}{wave}"
-        lapsed = reviewer.lapsed and f"The rating no longer counts: {reviewer.lapsed}."
-        details = (lapsed, None if brief else reviewer.rationale)
-        items.append(Item(reviewer.role, about, tuple(filter(None, details))))
+    for reviewer in wording.current_reviewers(result):
+        earlier = reviewer.carried_from and f"in earlier run {reviewer.carried_from}"
+        when = earlier or wording.wave(reviewer.wave, report)
+        about = "; ".join(filter(None, [_assessment(reviewer, result), _route(reviewer), when]))
+        lapsed = reviewer.lapsed and f"The rating no longer counts: {_lapse(reviewer.lapsed)}."
+        items.append(Item(reviewer.role, about, tuple(filter(None, (lapsed, reviewer.rationale)))))
     if result.primary_review:
-        lead = "With a primary review." if brief else f"Primary review: {result.primary_review}"
-    else:
-        lead = "No primary review." if items else ""
-    readiness = f"Readiness {result.readiness}. " if result.readiness and items else ""
-    return Section("Reviewers", readiness + lead, items)
+        return Section(
+            "Reviewers", f"Reviewed by hand or by the agent: {result.primary_review}", items
+        )
+    return Section("Reviewers", items=items)
 
 
-def _no_gates(result: Result, brief: bool) -> str:
-    return "" if result.gates or brief or result.status == "empty" else "None were run."
+def _reviewers_at_a_glance(result: Result) -> Section:
+    """Name each role once, with its worst rating that counts, however many waves there were."""
+    worst: dict[str, Reviewer] = {}
+    for reviewer in wording.current_reviewers(result):
+        name = reviewer.role + (" (not independent)" if reviewer.route == "parent" else "")
+        worst[name] = max(worst.get(name, reviewer), reviewer, key=_gravity)
+    groups: dict[str, list[str]] = {}
+    for name, reviewer in worst.items():
+        lapsed = ", which no longer counts" if reviewer.lapsed else ""
+        is_accepted = reviewer.state == "accepted"
+        said = f"gave {_rating(reviewer, result)}" if is_accepted else _state(reviewer, result)
+        groups.setdefault(said + lapsed, []).append(name)
+    parts = [f"{wording.listing(names, 10)} {said}" for said, names in groups.items()]
+    return Section("Reviewers", f"{'; '.join(parts)}." if parts else "")
+
+
+def _rating(reviewer: Reviewer, result: Result) -> str:
+    """In a review that is not complete, "approve" beside a name would read as a pass."""
+    if not reviewer.rating:
+        return "no rating"
+    name = f" ({VERDICTS[reviewer.rating - 1]})" if result.status == "complete" else ""
+    return f"rating {reviewer.rating}{name}"
+
+
+def _gravity(reviewer: Reviewer) -> tuple[bool, bool, int]:
+    return reviewer.state != "accepted", not reviewer.lapsed, reviewer.rating or 0
+
+
+def _lapse(reason: str) -> str:
+    return reason.replace("by parent", f"by {wording.person('parent')}")
+
+
+def _state(reviewer: Reviewer, result: Result) -> str:
+    if reviewer.state == "not-run":
+        return "gave no answer yet" if result.status == "running" else "did not run"
+    return "failed" if reviewer.state == "failed" else "answered in an attempt that failed"
+
+
+def _assessment(reviewer: Reviewer, result: Result) -> str:
+    rating = _rating(reviewer, result)
+    if reviewer.state == "accepted":
+        return f"{rating}, {_UNFINISHED.get(reviewer.readiness or '', 'finished its checks')}"
+    detail = rating if reviewer.state == "not-accepted" else reviewer.failure_code
+    return _state(reviewer, result) + (f" ({detail})" if detail else "")
+
+
+def _route(reviewer: Reviewer) -> str:
+    routes = {"subagent": "Claude subagent", "parent": "the calling agent, not independent"}
+    name = routes.get(reviewer.route) or wording.host(reviewer.host or "codex")
+    effort = reviewer.effort and f"{reviewer.effort} effort"
+    return ", ".join(filter(None, [name, reviewer.model, effort]))
+
+
+def _gates(result: Result, brief: bool) -> Section:
+    gates = sorted(result.gates, key=lambda gate: _GATE_STATES.index(gate.state))
+    if not brief:
+        lead = "" if gates or result.status == "empty" else "None were run."
+        return Section("Gates", lead, [_gate(gate) for gate in gates], weight=4)
+    quiet = {s: [gate.name for gate in gates if gate.state == s] for s in _GATE_STATES[2:]}
+    parts = [f"{wording.listing(n)} {s.replace('-', ' ')}." for s, n in quiet.items() if n]
+    return Section("Gates", " ".join(parts), [_gate(g) for g in gates if g.state not in quiet])
 
 
 def _gate(gate: Gate) -> Item:
@@ -89,35 +175,21 @@ def _gate(gate: Gate) -> Item:
     return Item(gate.name, f"{state} (`{gate.command}`)", log)
 
 
-def _coverage(result: Result, brief: bool) -> Section:
-    c = result.coverage
-    reviewed, skipped, unreviewed, carried = c.reviewed, c.skipped, c.unreviewed, c.carried
-    total = len(reviewed) + len(skipped) + len(unreviewed)
-    if not total:
+def _coverage(report: Report, brief: bool) -> Section:
+    c = report.result.coverage
+    if not (total := len(c.reviewed) + len(c.skipped) + len(c.unreviewed)):
         return Section("Coverage")
-    verb = "reviewed or under review" if result.status == "running" else "reviewed"
-    parts = [f"{len(reviewed):,} of {count(total, 'changed file')} {verb}"]
-    parts += [f"{len(unreviewed):,} not reviewed"] if unreviewed else []
-    parts += [f"{len(skipped):,} skipped"] if skipped else []
-    lead = ", ".join(parts) + "."
-    if carried:
-        lead += f" {len(carried):,} reviewed in an earlier run, before these edits:"
-    items = [Item(path, f"in run {run}") for path, run in carried.items()]
-    fresh = [] if brief else [Item(path) for path in reviewed if path not in carried]
-    return Section("Coverage", lead, items + fresh)
-
-
-def _limits(result: Result, brief: bool) -> Section:
-    if brief and result.limits:
-        return Section(
-            "Limits", f"{len(result.limits)}, which `review-wave show --format markdown` lists."
-        )
-    return Section("Limits", items=[Item("", limit) for limit in result.limits], weight=4)
+    verb = "reviewed or under review" if report.result.status == "running" else "reviewed"
+    parts = [f"{len(c.reviewed):,} of {count(total, 'changed file')} {verb}"]
+    parts += [f"{len(c.unreviewed):,} not reviewed"] if c.unreviewed else []
+    parts += [f"{len(c.skipped):,} skipped"] if c.skipped else []
+    lead = " ".join([", ".join(parts) + ".", *preview.history(report.run)])
+    items = [Item(p, f"in run {c.carried[p]}" if p in c.carried else "") for p in c.reviewed]
+    return Section("Coverage", lead, [] if brief else items)
 
 
 def _cost(result: Result) -> str:
     if result.usage == Usage() and not result.duration_ms:
         return result.run_id
-    return (
-        f"{result.run_id}; {wording.tokens(result.usage)}; {wording.duration(result.duration_ms)}"
-    )
+    time = wording.duration(result.duration_ms)
+    return f"{result.run_id}; {wording.tokens(result.usage)}; {time}"

@@ -2,12 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from review_wave.records.result import Report
-from review_wave.records.review import CodeLine, Finding
-
-Tone = Literal["good", "warn", "bad", "plain"]
+from review_wave.records.result import Step
+from review_wave.report.findings import Card
+from review_wave.report.wording import Tone
 
 
 class Item(NamedTuple):
@@ -22,11 +21,14 @@ class Section(NamedTuple):
     title: str
     lead: str = ""
     items: Sequence[Item] = ()
-    findings: Sequence[Finding] = ()
+    cards: Sequence[Card] = ()
     # How many items it keeps under a limit, relative to other sections.
     weight: int = 1
-    # How many items or findings were cut.
+    # How many items or cards were cut.
     cut: int = 0
+
+    def first(self, number: int) -> "Section":
+        return self._replace(items=self.items[:number], cut=self.cut + len(self.items[number:]))
 
 
 class Outline(NamedTuple):
@@ -34,25 +36,25 @@ class Outline(NamedTuple):
     tone: Tone
     summary: tuple[str, ...]
     sections: tuple[Section, ...]
-    next_step: str
+    steps: tuple[Step, ...] = ()
     # A closing sentence and the file that it points to.
     pointer: Item | None = None
 
 
 def present(*sections: Section) -> tuple[Section, ...]:
-    return tuple(part for part in sections if part.lead or part.items or part.findings)
+    return tuple(part for part in sections if part.lead or part.items or part.cards)
 
 
-def fit(report: Report, outline: Outline, draw: Callable[[Outline], str], limit: int | None) -> str:
-    """Draw as much of the outline as stays under `limit`, keeping the start of every section."""
+def fit(outline: Outline, draw: Callable[[Outline], str], limit: int | None, record: str) -> str:
+    """Draw as much as stays under `limit` characters, keeping the start of every section.
+
+    `record` is the file that has the rest.
+    """
     if limit is None:
         return draw(outline)
-    stored = f"{report.run_dir}/{'run.json' if report.result.status == 'prepared' else 'notes.md'}"
-    if _least_size(outline) < limit:
-        whole = draw(outline._replace(pointer=Item(stored, "Full record:")))
-        if len(whole) < limit:
-            return whole
-    note = Item(stored, "Shortened to fit: lists, code and long text are cut. Full record:")
+    if len(whole := draw(outline._replace(pointer=Item(record, "Full record:")))) < limit:
+        return whole
+    note = Item(record, "Shortened to fit: lists, code and long text are cut. Full record:")
     outline = outline._replace(pointer=note)
 
     def too_long(level: int) -> bool:
@@ -63,17 +65,10 @@ def fit(report: Report, outline: Outline, draw: Callable[[Outline], str], limit:
         ceiling *= 2
     level = bisect_left(range(1, ceiling), True, lo=ceiling // 2, key=too_long)
     bare = _shorten(outline, 0)._replace(sections=())
-    for attempt in (_shorten(outline, level), bare, bare._replace(summary=(), next_step="")):
+    for attempt in (_shorten(outline, level), bare, bare._replace(summary=(), steps=())):
         if len(output := draw(attempt)) < limit:
             return output
-    return f"{outline.headline}\n"[: max(limit - 1, 0)]
-
-
-def _least_size(outline: Outline) -> int:
-    """A cheap estimate from below, which spares drawing a huge report only to drop it."""
-    items = (len(item.name) + len(item.text) for part in outline.sections for item in part.items)
-    findings = (finding for part in outline.sections for finding in part.findings)
-    return sum(items) + sum(20 + sum(map(len, finding.evidence[1:])) for finding in findings)
+    return draw(bare)[: max(limit - 1, 0)]
 
 
 def _shorten(outline: Outline, level: int) -> Outline:
@@ -86,25 +81,26 @@ def _shorten(outline: Outline, level: int) -> Outline:
     def item(whole: Item) -> Item:
         return Item(clip(whole.name), clip(whole.text), tuple(map(clip, whole.details[:level])))
 
-    def finding(whole: Finding, detailed: bool) -> Finding:
-        cited = [line for line in whole.excerpt if detailed and line.number == whole.line]
-        return whole.replace(
-            signature=clip(whole.signature),
-            path=whole.path and clip(whole.path),
-            excerpt=tuple(CodeLine(number=line.number, text=clip(line.text)) for line in cited),
-            evidence=tuple(map(clip, whole.evidence[: 4 if detailed else 0])),
-            decision=whole.decision and whole.decision.replace(why=clip(whole.decision.why)),
+    def card(whole: Card, is_detailed: bool) -> Card:
+        cited = (line for line in whole.code if is_detailed and line.number == whole.finding.line)
+        remarks = whole.remarks[: 4 + level if is_detailed else 0]
+        return whole._replace(
+            title=clip(whole.title),
+            place=clip(whole.place),
+            code=tuple(line.replace(text=clip(line.text)) for line in cited),
+            remarks=tuple(r._replace(label=clip(r.label), text=clip(r.text)) for r in remarks),
+            credit=clip(whole.credit),
         )
 
     def section(whole: Section) -> Section:
         keep = level * whole.weight
-        findings = [
-            finding(each, whole.weight > 1 and place < level)
-            for place, each in enumerate(whole.findings[:keep])
+        cards = [
+            card(each, whole.weight > 1 and place < level)
+            for place, each in enumerate(whole.cards[:keep])
         ]
         items = [item(each) for each in whole.items[:keep]]
-        cut = whole.cut + len(whole.items) + len(whole.findings) - len(items) - len(findings)
-        return whole._replace(lead=clip(whole.lead), items=items, findings=findings, cut=cut)
+        cut = whole.cut + len(whole.items) + len(whole.cards) - len(items) - len(cards)
+        return whole._replace(lead=clip(whole.lead), items=items, cards=cards, cut=cut)
 
     sections = tuple(map(section, outline.sections))
     return outline._replace(summary=tuple(map(clip, outline.summary)), sections=sections)

@@ -1,90 +1,128 @@
 """The outline on which a user approves a paid run."""
 
+from collections.abc import Iterator
+
 from review_wave.records.result import Report
-from review_wave.records.run import PlannedReviewer, Run, Wave
+from review_wave.records.run import Checker, PlannedReviewer, Run, Wave
 from review_wave.report import wording
 from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.text import count, size
 
+BYTES_PER_TOKEN = 4
 
-def outline(report: Report) -> Outline:
-    run, result = report.run, report.result
-    seats = [seat for wave in run.waves for seat in wave.seats]
-    team = f"{count(len(seats), 'reviewer')} in {count(len(run.waves), 'wave')}"
-    summary = [f"Target: {wording.target(result)}", f"Run {run.id}: {team}."]
+
+def outline(report: Report, brief: bool) -> Outline:
+    run = report.run
+    planned = [reviewer for wave in run.waves for reviewer in wave.seats]
+    paid = [reviewer for reviewer in planned if reviewer.model]
+    headline, tone = wording.headline(report)
+    summary = [f"Target: {wording.target(report.result)}", *history(run)]
+    if total := sum(reviewer.context_bytes for reviewer in paid):
+        headline = f"Preview: about {_tokens(total)} to send; nothing has been reviewed yet"
+        estimate = (
+            f"That is {size(total)} for {count(len(paid), 'reviewer')}, at {BYTES_PER_TOKEN} "
+            "bytes a token. Looking at more code adds to it: each look sends what was read, and "
+            "the conversation again."
+        )
+        summary.insert(0, estimate)
     if report.moved_on:
         summary.append(wording.MOVED_ON)
-    planned = [Item(path) for wave in run.waves for path in wave.files]
     sections = present(
-        Section("To review", count(len(planned), "file"), planned),
+        _files(run, brief),
         *omissions(report),
-        Section("Carried", items=_carried(run)),
-        Section("Reviewers", items=[i for wave in run.waves for i in _wave(wave)], weight=2),
-        _sent(run, [seat for seat in seats if seat.model]),
+        Section("Reviewers", items=[i for w in run.waves for i in _wave(w, report)], weight=2),
+        _checkers(run),
+        Section("Rules and configuration", f"{', '.join(run.loaded) or 'none were found'}."),
         _gates(run),
-        Section("If you run it", items=_terms(run, seats), weight=9),
+        Section("If you run it", items=[Item("", t) for t in _terms(run, planned)], weight=9),
+        Section("Run", run.id),
     )
     pointer = Item(f"{report.run_dir}/run.json", "Full record:")
-    return Outline(*wording.headline(result), tuple(summary), sections, report.next_step, pointer)
+    return Outline(headline, tone, tuple(summary), sections, report.steps, pointer)
 
 
 def omissions(report: Report) -> list[Section]:
-    """What reviewers do not see, which a result repeats."""
-    result = report.result
+    """List what reviewers do not see, which a result repeats."""
+    result, coverage = report.result, report.result.coverage
     secrets = [
         Item(
             f"{secret.path}:{secret.line}",
             f"{secret.rule}, fingerprint {secret.fingerprint}"
             + (", added by this change" if secret.added else ""),
         )
-        for secret in result.secrets
+        for secret in sorted(result.secrets, key=lambda secret: not secret.added)
     ]
     clearing = "To clear a false alarm: `review-wave allow-secret FINGERPRINT`" if secrets else ""
+    unreadable = [Item(path) for path in report.run.unreadable]
+    escapes = r"These hold bytes that are not UTF-8, which reviewers see as \xNN."
     return [
-        Section(
-            "Not reviewed",
-            items=[Item(each.path, each.reason) for each in result.coverage.unreviewed],
-        ),
-        Section(
-            "Skipped", items=[Item(each.path, each.reason) for each in result.coverage.skipped]
-        ),
+        Section("Not reviewed", items=[Item(o.path, o.reason) for o in coverage.unreviewed]),
+        Section("Skipped", items=[Item(o.path, o.reason) for o in coverage.skipped]),
+        Section("Unreadable bytes", escapes if unreadable else "", unreadable),
         Section("Masked secrets", clearing, secrets),
     ]
 
 
-def _carried(run: Run) -> list[Item]:
-    if not run.earlier:
-        return []
-    still_open = sum(finding.is_open for finding in run.earlier.findings)
-    return [
-        Item("", f"Second look after run {run.earlier.run}: {count(still_open, 'open finding')}."),
-        *(
-            Item(path, f"unchanged since its review in run {wave.run}")
-            for wave in run.earlier.carried
-            for path in wave.files
-        ),
-    ]
+def history(run: Run) -> Iterator[str]:
+    """Say what a run takes from earlier ones."""
+    if not (earlier := run.earlier):
+        return
+    if earlier.carried and run.waves:
+        yield f"This second look covers the edits since run {earlier.run}."
+    elif earlier.carried:
+        yield f"Run {earlier.run} reviewed the same code, so no model was called."
+    if run.waves and (still_open := sum(finding.is_open for finding in earlier.findings)):
+        yield f"It returns to {count(still_open, 'open finding')}."
+    if earlier.waiting:
+        yield f"Outside this change, the branch has {count(earlier.waiting, 'open finding')}."
 
 
-def _wave(wave: Wave) -> list[Item]:
-    about = f"Wave {wave.number}, {count(len(wave.files), 'file')}, {wave.risk} risk"
-    items = [Item("", f"{about}: {wave.risk_reason}")]
-    for seat in wave.seats:
-        engine = f"{seat.model}, {seat.effort} effort" if seat.model else "not through Codex"
-        items.append(Item(seat.role, f"{engine}; {seat.reason}"))
+def _tokens(size_in_bytes: int) -> str:
+    """Two significant figures are all that the estimate deserves."""
+    return count(int(float(f"{size_in_bytes / BYTES_PER_TOKEN:.2g}")), "token")
+
+
+def _files(run: Run, brief: bool) -> Section:
+    sizes = {file.path: file.size for file in run.files}
+    paths = sorted((p for wave in run.waves for p in wave.files), key=lambda p: -sizes.get(p, 0))
+    items = [Item(path, size(sizes[path]) if path in sizes else "") for path in paths]
+    lead = count(len(paths), "file") + (", largest first" if paths[1:] else "")
+    section = Section("To review", lead, items, weight=2)
+    return section.first(10) if brief else section
+
+
+def _wave(wave: Wave, report: Report) -> Iterator[Item]:
+    name = wording.wave(wave.number, report).capitalize()
+    about = f"{name}, {count(len(wave.files), 'file')}, " if name else ""
+    yield Item("", f"{about}{wave.risk} risk".capitalize() + f": {wave.risk_reason}")
+    for reviewer in wave.seats:
+        yield Item(reviewer.role, f"{reviewer.reason}; {_model(reviewer)}")
     if wave.left_out:
-        items.append(Item("", f"Called for but left out: {', '.join(wave.left_out)}"))
-    return items
+        yield Item("", f"Called for but left out: {', '.join(wave.left_out)}")
 
 
-def _sent(run: Run, paid: list[PlannedReviewer]) -> Section:
-    if not paid:
-        return Section("To send", "Nothing goes to Codex.")
-    planned = {path for wave in run.waves for path in wave.files}
-    largest = sorted((file for file in run.files if file.path in planned), key=lambda f: -f.size)
-    total = sum(seat.context_bytes for seat in paid)
-    lead = f"{size(total)} across {count(len(paid), 'reviewer')}. Largest files:"
-    return Section("To send", lead, [Item(f.path, size(f.size)) for f in largest[:3]], weight=3)
+def _model(reviewer: PlannedReviewer) -> str:
+    if not reviewer.model:
+        return "no model is chosen"
+    why = f" ({reviewer.model_reason})" if reviewer.model_reason else ""
+    return f"{wording.host(reviewer.host)} {reviewer.model}{why}, {reviewer.effort} effort"
+
+
+def _checkers(run: Run) -> Section:
+    def budget(checker: Checker) -> str:
+        each = " for each wave" if run.waves[1:] else ""
+        return (
+            f"{checker.effort} effort; at most about {_tokens(checker.context_bytes)}{each}, and "
+            f"{count(checker.look_calls, 'look')} of {size(checker.look_bytes)} in all"
+        )
+
+    if not run.checkers:
+        return Section("Checker", "None, so findings will not be checked.")
+    lead = "It is paid for only if a finding would fail the review, and tries to refute it."
+    if run.prove:
+        lead += " It runs the change's code in a sandbox, to reproduce the finding."
+    items = [Item(f"{wording.host(c.host)} {c.model}", budget(c)) for c in run.checkers]
+    return Section("Checker", lead, items, weight=2)
 
 
 def _gates(run: Run) -> Section:
@@ -96,21 +134,18 @@ def _gates(run: Run) -> Section:
     return Section("Gates", lead, items, weight=4)
 
 
-def _terms(run: Run, seats: list[PlannedReviewer]) -> list[Item]:
-    terms = []
-    if any(seat.model for seat in seats):
-        terms += [
-            "It calls Codex under your own Codex login and quota.",
-            (
-                "Reviewers may read other repository files through read-only tools; what they read "
-                "is sent too."
-            ),
-        ]
-    if run.without_codex:
-        terms.append(f"Codex is not available: {run.without_codex}")
-    if not all(seat.model for seat in seats):
-        terms.append(
-            "A reviewer without a Codex model needs a Claude subagent or the parent agent."
+def _terms(run: Run, planned: list[PlannedReviewer]) -> Iterator[str]:
+    hosts = [reviewer.host for reviewer in planned if reviewer.model]
+    if hosts:
+        names = wording.listing(
+            [wording.host(h) for h in (*hosts, *(c.host for c in run.checkers))]
         )
-    terms += ["Files are written to the run's folder, named below.", "Nothing is retried."]
-    return [Item("", term) for term in terms]
+        yield f"It calls {names} under your own login and quota."
+        yield "Reviewers may read other files of the repository; what they read is sent too."
+        yield "A dropped connection may be retried. A failed review needs your approval again."
+    else:
+        yield "This command sends nothing to a model."
+    if run.without_codex:
+        yield f"Codex is not available: {run.without_codex}"
+    if len(hosts) < len(planned):
+        yield "A reviewer without a model needs a Claude subagent, or the calling agent."

@@ -33,19 +33,8 @@ def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
     if stored.citations.checked:
         _keep(stored, folder / store.CITATIONS, records.dump(stored.citations))
     result = assemble(stored)
-    notes = render(
-        Report(
-            run_dir=str(folder),
-            run=stored.run,
-            result=result,
-            approval_digest=None,
-            run_command=None,
-            plans=(),
-            next_step="",
-            moved_on=False,
-        ),
-        "markdown",
-    )
+    report = Report(run_dir=str(folder), run=stored.run, result=result, fail_on=stored.run.fail_on)
+    notes = render(report, "markdown", verbose=True)
     _keep(stored, folder / store.NOTES, notes.encode())
 
     candidate = folder / store.CANDIDATE

@@ -2,14 +2,17 @@
 
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 from review_wave import files, processes, records, store
 from review_wave.config import PROJECT_FILE, project_config
 from review_wave.errors import BadInput
 from review_wave.records.run import Gate, Gates, Run
+from review_wave.secrets import screen
 from review_wave.workflow.frozen_code import is_work_tree, trees_of
 
 LOG_BYTES = 50_000_000
@@ -56,20 +59,32 @@ def run_gates(
 def _run(
     folder: Path, run: Run, gate: Gate, command: str, interruption: processes.Interruption
 ) -> Gate:
+    """Run a gate and keep its log, masked. Until then the output is in a file without a name."""
     gate = gate.replace(log_path=f"gates/{gate.name}.log")
-    files.write(path := folder / "gates" / f"{gate.name}.log")
+    with tempfile.TemporaryFile(dir=folder) as log:
+        gate = _watch(run, gate, command, log, interruption)
+        log.seek(0)
+        output = log.read(LOG_BYTES)
+    if len(output) == LOG_BYTES:  # Half a secret would not be recognised.
+        output = output.rpartition(b"\n")[0]
+    files.write(folder / "gates" / f"{gate.name}.log", screen(output, run.cleared_secrets).data)
+    return gate
+
+
+def _watch(
+    run: Run, gate: Gate, command: str, log: IO[bytes], interruption: processes.Interruption
+) -> Gate:
     # Inside a git hook, these would point the project's own git calls at our caller's index.
     hidden = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    with path.open("ab") as log:
-        child = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHED, "gate", command],
-            stdin=subprocess.PIPE,
-            stdout=log,
-            stderr=subprocess.STDOUT,
-            cwd=run.repository,
-            env={key: value for key, value in os.environ.items() if key not in hidden},
-            start_new_session=True,
-        )
+    child = subprocess.Popen(
+        ["/bin/sh", "-c", _WATCHED, "gate", command],
+        stdin=subprocess.PIPE,
+        stdout=log,
+        stderr=subprocess.STDOUT,
+        cwd=run.repository,
+        env={key: value for key, value in os.environ.items() if key not in hidden},
+        start_new_session=True,
+    )
     deadline = time.monotonic() + run.gate_timeout
     try:
         while (code := child.poll()) is None:
@@ -77,7 +92,7 @@ def _run(
                 return gate.replace(detail="it was interrupted")
             if time.monotonic() > deadline:
                 return gate.replace(detail=f"it took more than {run.gate_timeout} s")
-            if path.stat().st_size > LOG_BYTES:
+            if os.fstat(log.fileno()).st_size > LOG_BYTES:
                 return gate.replace(detail=f"it wrote more than {LOG_BYTES:,} bytes")
             time.sleep(0.01)
     finally:

@@ -19,16 +19,16 @@ class Posting(NamedTuple):
 
 
 def post(report: Report, *, dry_run: bool = False) -> Posting:
-    result = report.result
-    pull = _postable(result)
+    pull = _postable(result := report.result)
+    report = pull_request.for_posting(report)
     address = Address.of(pull)
     own = reviews.own_reviews(address)
     earlier = [marker for each in own if not each.pending and (marker := Marker.read(each.body))]
-    places = map(pull_request.place, pull_request.unposted(result, earlier))
+    places = map(pull_request.place, pull_request.unposted(report, earlier))
     in_diff = reviews.commentable(address, set(filter(None, places)))
     # After the reads, so that the diff that was read is the reviewed one.
     _require_unmoved(result, pull)
-    if pull_request.already_said(result, earlier):
+    if pull_request.already_said(report, earlier):
         return Posting(pull.url, None)
     if any(each.pending for each in own):
         raise Stopped(

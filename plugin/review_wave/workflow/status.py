@@ -2,12 +2,15 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave import store
 from review_wave.digest import sha256
-from review_wave.records.result import Report, Result, Status
+from review_wave.errors import ReviewWaveError
+from review_wave.records.result import Report, Result, Status, Step
+from review_wave.report.findings import ranked
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, read_stored_run
@@ -15,7 +18,7 @@ from review_wave.result.verdict import PASSING, exit_code
 from review_wave.workflow.conclude import with_citations
 from review_wave.workflow.frozen_code import has_moved_on
 
-_NATIVE = "/review-wave:code-review can go on with Claude subagents on the same frozen contexts."
+_IN_CLAUDE = "In Claude Code, /review-wave:code-review can go on with Claude subagents."
 
 
 def approval_digest(stored: StoredRun) -> str | None:
@@ -46,22 +49,8 @@ def present(
 ) -> Report:
     """`options` are those of this command that a later `run` needs as well."""
     run, folder = stored.run, stored.folder
-    is_usual = run.git_dir and folder == store.default_runs(Path(run.git_dir)) / run.id
-    program = os.environ.get("REVIEW_WAVE_COMMAND", "review-wave")
-
-    def command(name: str, *rest: str) -> str:
-        return shlex.join([program, name, run.id if is_usual else str(folder), *rest])
-
     digest = None if result.status == "running" else approval_digest(stored)
-    paying = command("run", "--approve", digest, *options) if digest else None
-    if result.status == "running":
-        step = f"Wait for it:\n{command('wait')}"
-    elif result.status != "prepared" and not paying and not (folder / store.RESULT).exists():
-        step = f"Finish it, at no cost:\n{command('conclude')}"
-    elif result.status == "incomplete" and run.gates_requested and stored.gates is None:
-        step = f"Run the gates that were asked for:\n{command('gates')}"
-    else:
-        step = _next_step(stored, result, paying)
+    paying = _command("run", _name(stored), "--approve", digest, *options) if digest else None
     plans = tuple(
         str(folder / wave.folder / wave.plan_path) for wave in run.waves if wave.plan_path
     )
@@ -72,8 +61,9 @@ def present(
         approval_digest=digest,
         run_command=paying,
         plans=plans,
-        next_step=step,
+        steps=tuple(_steps(stored, result, paying)),
         moved_on=moved_on,
+        fail_on=run.fail_on,
     )
 
 
@@ -86,33 +76,75 @@ def _unfinished(result: Result, why: str) -> Result:
     )
 
 
-def _next_step(stored: StoredRun, result: Result, paying: str | None) -> str:
-    if result.status == "prepared":
-        return f"To approve and run it:\n{paying}" if paying else _NATIVE
-    if result.status == "failed":
-        return _after_failure(result, paying)
-    if result.status == "incomplete":
-        if any(reviewer.state == "not-run" for reviewer in result.reviewers):
-            return "Hand in each missing answer with `review-wave submit`."
-        if not stored.run.files and not stored.run.unreviewed:
-            return "Review skipped files with --include, or accept this with --allow-skipped."
-        return "Close the gaps above and review again."
-    if any(finding.is_open for finding in result.findings):
-        saving = "; only what changed is sent" if stored.run.git_dir else ""
-        return f"Fix the open findings and review again{saving}."
-    return "Address what is reported above, and review again." if exit_code(result, None) else ""
+def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[Step]:
+    run = stored.run
+
+    def step(text: str, command: str) -> Step:
+        return Step(text=text, commands=(_command(command, _name(stored)),))
+
+    if result.status == "running":
+        yield step("To wait for it:", "wait")
+    elif result.status == "prepared" and paying:
+        yield Step(text="To approve and run it:", commands=(paying,))
+    elif result.status == "prepared":
+        yield Step(text=_IN_CLAUDE)
+    elif not paying and not (stored.folder / store.RESULT).exists():
+        yield step("To finish it, at no cost:", "conclude")
+    elif result.status == "failed":
+        yield from _after_failure(result, paying)
+    elif result.status != "incomplete":
+        yield from _after_review(stored, result)
+    elif run.gates_requested and stored.gates is None:
+        yield step("To run the gates that were asked for:", "gates")
+    elif any(reviewer.state == "not-run" for reviewer in result.reviewers):
+        yield Step(text="Hand in each missing answer with `review-wave submit`.")
+    elif not run.files and not run.unreviewed:
+        yield Step(text="Review skipped files with --include, or accept this with --allow-skipped.")
+    else:
+        yield Step(text="Put right what keeps it from being complete, then review again.")
 
 
-def _after_failure(result: Result, paying: str | None) -> str:
+def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
+    if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
+        which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
+        yield Step(
+            text="Fix what is open, then review again. To read, question or reject a finding:",
+            commands=(
+                _command("show", *which),
+                f'{_command("ask", *which)} "TEXT"',
+                f'{_command("resolve", *which)} --reject --why "TEXT"',
+            ),
+        )
+    elif exit_code(result, stored.run.fail_on):
+        yield Step(text="Address what is reported above, then review again.")
+
+
+def _after_failure(result: Result, paying: str | None) -> Iterator[Step]:
     stop = next((stop for stop in result.stops if not stop.superseded), None)
-    lines = [f"The Codex wave stopped, and nothing is retried without your approval. {_NATIVE}"]
-    if stop:
-        lines.append(f"Yours to do before Codex can resume: {stop.next_step}")
-        if stop.recurrence > 1:
-            lines.append(
-                f"It has failed this way {stop.recurrence} times. After two paid failures an "
-                "attempt needs --cause TEXT; after three, Codex is not asked again for a day."
-            )
+    if stop and stop.next_step:
+        yield Step(text=stop.next_step)
+    if stop and stop.recurrence > 1:
+        rule = "After two paid failures, add --cause TEXT. After three, wait a day."
+        yield Step(text=rule)
     if paying:
-        lines.append(f"This approves only the waves that did not complete:\n{paying}")
-    return "\n".join(lines)
+        rest = ", paying only for the waves that did not finish" if result.coverage.reviewed else ""
+        yield Step(text=f"To try again{rest}:", commands=(paying,))
+    yield Step(text=_IN_CLAUDE)
+
+
+def _command(*words: str) -> str:
+    return shlex.join([os.environ.get("REVIEW_WAVE_COMMAND", "review-wave"), *words])
+
+
+def _name(stored: StoredRun) -> str:
+    """Give what names the run in a command: its id, or its folder if that is not the usual one."""
+    run = stored.run
+    is_usual = run.git_dir and stored.folder == store.default_runs(Path(run.git_dir)) / run.id
+    return run.id if is_usual else str(stored.folder)
+
+
+def _is_default(folder: Path) -> bool:
+    """Whether a command that names no run would take this one."""
+    with suppress(ReviewWaveError):
+        return store.find_run(None, None) == folder
+    return False

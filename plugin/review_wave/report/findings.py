@@ -1,0 +1,202 @@
+"""What every format says of a finding. It is raw text, which each format escapes."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from review_wave.records.fields import TIERS
+from review_wave.records.result import Report, Result
+from review_wave.records.review import Check, Claim, CodeLine, Finding, Proof
+from review_wave.report import wording
+from review_wave.result.merge import is_same_defect
+from review_wave.result.verdict import failing
+from review_wave.text import one_line
+
+_STATES = {
+    "fixed-pending-verification": "fix not yet verified",
+    "verified-fixed": "verified fixed",
+    "rejected": "rejected",
+}
+_PROOFS = {"reproduced": "Reproduced", "passes": "Script passes", "inconclusive": "Not reproduced"}
+
+
+class Remark(NamedTuple):
+    label: str
+    text: str
+    # An "author" remark opens what one author said.
+    kind: Literal["prose", "code", "author"] = "prose"
+
+
+class Card(NamedTuple):
+    """A finding, ready to be drawn."""
+
+    finding: Finding
+    title: str
+    place: str
+    # A few words each: what has become of it, and any reason to doubt its place.
+    marks: tuple[str, ...]
+    code: tuple[CodeLine, ...]
+    remarks: tuple[Remark, ...]
+    # The decision, or else the refutation, that has the last word on it.
+    ruling: Remark | None
+    credit: str
+    fails: bool
+
+
+def ranked(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (not finding.is_open, TIERS.index(finding.tier)))
+
+
+def uncounted(result: Result) -> list[Finding]:
+    """Give the findings of failed attempts that no accepted review has repeated."""
+
+    def repeats(accepted: Finding, lost: Finding) -> bool:
+        pairs = zip(lost.claims[:1], accepted.claims[:1], strict=False)
+        return accepted.id == lost.id or any(is_same_defect(*pair) for pair in pairs)
+
+    return ranked(f for f in result.not_accepted if not any(repeats(a, f) for a in result.findings))
+
+
+def title(finding: Finding) -> str:
+    return finding.title or finding.signature
+
+
+def place(finding: Finding) -> str:
+    if finding.path is None:
+        return "no location"
+    return f"{finding.path}:{finding.line}" if finding.line else finding.path
+
+
+def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
+    """Without `verbose`, it has one author's why and fix, and only the latest reply."""
+    names_hosts = wording.has_two_hosts(report)
+    if verbose:
+        remarks = [r for claim in finding.claims for r in by_author(claim, names_hosts)]
+    else:
+        remarks = [r for claim in finding.claims[:1] for r in _reasoning(claim)]
+    for check in (finding.check, *finding.replies[0 if verbose else -1 :]):
+        remarks += checked(check, names_hosts, verbose) if check else ()
+    remarks += _proof(finding.proof) if finding.proof else ()
+    ruling = None
+    if decision := finding.decision:
+        ruling = Remark(
+            f"{decision.action.title()}ed by {wording.person(decision.by)}", decision.why
+        )
+        remarks.append(ruling)
+    elif (check := finding.check) and check.outcome == "refuted" and not finding.is_open:
+        ruling = Remark(
+            f"Refuted by {wording.host(check.host)}" if names_hosts else "Refuted", check.why
+        )
+    fails = bool(failing([finding], report.fail_on))
+    return Card(
+        finding=finding,
+        title=title(finding),
+        place=place(finding),
+        marks=tuple(_marks(finding, report, fails, names_hosts)),
+        code=finding.excerpt,
+        remarks=tuple(remarks),
+        ruling=ruling,
+        credit=_credit(finding),
+        fails=fails,
+    )
+
+
+def by_author(claim: Claim, names_host: bool) -> Iterator[Remark]:
+    host = f" on {wording.host(claim.host)}" if names_host and claim.host else ""
+    state = f", {_STATES[claim.disposition]}" if claim.disposition != "open" else ""
+    author = f"{wording.role(claim.role)}{host}"
+    yield Remark(author, f"{claim.title or claim.signature} ({claim.tier}{state})", "author")
+    if claim.citation:
+        yield Remark("Cites", claim.citation)
+    yield from _reasoning(claim)
+    yield from _prose("Confidence", claim.doubts)
+    for text in claim.more:
+        yield from _prose("", text)
+
+
+def numbered(shown: Card) -> list[tuple[str, bool]]:
+    """Give each line of the code with its number, inert, and whether it is the cited one."""
+    digits = len(str(max((line.number for line in shown.code), default=0)))
+    rows = []
+    for line in shown.code:
+        is_cited = line.number == shown.finding.line
+        code = one_line(line.text.removesuffix("\r").expandtabs(4))
+        mark = ">" if is_cited else " "
+        rows.append((f"{mark} {line.number:>{digits}} | {code}".rstrip(), is_cited))
+    return rows
+
+
+def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> Iterator[str]:
+    check = finding.check
+    if finding.disposition == "rejected" and check and check.outcome == "refuted":
+        yield "rejected" if finding.decision else "refuted"
+    elif finding.disposition != "open":
+        yield _STATES[finding.disposition]
+    elif finding.unanswered:
+        yield "still open, not looked at again"
+    elif finding.since or report.run.earlier:
+        yield "still open" if finding.since else "new"
+    if finding.is_open and finding.proof and finding.proof.state == "reproduced":
+        yield "reproduced"
+    elif finding.is_open and check:
+        yield check.outcome
+    elif fails and not finding.decision and any(claim.host for claim in finding.claims):
+        yield "not checked"
+    if finding.citation == "unverified":
+        yield "cited line not found"
+    elif finding.side == "old":
+        yield "removed line"
+    hosts = sorted({wording.host(claim.host) for claim in finding.claims if claim.host})
+    if names_hosts and hosts:
+        yield f"found by {' and '.join(hosts)}"
+
+
+def _credit(finding: Finding) -> str:
+    parts = [f"Raised by {', '.join(map(wording.role, finding.roles))}"]
+    if finding.since:
+        parts.append(f"first in run {finding.since}")
+    if finding.citation == "moved":
+        parts.append("the cited line number was corrected")
+    if finding.structural:
+        parts.append("the design must change")
+    return "; ".join(parts) + "."
+
+
+def _reasoning(claim: Claim) -> Iterator[Remark]:
+    yield from _prose("Why", claim.why)
+    yield from _prose("Fix", claim.fix)
+
+
+def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
+    outcome: str = check.outcome
+    if names_host:
+        name = wording.host(check.host)
+        outcome = f"{name} is unsure" if outcome == "unsure" else f"{outcome} by {name}"
+    if check.question:
+        yield Remark("Asked", check.question)
+    yield from _prose("Reply" if check.question else "Check", f"{outcome}. {check.why}")
+    if verbose:
+        yield Remark("Checker", f"{check.model}, citing {check.citation or 'nothing'}")
+
+
+def _proof(proof: Proof) -> Iterator[Remark]:
+    yield Remark(_PROOFS[proof.state], proof.detail)
+    yield Remark("", proof.script.strip("\n"), "code")
+    for when, trial in (("With", proof.new), ("Before", proof.old)):
+        if trial:
+            end = "was stopped" if trial.exit_code is None else f"exits {trial.exit_code}"
+            yield Remark("", f"{when} the change it {end}{':' if trial.output.strip() else '.'}")
+            if trial.output.strip():
+                yield Remark("", trial.output.replace("\r\n", "\n").strip("\n"), "code")
+
+
+def _prose(label: str, text: str) -> Iterator[Remark]:
+    """Models put the code that they suggest between fences."""
+    if not text.strip():
+        return
+    first, *others = re.split(r"(?m)^ {0,3}```[^`\n]*$", text.replace("\r\n", "\n"))
+    if label or first.strip():
+        yield Remark(label, first.strip())
+    for number, part in enumerate(others):
+        if part.strip():
+            yield Remark("", part.strip()) if number % 2 else Remark("", part.strip("\n"), "code")
