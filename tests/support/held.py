@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from review_wave.errors import ReviewWaveError
-from review_wave.workflow.adapter import validate
+from review_wave.spec.adapter import validate
 from review_wave.workflow.decisions import conclude_now
 
 MANIFEST = "specialist-manifest.json"

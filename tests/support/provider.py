@@ -94,6 +94,11 @@ def http_error(status, **error):
     return Reply(json.dumps({"error": {"message": "scripted", **error}}).encode(), status)
 
 
+def failed(code, text="PAYLOAD"):
+    error = {"code": code, "message": text}
+    return stream(CREATED, {"type": "response.failed", "response": {"id": "r", "error": error}})
+
+
 def finding(signature, citation, *more, tier="high", disposition="open"):
     return {
         "signature": signature,
@@ -130,8 +135,8 @@ class Provider(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, script=review):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, script=review, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or Handler)
         self.script = script
         self.requests = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
@@ -145,7 +150,7 @@ class Provider(ThreadingHTTPServer):
         self.server_close()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
@@ -157,6 +162,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_response(reply.status)
             for name, value in (("Content-Type", kind), *reply.headers):
                 self.send_header(name, value)
+            if reply.status != 200:
+                self.send_header("Content-Length", str(len(reply.body)))
             self.end_headers()
             for chunk in [reply.body] if isinstance(reply.body, bytes) else reply.body:
                 self.wfile.write(chunk)

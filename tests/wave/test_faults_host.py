@@ -86,6 +86,17 @@ def test_a_control_that_did_not_take_costs_nothing(cli, machine, provider, old, 
     assert "turn/start" not in called() and provider.requests == []
 
 
+@pytest.mark.parametrize(("policy", "status"), [("on-request", 3), ("never", 0)])
+def test_managed_settings_that_forbid_never_are_named_unpaid(cli, machine, policy, status):
+    managed = json.dumps({"allowedApprovalPolicies": [policy]})
+    called = interpose(machine, altered('"requirements":null', f'"requirements":{managed}'))
+    outcome = paid(cli, "--quick")
+    assert outcome.code == status
+    if status:
+        _, evidence = stopped(outcome, machine, "control-forbidden")
+        assert "`never`" in evidence["failure_message"] and "thread/start" not in called()
+
+
 def test_a_rejected_request_leaves_only_a_safe_diagnostic(cli, machine):
     interpose(machine, altered('"outputSchema":', '"effort":["PAYLOAD"],"outputSchema":'))
     outcome = paid(cli, "--quick")

@@ -1,7 +1,10 @@
 """Things go wrong on our side: signals, a full disk, a race, a missing prerequisite."""
 
+import os
 import resource
 import signal
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -76,6 +79,36 @@ def test_without_a_login_the_command_is_named(cli, machine, provider):
     assert "codex login" in evidence["failure_next_step"] and provider.requests == []
     doctor = cli("doctor")
     assert doctor.code == 3 and "codex login" in doctor.out
+
+
+def test_an_exported_key_is_no_login_and_the_way_to_make_it_one_works(cli, machine, provider):
+    config = machine.codex_home / "config.toml"
+    text = config.read_text().replace("name = ", "requires_openai_auth = true\nname = ")
+    config.write_text(f'cli_auth_credentials_store = "file"\n{text}')
+    machine.env["OPENAI_API_KEY"] = "made-up"
+    _, evidence = stopped(paid(cli, "--quick"), machine, "codex-login-missing")
+    command = evidence["failure_next_step"].split("`")[1]
+    subprocess.run(command, shell=True, env=machine.env, check=True, capture_output=True)
+    assert paid(cli, "--quick").code == 0
+
+
+def test_a_providers_unset_key_is_named_before_any_turn(cli, machine):
+    config = machine.codex_home / "config.toml"
+    config.write_text(config.read_text().replace("name = ", 'env_key = "MY_KEY"\nname = '))
+    _, evidence = stopped(paid(cli, "--quick"), machine, "codex-key-missing")
+    assert "MY_KEY" in evidence["failure_message"] and not evidence["turn_dispatch"]["attempted"]
+    machine.env["MY_KEY"] = "made-up"
+    assert paid(cli, "--quick").code == 0
+
+
+def test_a_codex_home_that_cannot_be_written_is_named(machine, project):
+    machine.codex_home.chmod(0o555)
+    # Root could write there all the same, so it gives that power up.
+    plain_user = ["setpriv", "--bounding-set", "-dac_override"] * (os.getuid() == 0)
+    doctor = [*plain_user, sys.executable, "-m", "review_wave", "doctor"]
+    done = subprocess.run(doctor, env=machine.env, cwd=project.path, capture_output=True, text=True)
+    assert done.returncode == 3 and "codex-home-read-only" in done.stdout, done
+    assert str(machine.codex_home) in done.stdout
 
 
 def test_without_codex_the_commands_are_named(cli, machine):

@@ -60,7 +60,7 @@ def _require_canonical(node: Node, card: Card, user: UserConfig) -> None:
     role, family = node.role_id, card.header.family
     if card.is_advisor:
         message = f"{role} is an advisor, and advisors do not run in Codex."
-        raise BadInput("role-is-advisor", message, "Use the native route for it.")
+        raise BadInput("role-is-advisor", message, "Let the plugin's own agent play it.")
     if node.role_card_sha256 != card.sha256:
         message = f"The plan's card for {role} is not the installed one."
         raise BadInput("role-card-changed", message, _AGAIN)

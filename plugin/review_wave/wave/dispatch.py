@@ -125,7 +125,8 @@ def _with_failure(evidence: Evidence, batch: Batch, earlier: tuple[Evidence, ...
     failure, phase = batch.failure, batch.phase
     for outcome in batch.outcomes:
         if failure is None and (own := outcome.failure):
-            message = f"{outcome.task.name}: {own.message}"
+            who, rest = f"The {outcome.task.name} reviewer", own.message.removeprefix("The answer")
+            message = f"{who} stopped. {rest}" if rest == own.message else f"{who}'s answer{rest}"
             failure, phase = Stopped(own.code, message, own.next_step), "turns"
     if failure is None:
         return evidence

@@ -49,7 +49,7 @@ def require_may_retry(failures: Iterable[Evidence], cause: str | None) -> None:
     for code, times in paid.most_common(1):
         message = f"This change has failed {times} times within a day, each with {code}."
         if times > 2:
-            step = "Review it by the native route, change it, or try again a day later."
+            step = "Change it, review it without Codex, or wait a day."
             raise Stopped("recurrence-stop", message, step)
         if times == 2 and not (cause or "").strip():
             step = "Find the cause, and state it with --cause TEXT to try once more."

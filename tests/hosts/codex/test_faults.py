@@ -5,13 +5,8 @@ import json
 import pytest
 
 from review_wave.hosts.codex.faults import rejected_request
-from support.provider import CREATED, Reply, http_error, stream
+from support.provider import CREATED, Reply, failed, http_error, stream
 from support.tasks import run, task
-
-
-def failed(code):
-    error = {"code": code, "message": "PAYLOAD"}
-    return stream(CREATED, {"type": "response.failed", "response": {"id": "r", "error": error}})
 
 
 def incomplete(reason):
@@ -27,7 +22,8 @@ ERRORS = [
     ("rate-limited", failed("rate_limit_exceeded")),
     ("usage-limit", http_error(429, type="usage_limit_reached")),
     ("usage-limit", http_error(402)),
-    ("usage-limit", failed("insufficient_quota")),
+    ("request-too-large", failed("rate_limit_exceeded", "Request too large for PAYLOAD (TPM)")),
+    ("no-credit", failed("insufficient_quota")),
     ("unknown-model", http_error(404, code="model_not_found", message="No such model.")),
     ("unknown-model", Reply(json.dumps(NOT_FOR_PLAN).encode(), 400)),
     ("context-overflow", failed("context_length_exceeded")),

@@ -1,15 +1,16 @@
-"""Each way a wave can stop, in fixed words: no text from the host or provider is ever kept."""
+"""Each way a task can stop, in fixed words. Of a provider's text, only a reset time is kept."""
 
 import re
 from typing import Any
 
 from review_wave.errors import Stopped
 
-_AGAIN = "Approve a new attempt when you are ready."
+_AGAIN = "This seldom happens twice."
 _TRIAGE = (
     "Run `review-wave doctor` and report its output to the review-wave maintainers; "
     "an unchanged retry will stop the same way."
 )
+UPDATE = "Update it with `npm install -g @openai/codex@latest`."
 _SMALLER = "Review fewer files: name them as PATH arguments."
 
 FAULTS = {
@@ -19,7 +20,24 @@ FAULTS = {
         "Export it where review-wave runs; it is the env_key in Codex's config.toml.",
     ),
     "provider-unauthorized": ("The provider refused Codex's login.", "Run `codex login`."),
-    "provider-rate-limited": ("The provider's rate limit was reached.", "Wait a few minutes."),
+    "provider-rate-limited": (
+        "The provider's rate limit was reached.",
+        "Wait a few minutes. If that does not help, the change may exceed your tokens per minute.",
+    ),
+    "provider-request-too-large": (
+        "One request is more than the account's tokens per minute, so waiting will not help.",
+        _SMALLER,
+    ),
+    "provider-not-in-plan": (
+        "Your ChatGPT plan does not include Codex.",
+        "Change the plan, or sign in with an API key: `codex login --with-api-key`.",
+    ),
+    "provider-no-credit": ("The API account has no credit left.", "Check its billing."),
+    "provider-unverified": (
+        "The provider serves this model only to verified organisations.",
+        "Verify yours in the provider's settings, or choose another model.",
+    ),
+    "provider-needs-update": ("This model needs a newer Codex.", UPDATE),
     "provider-usage-limit": (
         "The account's usage or spending limit was reached.",
         "Wait for the limit to reset, or raise it.",
@@ -76,6 +94,15 @@ FAULTS = {
     "cleanup-unproven": ("A Codex process outlived the wave.", "End it by hand."),
 }
 
+# These never pass by themselves, though their status or kind is that of a fault that does.
+_PERMANENT = {
+    "provider-request-too-large": "Request too large",
+    "provider-not-in-plan": "To use Codex with your ChatGPT plan",
+    "provider-no-credit": "^Quota exceeded",
+    "provider-unverified": "organization must be verified",
+    "provider-needs-update": "requires a newer version of Codex",
+}
+_RESET = r"[Tt]ry again at ((?:[A-Z][a-z]{2} [0-9]{1,2}[a-z]{2}, [0-9]{4} )?[0-9:]{4,5} [AP]M)"
 # Patterns for an HTTP status or Codex's kind of error.
 _BY_KIND = {
     "provider-unauthorized": "unauthorized|401|403",
@@ -157,6 +184,9 @@ def failed_turn(error: Any) -> Fault:
         kind, detail = str(status), f"HTTP {status}"
     else:
         detail = ""
-    codes = [code for code, kinds in _BY_KIND.items() if re.fullmatch(kinds, str(kind))]
+    if reset := re.search(_RESET, said):
+        detail = f"it resets at {reset[1]}"
+    codes = [code for code, words in _PERMANENT.items() if re.search(words, said)]
+    codes += [code for code, kinds in _BY_KIND.items() if re.fullmatch(kinds, str(kind))]
     codes += [code for code, words in _BY_WORDS.items() if re.search(words, said)]
     return Fault(codes[0] if codes else "provider-error", detail)

@@ -13,6 +13,7 @@ from typing import Any
 
 from review_wave import files
 from review_wave.errors import Stopped
+from review_wave.hosts.codex.faults import UPDATE
 from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, overrides
 from review_wave.secrets import screen
 from review_wave.text import one_line
@@ -20,7 +21,6 @@ from review_wave.text import one_line
 # Before this, a reviewer is offered tools that read skills, whatever we switch off.
 OLDEST = (0, 157, 0)
 INSTALL = "Install it with `npm install -g @openai/codex`, then sign in with `codex login`."
-UPDATE = "Update it with `npm install -g @openai/codex@latest`."
 REPORT = "Update review-wave, or report this line to its maintainers."
 
 
@@ -63,6 +63,19 @@ def environment() -> dict[str, str]:
     """The user's environment, with a relative CODEX_HOME still meaning the same folder."""
     home = os.environ.get("CODEX_HOME")
     return dict(os.environ) | ({"CODEX_HOME": os.path.abspath(home)} if home else {})
+
+
+def require_writable_home() -> None:
+    """Name a common reason why the server exits at once: it cannot open its databases."""
+    home = environment().get("CODEX_HOME") or Path.home() / ".codex"
+    try:
+        tempfile.TemporaryFile(dir=home if os.path.exists(home) else Path(home).parent).close()
+    except OSError as error:
+        raise Stopped(
+            "codex-home-read-only",
+            f"Codex cannot write to its home, {home}: {error.strerror}.",
+            "Run review-wave outside the sandbox that it is in, or make that folder writable.",
+        ) from None
 
 
 def ask(codex: str, *arguments: str) -> bytes:

@@ -13,14 +13,14 @@ from review_wave.hosts.base import Watch
 from review_wave.hosts.codex import lockdown
 from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.frames import Frame
-from review_wave.hosts.codex.program import supported_version
+from review_wave.hosts.codex.program import require_writable_home, supported_version
 from review_wave.hosts.codex.server import Server
 from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
 from review_wave.processes import Interruption
 
 TRIGGER = "Review the change in the previous message now, and answer as it instructs."
 # Each call resends the conversation, so a model that ignores this many refusals is cut off.
-REFUSALS = 5
+REFUSALS = 15
 # Codex exits at once if another is setting up or writing its databases. A start costs nothing.
 _PAUSES_BETWEEN_STARTS = (0.1, 0.4)
 _KEY_VARIABLES = ("OPENAI_API_KEY", "CODEX_API_KEY")
@@ -61,6 +61,8 @@ class Session:
                 self._settle()
                 break
             except Fault as fault:
+                if fault.code == "app-server-exited":
+                    require_writable_home()
                 if not (fault.code == "app-server-exited" and pause and server.close()):
                     raise
                 time.sleep(pause)

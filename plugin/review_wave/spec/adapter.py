@@ -15,8 +15,8 @@ from review_wave.wave.validation import read_attempt
 
 _CONTINUES = (
     "Reading the source continues, by Claude subagents or a disclosed review by the parent. "
-    "Nothing is retried: to resume with Codex, the operator takes the next step, and the user "
-    "approves a wave into a new --out folder."
+    "No wave starts by itself: to resume with Codex, the operator takes the next step, and the "
+    "user approves a wave into a new --out folder."
 )
 
 

@@ -1,5 +1,12 @@
-"""A snapshot of named files and folders, changed or not, for a plan that is made by hand."""
+"""The diff, or the snapshot of named files and folders, for a plan that is made by hand."""
 
+import json
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from review_wave import files, records
+from review_wave.change import Rules, read_change
 from review_wave.change.coverage import MAX_CHANGE_BYTES, present
 from review_wave.change.read import no_match
 from review_wave.change.redactor import Redactor, masked_files
@@ -9,14 +16,53 @@ from review_wave.change.text import is_text
 from review_wave.change.values import Source
 from review_wave.errors import BadInput
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
-from review_wave.git.freeze import Frozen
+from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader, too_large
-from review_wave.git.repository import within
+from review_wave.git.process import spelled
+from review_wave.git.repository import Repository, within
+from review_wave.git.target import Target
 from review_wave.records.run import Omission
-from review_wave.text import one_line, size
+from review_wave.text import count, one_line, size
 
 
-def snapshot_scope(frozen: Frozen) -> tuple[bytes, list[Omission]]:
+def write(
+    repository: Path, commit: str | None, paths: list[str], out: Path, as_snapshot: bool
+) -> tuple[list[str], str]:
+    """Write a commit, or the uncommitted work. Gives notes on what is not there, and a summary."""
+    if out.exists() and out.is_dir() == as_snapshot:
+        wanted = "a file" if as_snapshot else "a folder"
+        raise BadInput("out-invalid", f"--out: {one_line(str(out))} must be {wanted}.")
+    target = Target("uncommitted") if commit is None else Target("commit", commit)
+    with tempfile.TemporaryDirectory(prefix="review-wave-") as objects:
+        frozen = freeze(Repository.discover(repository), target, paths, Path(objects))
+        if not as_snapshot:
+            return _write_diff(frozen, out)
+        data, withheld = _snapshot(frozen)
+    files.write(out, data)
+    return _notes("left out", withheld), f"Wrote {out}."
+
+
+def _write_diff(frozen: Frozen, out: Path) -> tuple[list[str], str]:
+    change = read_change(frozen, Rules())
+    paths = [file.path for file in change.files]
+    coverage = {
+        "reviewed": paths,
+        "skipped": records.plain(change.skipped),
+        "unreviewed": records.plain(change.unreviewed),
+    }
+    files.write(out / "diff.patch", *(file.patch for file in change.files))
+    files.write(out / "files.txt", *(f"{spelled(path)}\n".encode() for path in paths))
+    files.write(out / "coverage.json", json.dumps(coverage, indent=1).encode(), b"\n")
+    notes = _notes("skipped", change.skipped) + _notes("unreviewed", change.unreviewed)
+    notes += [f"masked: {secret.path}:{secret.line}: {secret.rule}" for secret in change.secrets]
+    return notes, f"Wrote {out}: {count(len(paths), 'file')} of {frozen.label}."
+
+
+def _notes(fate: str, items: Iterable[Omission]) -> list[str]:
+    return [f"{fate}: {item.path}: {item.reason}" for item in items]
+
+
+def _snapshot(frozen: Frozen) -> tuple[bytes, list[Omission]]:
     """The snapshot of `frozen.paths`, and what it withholds from the folders among them."""
     trees = frozen.trees
     current = {item.path: item for item in versions(trees, trees.new, frozen.paths)}
