@@ -24,6 +24,7 @@ NOTES = "notes.md"
 DECISIONS = "decisions.json"
 CITATIONS = "citations.json"
 GATES = "gates.json"
+CHECKS = "checks"
 OBJECTS = "objects"
 # What can go wrong in looking into a record that `peek` gave, or failed to give.
 UNREADABLE = (OSError, ValueError, KeyError, TypeError)

@@ -16,7 +16,7 @@ from review_wave.records.run import CarriedWave, FileVersion
 from review_wave.result import citations
 from review_wave.result.claims import parse_claim
 from review_wave.result.findings import Source, reconcile
-from review_wave.result.verdict import exit_code, lapse, left_open
+from review_wave.result.verdict import exit_code, lapse, rated_on
 from support import reports
 from support.provider import finding, review
 from support.repos import Repo
@@ -156,7 +156,7 @@ class PureWalk(Walk):
                 evidence_sha256="",
                 files=wave.paths,
                 reviewers=tuple(
-                    r.replace(carried_from=run.id, findings=left_open(r, by_id)) for r in reviewers
+                    r.replace(carried_from=run.id, findings=rated_on(r, by_id)) for r in reviewers
                 ),
             )
             for wave in waves

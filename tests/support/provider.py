@@ -6,6 +6,8 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+CHECKER = "Role: checker\n"
+
 
 class Request:
     """One call from Codex, as the provider received it."""
@@ -21,12 +23,18 @@ class Request:
 
     @property
     def context(self):
-        """The reviewer's context, which opens with the role card's front matter."""
-        return next(text for text in self.texts() if text.startswith("+++"))
+        """A reviewer's context opens with its card, and a checker's with its role."""
+        return next(text for text in self.texts() if text.startswith(("+++", CHECKER)))
 
     @property
     def role(self):
         return re.search(r"^Role: (\S+)$", self.context, re.MULTILINE)[1]
+
+    @property
+    def checked_ids(self):
+        """The ids of the findings that a checker is asked about."""
+        row = self.body["text"]["format"]["schema"]["properties"]["checks"]["items"]
+        return row["properties"]["finding"]["enum"]
 
     @property
     def tools(self):
@@ -129,6 +137,16 @@ def review(request, *args, **kwargs):
     return say(json.dumps(answer(request, *args, **kwargs)))
 
 
+def check(id_, outcome="upheld", citation="", same_as=None, script=None):
+    said = {"finding": id_, "outcome": outcome, "citation": citation, "why": "Scripted check."}
+    return said | {"same_as": same_as, "script": script}
+
+
+def checks(request, *args, **kwargs):
+    """A checker's answer that says the same of every finding."""
+    return say(json.dumps({"checks": [check(id_, *args, **kwargs) for id_ in request.checked_ids]}))
+
+
 class Provider(ThreadingHTTPServer):
     """Answers each request with `script(request)`: a Reply, whose body may be a generator."""
 
@@ -139,6 +157,9 @@ class Provider(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), handler or Handler)
         self.script = script
         self.requests = []
+        # A checker's requests are kept apart, and answered by this.
+        self.checker = checks
+        self.checks = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
     def __enter__(self):
@@ -155,8 +176,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = Request(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
-        self.server.requests.append(request)
-        reply = self.server.script(request)
+        is_check = any(text.startswith(CHECKER) for text in request.texts())
+        (self.server.checks if is_check else self.server.requests).append(request)
+        reply = (self.server.checker if is_check else self.server.script)(request)
         kind = "text/event-stream" if reply.status == 200 else "application/json"
         try:
             self.send_response(reply.status)

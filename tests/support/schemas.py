@@ -6,6 +6,7 @@ from pathlib import Path
 from review_wave.change.snapshot import SnapshotHeader
 from review_wave.records import (
     answer,
+    checks,
     debate,
     evidence,
     notes,
@@ -23,7 +24,7 @@ PUBLISHED = (
     *(evidence.Evidence, evidence.ToolLog, evidence.SpecialistManifest),
     *(run.Run, run.Decisions, run.Citations, run.Gates, result.Result),
     *(settings.CardHeader, settings.ProjectConfig, settings.UserConfig),
-    *(debate.Debate, notes.Notes, SnapshotHeader),
+    *(debate.Debate, notes.Notes, checks.CheckAnswer, checks.CheckerRun, SnapshotHeader),
 )
 
 

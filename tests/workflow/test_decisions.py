@@ -38,7 +38,7 @@ def test_a_rejection_shows_its_reason_and_leaves_the_raw_output(cli, provider):
     assert after.json["findings"][0]["decision"]["why"].startswith("Wanted.")
     assert github_token() not in after.out
     (reviewer,) = after.json["reviewers"]
-    assert reviewer["rating"] == 3 and "rejected by parent" in reviewer["lapsed"]
+    assert reviewer["rating"] == 3 and "rejected by user" in reviewer["lapsed"]
     cli("resolve", *names, "--confirm", "--why", "It is real after all.")
     assert shown(cli).code == 1
     assert cli("resolve", names[0], "nope", "--confirm", "--why", "x").code == 2
@@ -61,7 +61,7 @@ def test_the_primary_review_comes_before_the_wave_and_counts(cli):
     cli("primary", run, "--summary", "Read the pager and its caller.")
     assert shown(cli).json["status"] == "prepared"
     outcome = cli(*approving(preview))
-    assert (outcome.code, outcome.json["findings"][0]["roles"]) == (1, ["qa-specialist (parent)"])
+    assert (outcome.code, outcome.json["findings"][0]["roles"]) == (1, ["qa-specialist (user)"])
     assert outcome.json["primary_review"] == "Read the pager and its caller."
 
 

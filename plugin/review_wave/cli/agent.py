@@ -57,7 +57,7 @@ def agent() -> None:
     params=_only(
         review.prepare,
         *("paths", "uncommitted", "staged", "base", "commit", "roles", "quick", "focus", "full"),
-        *("thorough", "whole_files"),
+        *("thorough", "whole_files", "no_check"),
         *("include", "exclude", "gates", "require_independent", "allow_skipped"),
     )
 )
@@ -105,7 +105,7 @@ def record(reference: str) -> None:
 
     path = agent_files.inbox(folder := _run(reference)) / agent_files.NOTES
     notes = records.read(Notes, path)
-    added, result = work.record(folder, notes, "parent")
+    added, result = work.record(folder, notes, "agent")
     path.unlink()
     decisions.acknowledge_notes(notes, added, result)
 

@@ -1,5 +1,6 @@
-"""The commands by which the parent, a person or an agent, adds to a run. All are free."""
+"""The commands by which a person or an agent adds to a run. All are free."""
 
+import os
 from pathlib import Path
 from typing import IO, Any
 
@@ -8,7 +9,7 @@ import click
 from review_wave import limits
 from review_wave.cli import options
 from review_wave.records.fields import TIERS
-from review_wave.records.notes import Notes, OwnFinding, Ruling
+from review_wave.records.notes import Notes, OwnFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.store import find_run
@@ -17,55 +18,33 @@ from review_wave.workflow import decisions, status
 from review_wave.workflow.frozen_code import has_moved_on
 
 
-def _words(text: str) -> str:
-    if not text.strip() or len(text) > 10_000:
-        raise ValueError("give between 1 and 10,000 characters")
-    return text
+def _caller() -> str:
+    """Claude Code and Codex set these variables for the commands that they run."""
+    return "agent" if os.environ.keys() & {"CLAUDECODE", "CODEX_THREAD_ID"} else "user"
 
 
 _run_options = options.together(options.named_run_argument, options.runs_dir_option)
-_why_option = click.option(
-    "--why", required=True, type=_words, metavar="TEXT", help="The evidence."
+by_option = click.option(
+    "--by",
+    default=_caller,
+    type=options.words,
+    metavar="NAME",
+    help="Who says so.  [default: user, or agent inside Claude Code and Codex]",
 )
-_by_option = click.option(
-    "--by", default="parent", type=_words, metavar="NAME", help="Who says so.  [default: parent]"
-)
-
-
-@click.command()
-@_run_options
-@click.argument("finding", metavar="ID")
-@click.option("--confirm", is_flag=True, help="The defect is real.")
-@click.option("--reject", is_flag=True, help="It is not. It stays in the report, with the reason.")
-@_why_option
-@_by_option
-def resolve(
-    reference: str,
-    runs_dir: Path | None,
-    finding: str,
-    confirm: bool,
-    reject: bool,
-    why: str,
-    by: str,
-) -> None:
-    """Confirm or reject a finding. The reviewer's own output never changes."""
-    if confirm == reject:
-        raise click.UsageError("Give one of --confirm and --reject.")
-
-    ruling = Ruling(finding=finding, action="confirm" if confirm else "reject", why=why)
-    _record(reference, runs_dir, Notes(decisions=(ruling,)), by)
 
 
 @click.command()
 @_run_options
 @click.option("--role", required=True, metavar="R", help="The speciality that it falls under.")
 @click.option("--tier", required=True, type=click.Choice(TIERS))
-@click.option("--title", required=True, type=_words, metavar="TEXT", help="A few words.")
-@click.option("--cite", required=True, type=_words, metavar="'PATH:LINE: CODE'", help="The line.")
-@_why_option
-@click.option("--fix", type=_words, metavar="TEXT", help="What to do about it.")
+@click.option("--title", required=True, type=options.words, metavar="TEXT", help="A few words.")
+@click.option(
+    "--cite", required=True, type=options.words, metavar="'PATH:LINE: CODE'", help="The line."
+)
+@click.option("--why", required=True, type=options.words, metavar="TEXT", help="The evidence.")
+@click.option("--fix", type=options.words, metavar="TEXT", help="What to do about it.")
 @click.option("--structural", is_flag=True, help="The design must change.")
-@_by_option
+@by_option
 def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
     """Add a finding of your own. Its citation is checked like any other."""
 
@@ -74,23 +53,25 @@ def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
 
 @click.command()
 @_run_options
-@click.option("--summary", required=True, type=_words, metavar="TEXT", help="What you checked.")
+@click.option(
+    "--summary", required=True, type=options.words, metavar="TEXT", help="What you checked."
+)
 def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
     """Record that you reviewed the change yourself."""
 
-    _record(reference, runs_dir, Notes(primary=summary), "parent")
+    _record(reference, runs_dir, Notes(primary=summary), _caller())
 
 
 @click.command()
 @_run_options
-@click.option("--role", required=True, metavar="R", help="The seat that was answered.")
-@click.option("--wave", type=int, help="Its wave, if the role sits in several.")
+@click.option("--role", required=True, metavar="R", help="The role that was answered.")
+@click.option("--wave", type=int, help="Its wave, if the role is in several.")
 @click.option(
     "--as",
     "route",
     required=True,
     type=click.Choice(["subagent", "parent"]),
-    help="Who answered. The parent is never independent.",
+    help="Who answered: a subagent, or the calling agent, which is never independent.",
 )
 @click.option("--file", type=click.File("rb"), default="-", help="The answer.  [default: stdin]")
 def submit(
@@ -120,7 +101,7 @@ def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
     )
 
 
-COMMANDS = [resolve, add, primary, submit, conclude]
+COMMANDS = [add, primary, submit, conclude]
 
 
 def _record(reference: str, runs_dir: Path | None, notes: Notes, by: str) -> None:

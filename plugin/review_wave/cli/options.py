@@ -21,6 +21,7 @@ from review_wave.result.verdict import exit_code
 
 Decorator = Callable[[Any], Any]
 AGENT_CHARACTERS = 10_000
+WORDS_CHARACTERS = 10_000
 _WAVE_SECONDS = 20 * 60
 
 
@@ -39,6 +40,12 @@ def _seconds(text: str) -> float:
     return value
 
 
+def words(text: str) -> str:
+    if not text.strip() or len(text) > WORDS_CHARACTERS:
+        raise ValueError(f"give between 1 and {WORDS_CHARACTERS:,} characters")
+    return text
+
+
 def byte_count(text: str) -> int:
     if not (found := re.fullmatch(r"(?i)([1-9]\d{0,11}) ?([km]?)b?", text)):
         raise ValueError("give a whole number of bytes, KB or MB, such as 8MB")
@@ -54,8 +61,11 @@ runs_dir_option = click.option(
 )
 codex_option = click.option("--codex", metavar="PATH", help="The Codex program.  [default: codex]")
 cause_option = click.option("--cause", help="What you fixed, after the same failure twice.")
+format_option = click.option(
+    "--format", "form", type=click.Choice(FORMATS), default="text", help="Of stdout."
+)
 output_options = together(
-    click.option("--format", "form", type=click.Choice(FORMATS), default="text", help="Of stdout."),
+    format_option,
     click.option("--brief", is_flag=True, help="Keep text under 10,000 characters, for an agent."),
     click.option(
         "--verbose",

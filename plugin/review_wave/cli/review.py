@@ -21,11 +21,14 @@ from review_wave.workflow.access import Access
 from review_wave.workflow.prepare import Request
 from review_wave.workflow.push import pushed_targets
 from review_wave.workflow.review import Reviewing
-from review_wave.workflow.run import Watcher
+from review_wave.workflow.run import Terms, Watcher
 from review_wave.workflow.status import report_of
 
 _gates_option = click.option(
     "--gates", is_flag=True, help="Run the project's checks too. They execute the change's code."
+)
+_no_check_option = click.option(
+    "--no-check", is_flag=True, help="Do not have failing findings checked."
 )
 _request_options = options.together(
     click.argument("paths", metavar="[A..B] [PATH]...", nargs=-1),
@@ -55,7 +58,8 @@ _request_options = options.together(
         help="The most to send, over all reviewers.  [default: 4MB]",
     ),
     _gates_option,
-    click.option("--require-independent", is_flag=True, help="The parent may not fill a seat."),
+    _no_check_option,
+    click.option("--require-independent", is_flag=True, help="The calling agent may not review."),
     click.option("--allow-skipped", is_flag=True, help="Exit 0 if every file is skipped."),
     options.codex_option,
     options.runs_dir_option,
@@ -87,7 +91,7 @@ def review(
     With no target, it is the branch against the default branch, with uncommitted changes; on the
     default branch itself, all that is not pushed. Each PATH narrows the change.
     """
-    reviewing = Reviewing(Access(codex), _display)
+    reviewing = Reviewing(Access(codex), display)
 
     def act(request: Request) -> int:
         report = reviewing.prepare(request, runs_dir)
@@ -95,10 +99,11 @@ def review(
         if report.result.status == "prepared":
             _require_codex_alone(report, form, brief)
             if not (yes or _approves(report)):
-                if form != "text" or not _can_ask():
+                if form != "text" or not can_ask():
                     options.print_report(report, form, brief)
                 return 3
-            report = reviewing.run(folder, report.approval_digest or "", timeout, False, cause)
+            terms = Terms(timeout=timeout, cause=cause, fail_on=fail_on)
+            report = reviewing.run(folder, report.approval_digest or "", terms)
         elif request.gates:
             report = reviewing.gates(folder)
         code = options.finish(report, form, brief, fail_on)
@@ -112,7 +117,7 @@ def review(
 @options.output_options
 def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
     """Freeze a change and preview its review (free)."""
-    reviewing = Reviewing(Access(codex), _display)
+    reviewing = Reviewing(Access(codex), display)
 
     def act(request: Request) -> int:
         report = reviewing.prepare(request, runs_dir)
@@ -127,6 +132,7 @@ def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **
 @click.option("--approve", required=True, metavar="DIGEST", help="The digest from the preview.")
 @click.option("--detach", is_flag=True, help="Go on in the background; follow it with `wait`.")
 @_gates_option
+@_no_check_option
 @options.codex_option
 @options.runs_dir_option
 @_paying_options
@@ -135,6 +141,7 @@ def run(
     approve: str,
     detach: bool,
     gates: bool,
+    no_check: bool,
     codex: str | None,
     runs_dir: Path | None,
     timeout: float,
@@ -144,14 +151,15 @@ def run(
     fail_on: Tier | None,
 ) -> int:
     """Run the review that was previewed (paid)."""
-    reviewing = Reviewing(Access(codex), _display)
+    reviewing = Reviewing(Access(codex), display)
 
     folder = find_run(reference, runs_dir)
+    terms = Terms(timeout=timeout, cause=cause, fail_on=fail_on, gates=gates, no_check=no_check)
     if detach:
-        if reviewing.detach(folder, approve, timeout, gates, cause):
+        if reviewing.detach(folder, approve, terms):
             options.print_report(report_of(folder), form, brief)
         return 0
-    report = reviewing.run(folder, approve, timeout, gates, cause)
+    report = reviewing.run(folder, approve, terms)
     code = options.finish(report, form, brief, fail_on)
     return 130 if reviewing.was_interrupted else code
 
@@ -163,7 +171,7 @@ def run(
 def gates(reference: str, runs_dir: Path | None, **output: Any) -> int:
     """Run the project's checks for a run. They execute the change's code."""
 
-    reviewing = Reviewing(Access(None), _display)
+    reviewing = Reviewing(Access(None), display)
     code = options.finish(reviewing.gates(find_run(reference, runs_dir)), **output)
     return 130 if reviewing.was_interrupted else code
 
@@ -172,9 +180,9 @@ COMMANDS = [review, prepare, run, gates]
 
 
 @contextmanager
-def _display() -> Iterator[Watcher]:
+def display(waves: int) -> Iterator[Watcher]:
 
-    with Progress(sys.stderr) as progress:
+    with Progress(sys.stderr, waves) as progress:
         yield progress.update
 
 
@@ -215,7 +223,7 @@ def _each_request(
 
 
 def _require_codex_alone(report: Report, form: str, brief: bool) -> None:
-    """`review` has no parent model, so every seat must be Codex's."""
+    """Require a model for every reviewer, since no agent is here to stand in."""
     if report.run.without_codex:
         options.print_report(report, form, brief)
         raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_codex}")
@@ -224,12 +232,12 @@ def _require_codex_alone(report: Report, form: str, brief: bool) -> None:
         raise BadInput("role-is-advisor", message, "Ask for it in /review-wave:code-review.")
 
 
-def _can_ask() -> bool:
+def can_ask() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
 
 
 def _approves(report: Report) -> bool:
-    if not _can_ask():
+    if not can_ask():
         return False
     options.print_report(report, "text", False, to_stderr=True)
     return click.confirm("Run this review now?", err=True)
@@ -238,5 +246,5 @@ def _approves(report: Report) -> bool:
 def _unless_unnoticed(code: int, report: Report, request: Request) -> int:
     """In a script, an empty default target more often means a wrong checkout than no work."""
     is_empty = report.result.status == "empty" and not report.run.skipped
-    is_watched = sys.stdout.isatty() or _can_ask()
+    is_watched = sys.stdout.isatty() or can_ask()
     return 3 if is_empty and request.target.kind == "default" and not is_watched else code

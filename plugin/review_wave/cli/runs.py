@@ -14,19 +14,8 @@ from review_wave.text import count, one_line
 from review_wave.workflow import runs, status
 from review_wave.workflow.doctor import examine
 from review_wave.workflow.runs import entries
-from review_wave.workflow.status import report_of
 
 _WAIT_SECONDS = 100  # Inside the 120 s that Claude Code gives a command.
-
-
-@click.command()
-@options.run_argument
-@options.runs_dir_option
-@options.verdict_options
-def show(reference: str | None, runs_dir: Path | None, **output: Any) -> int:
-    """Verify a run and print its report. RUN is an id or a folder; by default, the newest."""
-
-    return options.finish(report_of(find_run(reference, runs_dir)), **output)
 
 
 @click.command("list")
@@ -128,4 +117,4 @@ def doctor(codex: str | None) -> int:
     return code
 
 
-COMMANDS = [show, list_runs, verify, wait, cancel, prune, allow_secret, doctor]
+COMMANDS = [list_runs, verify, wait, cancel, prune, allow_secret, doctor]

@@ -93,7 +93,7 @@ class Checker(Record):
     host: str
     model: str
     effort: str
-    window: int
+    window: int | None
     # For each wave: the most that its context holds, and what it may look at.
     context_bytes: int
     look_calls: int

@@ -7,13 +7,13 @@ from review_wave.records.evidence import Usage
 from review_wave.records.result import Metadata, Result, Status, Stop
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
+from review_wave.result.checks import apply_checks
 from review_wave.result.claims import Raised, parse_claim, secret_findings, with_claims
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
 from review_wave.result.findings import Source, apply_decisions, ranked, reconcile
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
-from review_wave.wave.validation import Attempt
 
 
 def cited(stored: StoredRun) -> set[str]:
@@ -32,6 +32,9 @@ def assemble(stored: StoredRun) -> Result:
     is_planned, is_complete = status == "prepared", status == "complete"
     attempts = [attempt for wave in stored.waves for attempt in wave.attempts]
     spent = [reviewer.usage for reviewer in reviewers if not reviewer.carried_from]
+    spent += [done.usage for done in stored.checker_runs]
+    spans = [(a.evidence.began_at_ms or 0, a.evidence.duration_ms or 0) for a in attempts]
+    spans += [(done.began_at_ms, done.duration_ms) for done in stored.checker_runs]
     return Result(
         format_version=1,
         run_id=run.id,
@@ -50,7 +53,7 @@ def assemble(stored: StoredRun) -> Result:
         secrets=run.secrets,
         limits=tuple(limits_of(stored, accepted)),
         usage=sum(spent, Usage()),
-        duration_ms=_duration_ms(attempts),
+        duration_ms=_duration_ms(spans),
         metadata=_metadata(stored, accepted),
         bindings=dict(sorted(stored.bindings.items())),
         pull_request=run.pull_request,
@@ -88,7 +91,10 @@ def _reconcile(
         by_id[secret.id] = known.replace(
             line=secret.line, evidence=secret.evidence, claims=secret.claims
         )
-    findings = ranked(apply_decisions(by_id.values(), stored.decisions.decisions))
+    checks = [each for done in stored.checker_runs for each in done.checked]
+    checked, moved = apply_checks(by_id.values(), checks)
+    findings = ranked(apply_decisions(checked, stored.decisions.decisions))
+    ids = [tuple(dict.fromkeys(moved.get(id_, id_) for id_ in own)) for own in ids]
     reviewers = [
         o.reviewer.replace(findings=ids[n] + other_ids[n]) for n, (_, o) in enumerate(heard)
     ]
@@ -137,11 +143,10 @@ def stops_of(stored: StoredRun) -> Iterator[Stop]:
                 )
 
 
-def _duration_ms(attempts: Sequence[Attempt]) -> int:
-    """The time for which Codex was at work. Waves that ran side by side count once."""
-    spans = sorted((a.evidence.began_at_ms or 0, a.evidence.duration_ms or 0) for a in attempts)
+def _duration_ms(spans: Sequence[tuple[int, int]]) -> int:
+    """The time for which models were at work. Waves that ran side by side count once."""
     total = reached = 0
-    for began, lasted in spans:
+    for began, lasted in sorted(spans):
         total += max(0, began + lasted - max(began, reached))
         reached = max(reached, began + lasted)
     return total

@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from review_wave.errors import BadInput
 from review_wave.records.fields import DISPOSITIONS, TIERS, Tier
 from review_wave.records.review import Claim, Decision, Finding
 from review_wave.result.claims import SCREEN, Raised
@@ -102,6 +103,18 @@ def ranked(findings: Iterable[Finding]) -> tuple[Finding, ...]:
         return not f.is_open, TIERS.index(f.tier), f.path or "", f.line or 0, f.id
 
     return tuple(sorted(findings, key=rank))
+
+
+def find_finding(findings: Sequence[Finding], start: str) -> Finding:
+    """Find the one finding whose id is `start`, or begins so. Raises BadInput."""
+    found = [f for f in findings if f.id == start] or [
+        f for f in findings if f.id.startswith(start)
+    ]
+    if len(ids := dict.fromkeys(finding.id for finding in found)) == 1:
+        return found[0]
+    problem = "More than one finding starts with" if ids else "There is no finding"
+    listed = ", ".join(list(ids or [finding.id for finding in findings])[:20]) or "none"
+    raise BadInput("no-such-finding", f"{problem} {start!r} (findings: {listed}).")
 
 
 def holders(evidence: Sequence[str], by_citation: dict[str, list[Finding]]) -> list[Finding]:

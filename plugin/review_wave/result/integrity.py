@@ -1,7 +1,7 @@
 """Verifies a stored run: its digests, its evidence, and three rules that never change.
 
 1. Every raw finding is accounted for.
-2. The verdict is no better than the ratings, the open findings and the gates allow.
+2. The verdict is no better than the ratings, checks, decisions, open findings and gates allow.
 3. A review that is not complete does not pass.
 
 How findings are merged, named or matched may change between releases, so none of it is repeated.
@@ -98,6 +98,9 @@ def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
     closed = {f.id for raw in raws if not raw.is_open for f in holders(raw.evidence, index)}
     decisions = [*stored.decisions.decisions, *(f.decision for f in inherited)]
     rejected = {f.id for f in inherited if f.disposition == "rejected"}
+    checks = [each.check for done in stored.checker_runs for each in done.checked]
+    refutations = [check for check in checks if check.outcome == "refuted"]
+    rejected |= {f.id for f in result.findings if f.check in refutations and f.tier != "security"}
 
     def is_open_or_rejected(finding: Finding) -> bool:
         is_decided = finding.decision and finding.decision.action == "reject"

@@ -10,6 +10,7 @@ from review_wave.errors import BadInput
 from review_wave.plan.cards import retained_path
 from review_wave.plan.reading import FrozenPlan, read_bound, read_plan
 from review_wave.records.answer import Answer
+from review_wave.records.checks import CheckerRun
 from review_wave.records.evidence import Pass, SpecialistManifest
 from review_wave.records.result import Result
 from review_wave.records.review import Route
@@ -21,6 +22,7 @@ from review_wave.wave.recurrence import EVIDENCE
 from review_wave.wave.validation import Attempt, read_attempt
 
 T = TypeVar("T", bound=records.Record)
+CHECKER_RUN = "checker.json"
 NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
 
 
@@ -58,6 +60,11 @@ class StoredRun(NamedTuple):
     bindings: dict[str, str]
     # The result that it has, or had until its files began to change.
     last: Result | None = None
+    checker_runs: tuple[CheckerRun, ...] = ()
+
+
+def checker_folders(folder: Path) -> list[Path]:
+    return sorted((folder / store.CHECKS).glob("[0-9][0-9][0-9]"))
 
 
 def last_result(folder: Path) -> Result | None:
@@ -102,16 +109,24 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
             reader.bind(files.beneath(folder, gate.log_path))
     decisions = reader.optional(Decisions, folder / store.DECISIONS) or Decisions()
     citations = reader.optional(Citations, folder / store.CITATIONS) or Citations(checked={})
+    checker_runs = []
+    for out in checker_folders(folder):
+        # A checker that was killed has left only its context, which counts for nothing.
+        if done := reader.optional(CheckerRun, out / CHECKER_RUN):
+            checker_runs.append(done)
+            for path in sorted(out.glob("[!.]*")):
+                reader.bind(path)
     return StoredRun(
-        folder,
-        run,
-        waves,
-        len(approvals),
-        decisions,
-        citations,
-        gates,
-        reader.bindings,
-        last_result(folder),
+        folder=folder,
+        run=run,
+        waves=waves,
+        approvals=len(approvals),
+        decisions=decisions,
+        citations=citations,
+        gates=gates,
+        bindings=reader.bindings,
+        last=last_result(folder),
+        checker_runs=tuple(checker_runs),
     )
 
 

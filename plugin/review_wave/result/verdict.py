@@ -16,17 +16,18 @@ def reaches(tier: Tier, threshold: Tier) -> bool:
     return TIERS.index(tier) <= TIERS.index(threshold)
 
 
-def left_open(reviewer: Reviewer, findings: Mapping[str, Finding]) -> tuple[str, ...]:
-    """The findings that its rating can be about: not those that it closed itself."""
+def rated_on(reviewer: Reviewer, findings: Mapping[str, Finding]) -> tuple[str, ...]:
+    """The findings that a rating rests on: the grave ones that it left open, or else all those."""
     if reviewer.carried_from:
         return reviewer.findings  # These were chosen when it was carried.
-    return tuple(id_ for id_ in reviewer.findings if reviewer.role not in findings[id_].closed_by)
+    own = [id_ for id_ in reviewer.findings if reviewer.role not in findings[id_].closed_by]
+    return tuple([id_ for id_ in own if reaches(findings[id_].tier, BLOCKING)] or own)
 
 
 def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
-    """Why a rating no longer counts: a 3, or a 2 from an earlier run, with nothing left open."""
+    """Why a rating no longer counts: a 3, or a 2 from an earlier run, once its findings close."""
     can_lapse = reviewer.rating == _MAJOR or (reviewer.rating == 2 and reviewer.carried_from)
-    own = [findings.get(id_) for id_ in left_open(reviewer, findings)]
+    own = [findings.get(id_) for id_ in rated_on(reviewer, findings)]
     if not can_lapse or not own or any(finding and finding.is_open for finding in own):
         return None
     return "its findings were " + ", ".join(dict.fromkeys(map(_closing, own)))
@@ -36,7 +37,7 @@ def rests_on_findings(result: Result) -> bool:
     """Whether closing findings could make it pass. A 4, a 5 or a bare 3 judges the whole change."""
     by_id = {finding.id: finding for finding in result.findings}
     adverse = failing_ratings(result.reviewers, None)
-    return all(r.rating == _MAJOR and left_open(r, by_id) for r in adverse)
+    return all(r.rating == _MAJOR and rated_on(r, by_id) for r in adverse)
 
 
 def verdict_of(
@@ -90,6 +91,8 @@ def _floor(tier: Tier) -> int:
 def _closing(finding: Finding | None) -> str:
     if finding is None:
         return "closed in an earlier run"
+    if finding.check and finding.check.outcome == "refuted" and not finding.decision:
+        return "refuted by the checker"
     decision = finding.decision
     is_decided = decision and decision.action == "reject"
     who = decision.by if decision and is_decided else " and ".join(finding.closed_by)

@@ -1,4 +1,4 @@
-"""Recording the parent's part: its own findings, its decisions, and answers by the native route."""
+"""Records a person's or an agent's own findings and decisions, and the answers of subagents."""
 
 import re
 import time
@@ -15,6 +15,7 @@ from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
 from review_wave.records.run import Addition, Decisions, PlannedReviewer
 from review_wave.result.assemble import assemble
+from review_wave.result.findings import find_finding
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, StoredWave, native_path
 from review_wave.secrets import masked
@@ -25,19 +26,18 @@ from review_wave.workflow.conclude import conclude, with_citations, withdraw
 def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     """Store all of the notes or none. Returns the findings that they added, as checked."""
     with _editing(folder) as stored:
-        ids = [ruling.finding for ruling in notes.decisions]
-        known = _findings(stored, ids) if ids else {}
+        known = assemble(with_citations(stored)).findings if notes.decisions else ()
         decisions = [
             Decision(
-                finding=r.finding,
-                action=r.action,
-                why=_masked(stored, r.why),
+                finding=(found := find_finding(known, ruling.finding)).id,
+                action=ruling.action,
+                why=_masked(stored, ruling.why),
                 by=by,
-                tier=known[r.finding].tier,
-                claims=tuple(claim.id for claim in known[r.finding].claims),
+                tier=found.tier,
+                claims=tuple(claim.id for claim in found.claims),
                 at=store.stamp(time.time()),
             )
-            for r in notes.decisions
+            for ruling in notes.decisions
         ]
         additions = [
             Addition(role=own.role, by=by, finding=_raw(stored, own)) for own in notes.findings
@@ -60,7 +60,7 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
 
 
 def is_open(wave: StoredWave, seat: PlannedReviewer, route: Route) -> bool:
-    """An independent answer may follow the parent's own; none may replace another."""
+    """Whether a reviewer's answer is still wanted. A subagent's may follow the agent's own."""
     had = {had_route for had_route, _ in wave.native.get(seat.role, ())}
     return not ((wave.accepted and seat.model) or had & {route, "subagent"})
 
@@ -71,7 +71,7 @@ def submit(folder: Path, number: int | None, role: str, route: Route, raw: bytes
         chosen = [(w, s) for w, s in seats if s.role == role and number in (None, w.wave.number)]
         if len(chosen) != 1:
             listed = ", ".join(f"--wave {w.wave.number} --role {s.role}" for w, s in seats[:20])
-            raise BadInput("no-such-seat", f"Name one of this run's seats: {listed or 'none'}.")
+            raise BadInput("no-such-seat", f"Name one of this run's reviewers: {listed or 'none'}.")
         wave, seat = chosen[0]
         if not is_open(wave, seat, route):
             raise BadInput("seat-filled", f"{role} has already answered, and answers never change.")
@@ -97,15 +97,6 @@ def _editing(folder: Path) -> Iterator[StoredRun]:
         yield verify(folder)[0]
 
 
-def _findings(stored: StoredRun, ids: list[str]) -> dict[str, Finding]:
-    known = {finding.id: finding for finding in assemble(with_citations(stored)).findings}
-    if unknown := sorted(set(ids).difference(known)):
-        listed = ", ".join(list(known)[:20]) or "none"
-        message = f"There is no finding {unknown[0]!r} (findings: {listed})."
-        raise BadInput("no-such-finding", message)
-    return known
-
-
 def _raw(stored: StoredRun, own: OwnFinding) -> RawFinding:
     if all(seat.role != own.role for wave in stored.run.waves for seat in wave.seats):
         installed_card(own.role)
@@ -127,5 +118,5 @@ def _raw(stored: StoredRun, own: OwnFinding) -> RawFinding:
 
 
 def _masked(stored: StoredRun, text: str) -> str:
-    """The parent reads unmasked code, and its words go into reports and later contexts."""
+    """Mask the words of someone who reads unmasked code, since they go into later contexts."""
     return masked(text, stored.run.cleared_secrets, errors="replace")

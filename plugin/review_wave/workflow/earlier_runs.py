@@ -18,7 +18,7 @@ from review_wave.history.reuse import edited
 from review_wave.records.run import CarriedWave, Run
 from review_wave.result.integrity import upgraded, verify
 from review_wave.result.stored_run import last_result
-from review_wave.result.verdict import left_open
+from review_wave.result.verdict import rated_on
 
 
 def branch_of(run: Run) -> str:
@@ -82,7 +82,7 @@ def carried_waves(folder: Path) -> list[CarriedWave]:
             evidence_sha256=each.accepted.sha256,
             files=tuple(path for path in each.wave.files if path in changed),
             reviewers=tuple(
-                r.replace(carried_from=result.run_id, lapsed=None, findings=left_open(r, by_id))
+                r.replace(carried_from=result.run_id, lapsed=None, findings=rated_on(r, by_id))
                 for r in result.reviewers
                 if r.state == "accepted" and r.wave == each.wave.number and not r.carried_from
             ),

@@ -20,6 +20,7 @@ from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
 from review_wave.history.reuse import Sources, plan_review
 from review_wave.hosts.base import Model
+from review_wave.plan.checker import checker_on
 from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
@@ -58,6 +59,7 @@ class Request(NamedTuple):
     gates: bool
     require_independent: bool
     allow_skipped: bool
+    no_check: bool
 
 
 def prepare(
@@ -134,7 +136,6 @@ def _plan(
             *config_files(frozen.trees),
             *(masked(p, cleared) for p in (*brief.guidelines, *base)),
         ),
-        unreadable=tuple(file.path for file in change.files if file.unreadable_bytes),
         checked_out=current_branch(repository),
     )
     branch, runs = branch_of(run), folder.parent
@@ -154,7 +155,13 @@ def _plan(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    return run.replace(waves=waves)
+    checkers = [
+        checker_on("codex", each.model.slug, each.effort, each.model.default_window)
+        for draft in drafts
+        for each in draft.reviewers
+        if each.model and not request.no_check
+    ]
+    return run.replace(waves=waves, checkers=tuple(checkers[:1]))
 
 
 def _freeze(

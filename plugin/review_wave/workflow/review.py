@@ -6,12 +6,15 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from review_wave import store
+from review_wave.errors import Stopped
+from review_wave.hosts.base import Host
 from review_wave.processes import interruptible
 from review_wave.records.result import Report
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, just_prepared
 from review_wave.workflow.access import Access
+from review_wave.workflow.checks import Job, jobs_for, run_checkers
 from review_wave.workflow.conclude import conclude, withdraw
 from review_wave.workflow.daemon import daemon
 from review_wave.workflow.frozen_code import has_moved_on
@@ -20,7 +23,8 @@ from review_wave.workflow.prepare import Request, prepare
 from review_wave.workflow.run import Approval, Terms, Watcher, approve, check_gates, pay
 from review_wave.workflow.status import present
 
-Display = Callable[[], AbstractContextManager[Watcher]]
+# Takes the number of waves.
+Display = Callable[[int], AbstractContextManager[Watcher]]
 
 
 class Reviewing:
@@ -37,24 +41,18 @@ class Reviewing:
         stored = just_prepared(folder, run)
         return present(stored, assemble(stored), False, self._options)
 
-    def run(
-        self, folder: Path, digest: str, timeout: float, gates: bool, cause: str | None
-    ) -> Report:
+    def run(self, folder: Path, digest: str, terms: Terms) -> Report:
         with store.locked(folder):
-            return self._pay(
-                self._approve(folder, digest, Terms(self._user, timeout, gates, cause))
-            )
+            return self._pay(self._approve(folder, digest, terms))
 
-    def detach(
-        self, folder: Path, digest: str, timeout: float, gates: bool, cause: str | None
-    ) -> bool:
+    def detach(self, folder: Path, digest: str, terms: Terms) -> bool:
         """Spend the approval here, so that refusals are seen, and go on in a daemon.
 
         Returns True in the caller once the daemon is at work, and False in the daemon at its end.
         """
 
         with store.locked(folder):
-            spent = self._approve(folder, digest, Terms(self._user, timeout, gates, cause))
+            spent = self._approve(folder, digest, terms)
             with daemon(folder) as is_caller:
                 if not is_caller:
                     self._pay(spent)
@@ -65,24 +63,49 @@ class Reviewing:
             stored, _ = verify(folder)
             require_gates(stored.run.gates)
             withdraw(folder)
-            with self._display() as watch:
+            with self._display(0) as watch:
                 check_gates(stored, interruption, watch)
             self.was_interrupted = interruption.signal == signal.SIGINT
             return self._report(stored)
 
+    def ask(self, folder: Path, job: Job, timeout: float) -> Report:
+        """Have a checker reply to a question. Raises Stopped if it fails."""
+        with store.locked(folder), interruptible() as interruption:
+            stored, _ = verify(folder)
+            withdraw(folder)
+            with self._display(1) as watch:
+                (done,) = run_checkers(
+                    stored.folder, stored.run, [job], self._host, timeout, interruption, watch
+                )
+            report = self._report(stored)
+        if done.failure:
+            raise Stopped("check-failed", f"The checker gave no reply. {done.failure}")
+        return report
+
+    def _host(self, _name: str) -> Host:
+        return self._access.host
+
     def _approve(self, folder: Path, digest: str, terms: Terms) -> Approval:
         stored, _ = verify(folder)
         self._access.host.version()
-        return approve(stored, digest, terms)
+        return approve(stored, digest, self._user, terms)
 
     def _pay(self, spent: Approval) -> Report:
+        folder, run, terms = spent.stored.folder, spent.stored.run, spent.terms
         with interruptible() as interruption:
-            with self._display() as watch:
+            with self._display(len(run.waves)) as watch:
                 pay(spent, self._access.host, interruption, watch)
+                concluded = conclude(folder, run)
+                jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on)
+                if jobs and not terms.no_check and interruption.signal is None:
+                    withdraw(folder)
+                    run_checkers(folder, run, jobs, self._host, terms.timeout, interruption, watch)
+                    concluded = conclude(folder, run)
             self.was_interrupted = interruption.signal == signal.SIGINT
-            return self._report(spent.stored, look=interruption.signal is None)
+            is_stale = interruption.signal is None and has_moved_on(folder, run)
+            return present(*concluded, is_stale, self._options)
 
-    def _report(self, stored: StoredRun, look: bool = True) -> Report:
+    def _report(self, stored: StoredRun) -> Report:
         concluded = conclude(stored.folder, stored.run)
-        is_stale = look and has_moved_on(stored.folder, stored.run)
+        is_stale = has_moved_on(stored.folder, stored.run)
         return present(*concluded, is_stale, self._options)

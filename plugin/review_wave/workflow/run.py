@@ -12,6 +12,7 @@ from review_wave.hosts.base import Host
 from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence
+from review_wave.records.fields import Tier
 from review_wave.records.settings import UserConfig
 from review_wave.result.stored_run import StoredRun
 from review_wave.wave.admission import admit
@@ -28,22 +29,26 @@ Watcher = Callable[[int, str, str, int, int], None]
 
 
 class Terms(NamedTuple):
-    user: UserConfig
+    """The options of a paid run."""
+
     timeout: float
-    gates: bool
     cause: str | None
+    fail_on: Tier | None
+    gates: bool = False
+    no_check: bool = False
 
 
 class Approval(NamedTuple):
     """An approval that has been spent, and what it pays for."""
 
     stored: StoredRun
+    user: UserConfig
     terms: Terms
     attempt: int
     owed: tuple[tuple[int, FrozenPlan, tuple[Evidence, ...]], ...]
 
 
-def approve(stored: StoredRun, digest: str, terms: Terms) -> Approval:
+def approve(stored: StoredRun, digest: str, user: UserConfig, terms: Terms) -> Approval:
     """Check all that can be checked for free, then spend the approval. Needs the run's lock."""
     folder = stored.folder
     if digest != approval_digest(stored):
@@ -58,12 +63,12 @@ def approve(stored: StoredRun, digest: str, terms: Terms) -> Approval:
     owed = []
     for wave in stored.waves:
         if wave.is_owed and wave.frozen:
-            admit(wave.frozen, terms.user)
+            admit(wave.frozen, user)
             failures = failed.get(wave.wave.diff_sha256, ())
             require_may_retry(failures, terms.cause)
             owed.append((wave.wave.number, wave.frozen, tuple(failures)))
     withdraw(folder)
-    return Approval(stored, terms, store.spend(folder, digest), tuple(owed))
+    return Approval(stored, user, terms, store.spend(folder, digest), tuple(owed))
 
 
 def pay(approval: Approval, host: Host, interruption: Interruption, watch: Watcher) -> None:
@@ -79,7 +84,7 @@ def pay(approval: Approval, host: Host, interruption: Interruption, watch: Watch
             try:
                 out = new_output(frozen, frozen.folder / f"attempt-{approval.attempt}")
                 conditions = Conditions(
-                    terms.user,
+                    approval.user,
                     terms.timeout,
                     interruption,
                     partial(watch, number),

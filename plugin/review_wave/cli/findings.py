@@ -1,0 +1,152 @@
+"""The commands that take a finding's id: `show`, `resolve` and `ask`."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from review_wave import store
+from review_wave.cli import decisions, options
+from review_wave.cli.review import can_ask, display
+from review_wave.errors import BadInput, ReviewWaveError
+from review_wave.records.notes import Notes, Ruling
+from review_wave.result.findings import find_finding
+from review_wave.result.stored_run import last_result
+from review_wave.text import count, one_line, size
+from review_wave.workflow.access import Access
+from review_wave.workflow.checks import question_for
+from review_wave.workflow.decisions import record
+from review_wave.workflow.review import Reviewing
+from review_wave.workflow.status import report_of
+
+
+def _complete_id(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
+    try:
+        folder, _rest = _split(context.params.get("words") or (), context.params.get("runs_dir"))
+        result = last_result(folder)
+    except ReviewWaveError:
+        return []
+    return [
+        CompletionItem(finding.id, help=one_line(finding.title))
+        for finding in (result.findings if result else ())
+        if finding.id.startswith(start)
+    ]
+
+
+def _words_argument(metavar: str, required: bool = True) -> options.Decorator:
+    return click.argument(
+        "words", metavar=metavar, nargs=-1, required=required, shell_complete=_complete_id
+    )
+
+
+@click.command()
+@_words_argument("[RUN] [ID]", required=False)
+@options.runs_dir_option
+@options.verdict_options
+def show(words: tuple[str, ...], runs_dir: Path | None, **output: Any) -> int:
+    """Verify a run and print its report, or all that was said of one finding.
+
+    RUN is an id or a folder; by default, this branch's newest review. ID may be shortened.
+    """
+    folder, ids = _split(words, runs_dir)
+    if len(ids) > 1:
+        raise click.UsageError("Give one finding's ID at most.")
+    report = report_of(folder)
+    if not ids:
+        return options.finish(report, **output)
+    findings = (*report.result.findings, *report.result.not_accepted)
+    options.print_finding(report, find_finding(findings, ids[0]), output["form"])
+    return 0
+
+
+@click.command()
+@_words_argument("[RUN] ID...")
+@click.option("--confirm", is_flag=True, help="The defect is real.")
+@click.option("--reject", is_flag=True, help="It is not. It stays in the report, with the reason.")
+@click.option("--why", type=options.words, metavar="TEXT", help="The evidence.")
+@decisions.by_option
+@options.runs_dir_option
+def resolve(
+    words: tuple[str, ...],
+    confirm: bool,
+    reject: bool,
+    why: str | None,
+    by: str,
+    runs_dir: Path | None,
+) -> None:
+    """Confirm or reject findings. The reviewer's own output never changes.
+
+    RUN is by default this branch's newest review. An ID may be shortened.
+    """
+    folder, ids = _split(words, runs_dir)
+    if confirm == reject or not ids:
+        raise click.UsageError("Give a finding's ID, and one of --confirm and --reject.")
+    if by == "agent" and not why:
+        raise click.UsageError("An agent must give its evidence with --why.")
+    why = why or "No reason was given."
+    rulings = (Ruling(finding=i, action="confirm" if confirm else "reject", why=why) for i in ids)
+    notes = Notes(decisions=tuple(rulings))
+    decisions.acknowledge_notes(notes, *record(folder, notes, by))
+
+
+@click.command()
+@_words_argument("[RUN] ID TEXT")
+@click.option("--yes", "-y", is_flag=True, help="Approve the paid call without being asked.")
+@options.timeout_option("--timeout", "The checker's deadline.")
+@options.codex_option
+@options.runs_dir_option
+@options.format_option
+def ask(
+    words: tuple[str, ...],
+    yes: bool,
+    timeout: float,
+    codex: str | None,
+    runs_dir: Path | None,
+    form: str,
+) -> int:
+    """Put a question or an objection about a finding to a fresh checker (paid)."""
+    folder, rest = _split(words, runs_dir)
+    if len(rest) != 2 or not 0 < len(rest[1].strip()) <= options.WORDS_CHARACTERS:
+        limit = f"{options.WORDS_CHARACTERS:,} characters"
+        raise click.UsageError(f"Give a finding's ID, then a question of up to {limit} in quotes.")
+    report = report_of(folder)
+    finding = find_finding(report.result.findings, rest[0])
+    job = question_for(report.run, report.result, finding, rest[1])
+    checker = job.checker
+    terms = (
+        f"This sends finding {finding.id}, its code and your words to {checker.model} through "
+        f"{checker.host.title()}, under your own login and quota. It may also take "
+        f"{count(checker.look_calls, 'look')} at the code, of {size(checker.look_bytes)} in all."
+    )
+    if not yes:
+        click.echo(one_line(terms), err=True)
+        if not can_ask():
+            click.echo("Nothing was sent. To approve it, add --yes.", err=True)
+        if not (can_ask() and click.confirm("Ask now?", err=True)):
+            return 3
+    report = Reviewing(Access(codex), display).ask(folder, job, timeout)
+    options.print_finding(report, find_finding(report.result.findings, finding.id), form)
+    return 0
+
+
+COMMANDS = [show, resolve, ask]
+
+
+def _split(words: tuple[str, ...], runs_dir: Path | None) -> tuple[Path, tuple[str, ...]]:
+    """Give the run, and the words after it. A first word that could be a finding's id is one."""
+    if not words or (re.fullmatch(r"[0-9a-f]{1,8}(-\d{1,3})?", words[0]) and not _is_run(words[0])):
+        return store.find_run(None, runs_dir), words
+    try:
+        return store.find_run(words[0], runs_dir), words[1:]
+    except BadInput as error:
+        if store.is_run_id(words[0]) or os.sep in words[0]:
+            raise
+        message = f"{words[0]!r} is neither a run nor a finding's id."
+        raise BadInput(error.code, message, error.next_step) from None
+
+
+def _is_run(word: str) -> bool:
+    return any(Path(word, name).exists() for name in (store.RUN, "plan.json"))

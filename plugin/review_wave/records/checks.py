@@ -1,0 +1,44 @@
+"""What a checker answers, and what is kept of its task."""
+
+from review_wave.records import Exchanged, Record
+from review_wave.records.evidence import Controls, Usage
+from review_wave.records.review import Check, Outcome, Proof
+
+
+class RawCheck(Record):
+    finding: str
+    outcome: Outcome
+    same_as: str | None
+    citation: str
+    why: str
+    script: str | None
+
+
+class CheckAnswer(Exchanged):
+    """A checker's word on each finding that it was given."""
+
+    checks: tuple[RawCheck, ...]
+
+
+class Checked(Record):
+    """One check as it counts. It follows the claims if their finding gets another id."""
+
+    finding: str
+    claims: tuple[str, ...]
+    check: Check
+    same_as: str | None = None
+    proof: Proof | None = None
+
+
+class CheckerRun(Record):
+    """One checker's task. Its context, raw answer and looks are stored beside this."""
+
+    host: str
+    model: str
+    effort: str
+    controls: Controls | None
+    usage: Usage
+    began_at_ms: int
+    duration_ms: int
+    checked: tuple[Checked, ...]
+    failure: str | None = None

@@ -1,0 +1,192 @@
+"""Has a fresh checker try to refute findings, and stores what it said."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files, limits, records, store
+from review_wave.change import Rules, decode, read_change
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
+from review_wave.git.freeze import Frozen
+from review_wave.git.trees import Trees
+from review_wave.hosts.base import Budget, Host, Outcome, Task
+from review_wave.plan.checker import checker_context, checker_on, checker_schema
+from review_wave.processes import Interruption
+from review_wave.records.checks import CheckAnswer, Checked, CheckerRun
+from review_wave.records.evidence import ToolLog, Usage
+from review_wave.records.fields import Side, Tier
+from review_wave.records.result import Result
+from review_wave.records.review import Check, Finding
+from review_wave.records.run import Checker, Run
+from review_wave.result import citations
+from review_wave.result.checks import outcome_of, unchecked
+from review_wave.result.claims import SCREEN
+from review_wave.result.stored_run import CHECKER_RUN, checker_folders
+from review_wave.secrets import masked
+from review_wave.wave.tasks import run_tasks
+from review_wave.workflow.frozen_code import read_lines, trees_of
+from review_wave.workflow.run import WAVES_AT_ONCE, Watcher
+
+
+class Job(NamedTuple):
+    """One checker's work."""
+
+    wave: int
+    checker: Checker
+    findings: Sequence[Finding]
+    # The other open findings, which one of its own may turn out to repeat.
+    others: Sequence[Finding] = ()
+    question: str | None = None
+
+
+def jobs_for(run: Run, result: Result, fail_on: Tier | None) -> list[Job]:
+    """Share out the findings that fail the review: a checker for each wave, and for each host."""
+    waves = {i: r.wave for r in result.reviewers if not r.carried_from for i in r.findings}
+    due = unchecked(result, fail_on) if run.checkers and result.status != "failed" else []
+    shares = defaultdict(list)
+    for finding in due:
+        shares[waves.get(finding.id, 1), checker_for(run.checkers, finding)].append(finding)
+    still_open = [finding for finding in result.findings if finding.is_open]
+    return [
+        Job(wave, checker, own, [f for f in still_open if f not in own and waves.get(f.id) == wave])
+        for (wave, checker), own in shares.items()
+    ]
+
+
+def question_for(run: Run, result: Result, finding: Finding, question: str) -> Job:
+    """A run that planned no checker lends it the model of a reviewer."""
+    lent = [
+        checker_on(r.host or "codex", r.model, r.effort, None)
+        for r in result.reviewers
+        if r.model and r.effort
+    ]
+    if SCREEN in finding.roles or not (checkers := run.checkers or lent):
+        message = f"No model reviewed finding {finding.id}, so there is no checker to ask."
+        raise BadInput("no-checker", message, "Decide it with `review-wave resolve`.")
+    return Job(1, checker_for(checkers, finding), [finding], question=question)
+
+
+def checker_for(checkers: Sequence[Checker], finding: Finding) -> Checker:
+    """If there is a choice, the checker of a host that did not raise the finding."""
+    return min(checkers, key=lambda checker: any(c.host == checker.host for c in finding.claims))
+
+
+def run_checkers(
+    folder: Path,
+    run: Run,
+    jobs: Sequence[Job],
+    hosts: Callable[[str], Host],
+    timeout: float,
+    interruption: Interruption,
+    watch: Watcher,
+) -> list[CheckerRun]:
+    """Run and store the jobs. The caller holds the run's lock, and has withdrawn its result."""
+
+    def work(job: Job, out: Path) -> CheckerRun:
+        def show(outcome: Outcome) -> None:
+            ended = "failed" if outcome.failure else "done"
+            tokens = outcome.usage.input_tokens + outcome.usage.output_tokens
+            state = ended if outcome.status else outcome.activity
+            watch(job.wave, "checker", state, len(outcome.files_read), tokens)
+
+        began, checker = time.time(), job.checker
+        outcome, failure = None, None
+        checked: tuple[Checked, ...] = ()
+        try:
+            task, given, trees = _task(folder, run, job)
+            files.write(out / "context.md", task.context.encode())
+            batch = run_tasks(
+                hosts(checker.host),
+                [task],
+                trees,
+                timeout=timeout,
+                interruption=interruption,
+                cleared=run.cleared_secrets,
+                watch=show,
+            )
+            outcome = batch.outcomes[0]
+            raw = (outcome.answer or "").encode(errors="replace")
+            files.write(out / "answer.json", raw)
+            files.write(out / "looks.json", records.dump(ToolLog(calls=tuple(outcome.calls))))
+            batch.answer()
+            checked = _read_answer(folder, run, job._replace(findings=given), raw)
+        except ReviewWaveError as error:
+            failure = error.message
+        done = CheckerRun(
+            host=checker.host,
+            model=checker.model,
+            effort=checker.effort,
+            controls=outcome.controls if outcome else None,
+            usage=outcome.usage if outcome else Usage(),
+            began_at_ms=int(began * 1000),
+            duration_ms=int((time.time() - began) * 1000),
+            checked=checked,
+            failure=failure,
+        )
+        files.write(out / CHECKER_RUN, records.dump(done))
+        return done
+
+    first = max((int(path.name) for path in checker_folders(folder)), default=0) + 1
+    outs = [folder / store.CHECKS / f"{number:03}" for number in range(first, first + len(jobs))]
+    with ThreadPoolExecutor(WAVES_AT_ONCE) as pool:
+        return list(pool.map(work, jobs, outs))
+
+
+def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]:
+    if not (trees := trees_of(folder, run)) or not trees.exist():
+        raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.")
+    paths = {finding.path for finding in job.findings if finding.path}
+    sides: set[Side] = {finding.side for finding in job.findings}
+    code: dict[tuple[str, str], list[str]] = {
+        (side, path): lines
+        for side in sides
+        for path, lines in read_lines(folder, run, side, paths).items()
+    }
+    names = {n for f in run.files if f.path in paths for n in (f.path, f.renamed_from) if n}
+    frozen = Frozen(trees, "range", "", None, None, None, (), "", ())
+    rules = Rules(cleared=frozenset(run.cleared_secrets), reviewed=frozenset(names))
+    patches = {file.path: decode(file.patch) for file in read_change(frozen, rules).files}
+    checker = job.checker
+    text, given = checker_context(job.findings, job.others, code, patches, checker, job.question)
+    task = Task(
+        name="checker",
+        context=masked(text, run.cleared_secrets, errors="replace"),
+        schema=checker_schema(given, job.others),
+        model=checker.model,
+        effort=checker.effort,
+        window=checker.window,
+        look=Budget(calls=checker.look_calls, bytes=checker.look_bytes),
+    )
+    return task, given, trees
+
+
+def _read_answer(folder: Path, run: Run, job: Job, raw: bytes) -> tuple[Checked, ...]:
+    """Of two checks of one finding, the one that does not refute it counts."""
+    if len(raw) > limits.ANSWER:
+        raise Stopped("answer-too-large", f"Its answer has more than {limits.ANSWER:,} bytes.")
+    answer = records.load(CheckAnswer, raw, "Its answer")
+    said = {c.finding: c for c in sorted(answer.checks, key=lambda c: c.outcome != "refuted")}
+    places = citations.check([c.citation for c in said.values()], partial(read_lines, folder, run))
+    checked = []
+    for finding in job.findings:
+        if given := said.get(finding.id):
+            outcome, why = outcome_of(given, finding, places[given.citation])
+            check = Check(
+                outcome=outcome,
+                why=why,
+                citation=given.citation,
+                host=job.checker.host,
+                model=job.checker.model,
+                question=job.question,
+            )
+            claims = tuple(claim.id for claim in finding.claims)
+            checked.append(
+                Checked(finding=finding.id, claims=claims, check=check, same_as=given.same_as)
+            )
+    if not checked:
+        raise Stopped("answer-invalid", "Its answer has no check of these findings.")
+    return tuple(checked)

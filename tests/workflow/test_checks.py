@@ -1,0 +1,161 @@
+"""A fresh checker tries to refute what would fail the review. Its answers are scripted."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from support.credentials import github_token
+from support.provider import check, checks, finding, http_error, look, review, say
+from support.stories import BUG, OFF_BY_ONE, finds, paid, returns_earlier
+
+GUARD = "pager.py:2: start = number * size"
+
+
+def refutes(citation=GUARD):
+    return lambda request: checks(request, "refuted", citation)
+
+
+@pytest.fixture(autouse=True)
+def faulty(provider):
+    provider.script = finds(OFF_BY_ONE)
+
+
+def test_a_failing_finding_is_checked_once_with_its_code(cli, project, provider):
+    outcome = paid(cli)
+    (found,), (request,) = outcome.json["findings"], provider.checks
+    assert (outcome.code, found["check"]["outcome"], request.tools) == (1, "upheld", ["look"])
+    assert "+3|     return items[start:start + size - 1]" in request.context
+    assert "-|     return items[start:start + size]" in request.context
+    assert outcome.json["usage"]["input_tokens"] == 2000
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("open")
+    assert paid(cli).json["findings"][0]["check"] == found["check"] and len(provider.checks) == 1
+
+
+def test_only_what_would_fail_the_review_is_checked(cli, provider):
+    assert paid(cli, "--no-check").code == 1
+    provider.script = finds(OFF_BY_ONE | {"tier": "medium"}, rating=2)
+    assert paid(cli, "--full").code == 0 and not provider.checks
+    assert paid(cli, "--full", "--fail-on", "medium").code == 1 and len(provider.checks) == 1
+
+
+def test_a_refuted_finding_stays_in_the_report_and_its_rating_lapses(cli, provider):
+    provider.script = finds(OFF_BY_ONE, finding("wordy", GUARD, tier="nit"))
+    provider.checker = refutes()
+    outcome = paid(cli)
+    refuted = outcome.json["findings"][-1]
+    assert (outcome.code, refuted["disposition"]) == (0, "rejected")
+    assert refuted["check"]["why"] in cli("show", refuted["id"][:4]).out
+    assert cli("verify").code == paid(cli).code == 0 and len(provider.requests) == 1
+    cli("resolve", refuted["id"], "--confirm")
+    assert cli("show").code == 1
+
+
+def test_a_refutation_ends_with_the_trees_that_it_was_made_on(cli, project, provider):
+    provider.checker = refutes()
+    assert paid(cli).code == 0
+    project.write("app.py", "print()\n")
+    provider.checker = checks
+    assert paid(cli).code == 1
+
+
+@pytest.mark.parametrize(
+    ("tier", "citation"), [("high", "pager.py:2: if size < 1: raise"), ("security", GUARD)]
+)
+def test_an_invented_citation_or_a_security_finding_leaves_it_open(cli, provider, tier, citation):
+    provider.script, provider.checker = finds(OFF_BY_ONE | {"tier": tier}), refutes(citation)
+    outcome = paid(cli)
+    assert (outcome.code, outcome.json["findings"][0]["check"]["outcome"]) == (1, "unsure")
+
+
+def test_a_secret_is_not_checked_and_no_checker_sees_it(cli, project, provider):
+    project.write("keys.py", f"key = '{github_token()}'\n")
+    provider.script = finds(finding("leak", "keys.py:1: key = ", f"Why: {github_token()}"))
+    provider.checker = lambda r: (
+        refutes()(r) if r.tool_outputs else look(r, read=[{"path": "keys.py"}])
+    )
+    outcome = paid(cli)
+    assert (outcome.code, outcome.json["findings"][0]["roles"]) == (1, ["secret-screen"])
+    assert len(provider.checks) == 2 and github_token().encode() not in provider.checks[1].raw
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [http_error(429), say("Looks fine."), say('{"checks": []}')],
+    ids=["429", "prose", "none"],
+)
+def test_a_checker_that_fails_changes_nothing(cli, provider, reply):
+    provider.checker = lambda request: reply
+    outcome = paid(cli)
+    assert (outcome.code, outcome.json["status"]) == (1, "complete")
+    assert "check" not in outcome.json["findings"][0]
+    assert "checker failed" in " ".join(outcome.json["limits"]) and cli("verify").code == 0
+
+
+@pytest.mark.parametrize(("second_author", "left"), [("challenger", 1), ("sw-engineer", 2)])
+def test_the_checker_joins_two_reviewers_duplicates(cli, provider, second_author, left):
+    other = finding(
+        "caller-sees-less", "app.py:3: print(page([1, 2, 3], 0, 2))", "Why: it is short."
+    )
+    raised = [("sw-engineer", OFF_BY_ONE), (second_author, other)]
+    provider.script = lambda r: review(r, 2, [found for role, found in raised if role == r.role])
+
+    def joins(request):
+        first, second = request.checked_ids
+        return say(json.dumps({"checks": [check(first), check(second, same_as=first)]}))
+
+    provider.checker = joins
+    report = paid(cli, "--role", "sw-engineer", "--role", "challenger").json
+    assert len(report["findings"]) == left
+    assert sum(len(found["claims"]) for found in report["findings"]) == 2
+    cli("resolve", *(found["id"][:5] for found in report["findings"]), "--reject")
+    assert cli("show").code == 0
+
+
+def test_an_edited_check_breaks_the_chain(cli, provider):
+    path = Path(paid(cli).json["run_dir"], "checks/001/checker.json")
+    path.write_text(path.read_text().replace("upheld", "refuted"))
+    assert "chain-broken" in cli("show").err
+
+
+def test_ask_spends_only_when_approved_and_records_the_reply(cli, provider):
+    id_ = paid(cli, "--no-check").json["findings"][0]["id"]
+    assert cli("ask", id_[:3], "Is it by design?").code == 3 and not provider.checks
+    provider.checker = refutes()
+    asked = cli("ask", id_[:3], "Is it by design?", "--yes")
+    assert asked.code == 0 and "Is it by design?" in provider.checks[0].context
+    assert "Is it by design?" in cli("show", id_).out and cli("show").code == 0
+    provider.checker = checks
+    cli("ask", id_, "But a page is short.", "--yes")
+    outcome = cli("show", "--format", "json")
+    assert (outcome.code, len(outcome.json["findings"][0]["replies"])) == (1, 2)
+    provider.checker = lambda request: http_error(429)
+    assert "check-failed" in cli("ask", id_, "Again?", "--yes").err and cli("show").code == 1
+
+
+def test_the_users_own_finding_is_not_refuted(cli, provider):
+    provider.script, provider.checker = review, refutes()
+    run = paid(cli).json["run_id"]
+    own = (
+        "--role",
+        "challenger",
+        "--tier",
+        "high",
+        "--title",
+        "Short",
+        "--cite",
+        BUG,
+        "--why",
+        "So.",
+    )
+    id_ = cli("add", run, *own).out.split()[1]
+    assert cli("ask", run, id_, "Am I right?", "--yes").code == 0
+    assert cli("show").code == 1
+
+
+def test_a_shell_completes_the_ids_of_findings(cli, machine):
+    id_ = paid(cli).json["findings"][0]["id"]
+    words = {"COMP_WORDS": "review-wave resolve ", "COMP_CWORD": "2"}
+    machine.env |= words | {"_REVIEW_WAVE_COMPLETE": "bash_complete"}
+    assert cli().out == f"plain,{id_}\n"
