@@ -135,8 +135,9 @@ def test_a_secret_in_those_instructions_stops_before_anything_is_sent(cli, machi
     _, evidence = stopped(outcome, machine, "instructions-hold-secret")
     assert "AGENTS.md, line 2" in evidence["failure_message"] and provider.requests == []
     assert github_token() not in outcome.out + outcome.err
+    assert cli("doctor").code == 3
     cli("allow-secret", re.search(r"fingerprint (\w+)", evidence["failure_message"])[1])
-    assert paid(cli, "--quick").code == 0
+    assert (cli("doctor").code, paid(cli, "--quick").code) == (0, 0)
 
 
 def test_codexs_own_tools_are_not_there_to_call(cli, machine, provider):

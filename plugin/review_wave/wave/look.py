@@ -178,9 +178,9 @@ class Look:
                 return self._search(_convert(request, _Search))
             return self._list(_convert(request, _List))
         except (ReviewWaveError, OSError, ValueError) as error:
-            cause = one_line(str(error))[: 2 * _NOTE_BYTES]
+            cause = self._view.masked(one_line(str(error)))[: 2 * _NOTE_BYTES]
             if not isinstance(error, BadInput) and getattr(error, "code", "") != "search-too-slow":
-                self._trouble = self._view.masked(cause)
+                self._trouble = cause
             return _Part([f"{cause}\n".encode()], lambda _: "", is_served=False)
 
     def _read(self, asked: _Read) -> _Part:
@@ -235,7 +235,7 @@ class Look:
             if shown == len(places):
                 return "" if shown else _NO_MATCH
             path, line = places[shown]
-            rest = f"all from {one_line(path)[-100:]} line {line} on"
+            rest = f"all from {self._view.masked(one_line(path))[-100:]} line {line} on"
             return f"Left out: {rest}. Narrow the path or pattern, or give context=0."
 
         return _Part(found, note)

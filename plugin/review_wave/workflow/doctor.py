@@ -1,12 +1,15 @@
 """Checking, at no cost, everything that a review will need."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave import __version__, digest, hosts
+from review_wave.config import cleared_secrets
 from review_wave.errors import ReviewWaveError
 from review_wave.git.process import Git
+from review_wave.git.repository import Repository
 from review_wave.hosts.base import Task
 from review_wave.plan.capacity import model_for
 from review_wave.plan.cards import installed_card, installed_roles
@@ -49,8 +52,17 @@ def _models(access: Access) -> list[str]:
 
 def _controls(access: Access) -> str:
     task = Task(name="doctor", context="", schema={}, model=_models(access)[0], effort="low")
+    cleared: Collection[str] = ()
+    with suppress(ReviewWaveError):
+        cleared = cleared_secrets(Repository.discover(Path.cwd()).common_dir)
     batch = run_tasks(
-        access.host, [task], None, timeout=60, interruption=Interruption(), ready=lambda: False
+        access.host,
+        [task],
+        None,
+        timeout=60,
+        interruption=Interruption(),
+        cleared=cleared,
+        ready=lambda: False,
     )
     if batch.failure:
         raise batch.failure
