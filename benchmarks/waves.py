@@ -15,6 +15,7 @@ from review_wave.wave import look
 from review_wave.wave.answers import output_schema
 from support import handmade
 from support.machine import ROOT
+from support.plans import APPROVAL
 from support.provider import review, say
 from timing import race, row
 from workbench import FOUR, LAUNCHER, Workbench
@@ -132,7 +133,7 @@ def largest_wave(bench: Workbench) -> Iterator[str]:
 
 
 def plan_review(bench: Workbench) -> Iterator[str]:
-    bench.provider.script = lambda _: say("Nothing material.\n\nVERDICT: APPROVED")
+    bench.provider.script = lambda _: say(APPROVAL)
     for files, plan_bytes in ((300, 5_000), (5_000, 100_000)):
         repo, plan = bench.repository(f"plan-{files}", files, 0, 3_000), bench.folder / "plan.md"
         plan.write_text(next(bench.sources(plan_bytes, plan_bytes * 3 // 2))[1])
@@ -152,4 +153,4 @@ def plan_review(bench: Workbench) -> Iterator[str]:
         )
         took, bare = race(ours, theirs, rounds=11)
         work = f"`run_codex_review.sh`, {size(plan.stat().st_size)}, {files:,} files"
-        yield row(work, took, "`codex exec`", bare, 2)
+        yield row(work, took, "`codex exec`", bare, 2.5)

@@ -1,3 +1,6 @@
+import threading
+import time
+
 import pytest
 
 from support.plans import APPROVAL, Tokens
@@ -20,3 +23,25 @@ def review(cli, provider, plan, feedback):
     provider.script = lambda _request: say(APPROVAL)
     files = ("--plan-file", plan, "--feedback-file", feedback)
     return lambda *args, **options: Tokens(cli("plan-review", *files, *args, **options))
+
+
+@pytest.fixture
+def held(provider, review):
+    """Keep Codex waiting for its answer. The event is set once it has asked."""
+    asked, over = threading.Event(), threading.Event()
+    provider.script = lambda _request: (asked.set(), over.wait(90), say(APPROVAL))[-1]
+    yield asked
+    over.set()
+
+
+@pytest.fixture
+def gone(machine):
+    """Wait a little for the machine's processes to end, and say whether they did."""
+
+    def wait():
+        deadline = time.monotonic() + 15
+        while machine.processes() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return machine.processes() == []
+
+    return wait

@@ -8,7 +8,7 @@ def test_events_are_masked_and_stay_json(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     key, log = key_lines(), Log("one")
     output = "\n".join([f'"{github_token()}" \\ é', *key, "db://a:Zq81hhTw@h"])
-    log.add({"item": {"outputs": [output], "exit_code": 0}})
+    log.add("item.completed", item={"outputs": [output], "exit_code": 0})
     item = json.loads(log.path.read_text())["item"]
     lines = item["outputs"][0].split("\n")
     assert lines[0] == '"[masked github-token]" \\ é' and item["exit_code"] == 0

@@ -1,13 +1,23 @@
 import hashlib
 import json
+import shutil
 import signal
-import threading
+import subprocess
 import uuid
 
 import pytest
 
 from support.machine import Outcome
-from support.plans import APPROVAL, Tokens, in_turn, last_prompt, objection, tool_call
+from support.plans import (
+    APPROVAL,
+    FEEDBACK,
+    Tokens,
+    in_turn,
+    last_prompt,
+    looking,
+    objection,
+    plan_answer,
+)
 from support.provider import CREATED, completed, done, http_error, message, say, stream
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" + "k1L2m3N4o5P6q7R8"
@@ -27,7 +37,7 @@ def test_two_rounds_share_a_session_and_a_log(review, provider, machine, plan, f
     first = review(*sidecars)
     assert first.first == "VERDICT:NEEDS_CHANGES"
     assert uuid.UUID(first.log_id).version == 4
-    assert feedback.read_text() == objection() + "\n"
+    assert feedback.read_text() == FEEDBACK
     for part in ("broad audit", "Page through results.", str(plan), plan.read_text()):
         assert part in last_prompt(provider)
     assert "Accepted finding" not in last_prompt(provider)
@@ -72,7 +82,7 @@ def test_the_largest_plan_arrives_whole(review, provider, plan):
 
 
 def test_the_model_is_the_flag_then_the_configuration_then_sol(review, provider, machine):
-    assert "does not list gpt-5.3-codex" in review().err
+    assert review().err == ""
     assert provider.requests[-1].body["model"].endswith("-sol")
     config = machine.home / ".config" / "review-wave" / "config.toml"
     config.parent.mkdir(parents=True)
@@ -80,16 +90,19 @@ def test_the_model_is_the_flag_then_the_configuration_then_sol(review, provider,
     review()
     assert provider.requests[-1].body["model"] == "gpt-6-luna"
     assert provider.requests[-1].body["reasoning"]["effort"] == "low"
-    assert review("--codex-model", "gpt-5.3-codex").first == "VERDICT:APPROVED"
+    retired = review("--codex-model", "gpt-5.3-codex")
+    assert retired.first == "VERDICT:APPROVED" and "no longer lists gpt-5.3-codex" in retired.err
+    assert provider.requests[-1].tools == ["look"]
     assert provider.requests[-1].body["model"] == "gpt-5.3-codex"
 
 
 @pytest.mark.parametrize("session", ["01a2d547-e4ca-7d41-bce3-c0e6a0ba72d2", "abc-123", "--last"])
 def test_a_lost_session_falls_back_with_the_feedback(review, provider, feedback, session):
-    feedback.write_text(objection())
+    feedback.write_text(FEEDBACK)
     tokens = review("--round=2", f"--session-id={session}")
     assert tokens.first == "VERDICT:APPROVED" and tokens.session not in (session, "none")
-    assert len(provider.requests) == 1 and objection() in last_prompt(provider)
+    assert len(provider.requests) == 1 and FEEDBACK in last_prompt(provider)
+    assert "cannot be resumed" in tokens.err
 
 
 CUT = stream(CREATED, done(message(APPROVAL)))
@@ -101,7 +114,7 @@ REROUTED = say(APPROVAL)._replace(headers=(("openai-model", "other"),))
     [
         (http_error(401, message=f"bad\nkey {TOKEN}"), "CODEX_FAILED:provider-unauthorized"),
         (http_error(429), "CODEX_FAILED:provider-rate-limited"),
-        (http_error(400, message="no such model"), "no such model"),
+        (http_error(400, message="no such model"), "CODEX_FAILED:provider-"),
         (CUT, "CODEX_FAILED:provider-stream-cut"),
         (REROUTED, "CODEX_FAILED:model-rerouted"),
         (say("I would rather not."), "CODEX_FAILED:verdict-missing"),
@@ -115,7 +128,7 @@ def test_a_failed_round_is_paid_once_and_loses_nothing(review, provider, feedbac
     tokens = review("--round=2", "--session-id", session)
     assert token in tokens.first and TOKEN not in tokens.first
     assert tokens.session == session and len(provider.requests) == 2
-    assert feedback.read_text() == objection() + "\n"
+    assert feedback.read_text() == FEEDBACK
 
 
 def test_an_approval_from_a_cut_attempt_does_not_outlive_it(review, provider, machine):
@@ -126,8 +139,8 @@ def test_an_approval_from_a_cut_attempt_does_not_outlive_it(review, provider, ma
 
 
 def test_an_approval_before_more_work_is_not_the_answer(review, provider):
-    work = {"type": "function_call", "name": "exec_command", "call_id": "1"}
-    work["arguments"] = json.dumps({"cmd": "ls"})
+    work = {"type": "function_call", "name": "look", "call_id": "1"}
+    work["arguments"] = json.dumps({"list": [{}]})
     early = stream(CREATED, done(message(APPROVAL)), done(work), completed())
     provider.script = in_turn(early, stream(CREATED, completed()))
     assert review().first == "CODEX_EMPTY"
@@ -138,25 +151,79 @@ def test_an_edit_during_the_review_voids_the_approval(review, provider, plan):
     assert review().first.startswith("CODEX_FAILED:plan-changed")
 
 
-def test_the_deadline_ends_a_running_command(review, provider, machine):
-    slow = json.dumps({"cmd": "sleep 60", "yield_time_ms": 30_000})
-    provider.script = in_turn(objection(), tool_call("exec_command", arguments=slow))
-    session = review().session
-    tokens = review("--timeout=3", "--session-id", session)
+def test_the_deadline_ends_a_silent_turn(review, provider, machine, held):
+    tokens = review("--timeout=8")
     assert tokens.first.startswith("CODEX_FAILED:deadline-exceeded")
-    assert len(provider.requests) == 2 and machine.processes() == []
+    assert len(provider.requests) == 1 and machine.processes() == []
 
 
-def test_a_signal_gives_tokens_and_leaves_nothing(provider, machine, project, plan, feedback):
-    asked, over = threading.Event(), threading.Event()
-    provider.script = lambda _request: (asked.set(), over.wait(30), say(APPROVAL))[-1]
+def test_a_signal_gives_tokens_and_leaves_nothing(machine, project, plan, feedback, held):
     files = ("--plan-file", plan, "--feedback-file", feedback)
     process = machine.start("plan-review", *files, cwd=project.path)
-    assert asked.wait(30)
+    assert held.wait(60)
     process.send_signal(signal.SIGTERM)
     tokens = Tokens(Outcome(process))
-    over.set()
     assert tokens.first.startswith("CODEX_FAILED:interrupted") and machine.processes() == []
+
+
+def test_nothing_outlives_sigkill(review, provider, machine, project, plan, feedback, held, gone):
+    files = ("--plan-file", plan, "--feedback-file", feedback)
+    process = machine.start("plan-review", *files, cwd=project.path)
+    assert held.wait(60) and len(machine.processes()) > 1
+    process.kill()
+    process.communicate()
+    assert gone() and len(provider.requests) == 1
+    (frozen,) = machine.home.glob(".closedloop-ai/plan-with-codex/frozen/*")
+    provider.script = in_turn(APPROVAL)
+    review()
+    assert list(frozen.parent.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "token"),
+    [
+        (
+            "Blocker: Die Tabelle wird gelöscht.\n\nVERDICT: APPROVED",
+            "CODEX_FAILED:verdict-missing",
+        ),
+        (plan_answer("APPROVED", "数据会丢失", severity="blocker"), "VERDICT:NEEDS_CHANGES"),
+        (plan_answer("APPROVED", summary="I did not find any blockers."), "VERDICT:APPROVED"),
+    ],
+    ids=["prose", "a finding", "a negation"],
+)
+def test_only_the_verdict_with_no_finding_approves(review, provider, answer, token):
+    provider.script = in_turn(answer)
+    assert review().first.startswith(token)
+    asked = provider.requests[-1].body["text"]["format"]
+    assert asked["strict"] and asked["schema"]["required"] == ["findings", "summary", "verdict"]
+
+
+def test_no_dear_tier_no_shell_and_no_bubblewrap(review, provider, machine):
+    machine.configure_codex(top='service_tier = "fast"\nsandbox_mode = "danger-full-access"')
+    (machine.bin / "bwrap").write_text("#!/bin/sh\nexit 1\n")
+    (machine.bin / "bwrap").chmod(0o755)
+    provider.script = looking(read=[{"path": "pager.py"}])
+    first = review()
+    second = review("--round=2", "--session-id", first.session)
+    assert (second.first, second.session) == ("VERDICT:APPROVED", first.session)
+    assert len(provider.requests) == 4 and "size - 1" in provider.requests[-1].tool_outputs[-1]
+    for request in provider.requests:
+        assert request.tools == ["look"] and "service_tier" not in request.body
+    events = map(json.loads, log_of(machine, second).read_text().splitlines())
+    call, answer = (event["item"] for event in events if "item" in event)
+    assert (call["paths"], answer["text"]) == (["pager.py"], APPROVAL)
+
+
+def test_a_session_of_codex_exec_is_not_resumed(review, provider, machine, project, feedback):
+    argv = [machine.codex, "exec", "--json", "-"]
+    events = subprocess.check_output(argv, input=TOKEN.encode(), cwd=project.path, env=machine.env)
+    session = json.loads(events.splitlines()[0])["thread_id"]
+    feedback.write_text(FEEDBACK)
+    tokens = review("--round=2", "--session-id", session)
+    assert tokens.first == "VERDICT:APPROVED" and tokens.session != session
+    before, now = provider.requests
+    assert TOKEN.encode() in before.raw and TOKEN.encode() not in now.raw
+    assert now.tools == ["look"] and FEEDBACK in last_prompt(provider)
 
 
 def test_secrets_are_masked_unless_cleared(review, cli, provider, plan, project):
@@ -203,5 +270,6 @@ def test_a_missing_or_misconfigured_codex_is_named(review, machine):
     machine.configure_codex(top="approval_policy = 7")
     assert "config" in review().first
     machine.codex.unlink()
+    (machine.bin / "git").symlink_to(shutil.which("git"))
     machine.env["PATH"] = str(machine.bin)
     assert review().first.startswith("CODEX_FAILED:codex-missing")

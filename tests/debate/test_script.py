@@ -1,16 +1,15 @@
 """run_codex_review.sh and the launcher, from a folder with spaces in its name."""
 
+import os
 import shlex
 import shutil
 import subprocess
 import sys
-import threading
 
 import pytest
 
 from support.machine import ROOT, Outcome
 from support.plans import APPROVAL, Tokens, in_turn
-from support.provider import say
 
 
 @pytest.fixture
@@ -39,7 +38,7 @@ def script(tmp_path, machine, project, plan, feedback):
 def test_a_round_through_the_script(script, provider):
     provider.script = in_turn(APPROVAL)
     tokens = Tokens(Outcome(script("--log-id", "mine")))
-    assert (tokens.first, tokens.log_id) == ("VERDICT:APPROVED", "mine") and "Using" in tokens.err
+    assert (tokens.first, tokens.log_id) == ("VERDICT:APPROVED", "mine")
 
 
 def test_a_failed_set_up_is_three_tokens(script, machine):
@@ -49,12 +48,16 @@ def test_a_failed_set_up_is_three_tokens(script, machine):
     assert tokens.log_id == "mine"
 
 
-def test_a_signal_to_the_script_reaches_codex(script, provider, machine):
-    asked, over = threading.Event(), threading.Event()
-    provider.script = lambda _request: (asked.set(), over.wait(30), say(APPROVAL))[-1]
+def test_a_signal_to_the_script_reaches_codex(script, held, gone):
     process = script()
-    assert asked.wait(30)
+    assert held.wait(60)
     process.terminate()
-    tokens = Tokens(Outcome(process))
-    over.set()
-    assert tokens.first.startswith("CODEX_FAILED:interrupted") and machine.processes() == []
+    assert Tokens(Outcome(process)).first.startswith("CODEX_FAILED:interrupted") and gone()
+
+
+def test_nothing_outlives_a_killed_script(script, machine, held, gone):
+    process = script()
+    assert held.wait(60)
+    process.kill()
+    process.communicate()
+    assert gone() and os.listdir(machine.env["TMPDIR"]) == []

@@ -1,7 +1,7 @@
 """The two plan skills in the real Claude Code, with both models scripted."""
 
 from support.hosts import HOSTED, Skill
-from support.plans import APPROVAL, in_turn, last_prompt, objection
+from support.plans import APPROVAL, FEEDBACK, in_turn, last_prompt, objection
 from support.playing import ClaudeTools, debate_a_plan, review_a_plan
 from support.provider import say
 
@@ -18,7 +18,7 @@ def test_codex_review_runs_when_the_user_invokes_it(claude, provider, project):
 
     said = claude.turn("/review-wave:codex-review --plan-file 'my plan.md'", fork)
     assert "VERDICT:NEEDS_CHANGES\nCODEX_SESSION:" in said and claude.asked == []
-    assert (project.path / "the feedback.md").read_text() == objection() + "\n"
+    assert (project.path / "the feedback.md").read_text() == FEEDBACK
 
 
 def test_a_model_cannot_invoke_codex_review_unapproved(claude, provider):

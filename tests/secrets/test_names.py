@@ -1,7 +1,6 @@
 import pytest
 from pathspec import GitIgnoreSpec
 
-from review_wave.hosts.codex.workspace import private_paths
 from review_wave.secrets.names import HARMLESS_GLOBS, SENSITIVE_GLOBS, sensitive_name
 
 SENSITIVE = [
@@ -54,14 +53,6 @@ def test_a_sensitive_name_has_a_reason(path):
 @pytest.mark.parametrize("path", HARMLESS)
 def test_templates_and_source_are_not_sensitive(path):
     assert sensitive_name(path) is None
-
-
-def test_the_plan_reviewer_is_kept_from_the_same_files(tmp_path):
-    for name in [*SENSITIVE, ".env.example", "app.py.bak"]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    hidden = set(private_paths(tmp_path.resolve(), lambda: None))
-    assert hidden == {str(tmp_path.resolve() / name) for name in SENSITIVE}
 
 
 def test_the_globs_mean_the_same_to_another_matcher():

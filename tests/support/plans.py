@@ -1,20 +1,44 @@
 """Scripted plan reviews, and the three tokens that come of them."""
 
-from support.provider import CREATED, completed, done, say, stream
+import json
 
-APPROVAL = "No material problem.\n\nVERDICT: APPROVED"
+from support.provider import CREATED, completed, done, look, say, stream
+
+
+def plan_answer(verdict, *titles, summary="Scripted summary.", **fields):
+    usual = {"severity": "major", "section": "Step 1", "problem": "See pager.py:3."}
+    findings = [usual | {"title": title, "fix": "Drop the - 1."} | fields for title in titles]
+    answer = {"findings": findings, "summary": summary, "verdict": verdict}
+    return json.dumps(answer, ensure_ascii=False)
+
+
+APPROVAL = plan_answer("APPROVED")
+# The feedback file after `objection()`.
+FEEDBACK = """\
+### Finding 1 [major]: The last page is lost
+Section: Step 1
+Problem: See pager.py:3.
+Fix: Drop the - 1.
+
+Summary: Scripted summary.
+
+VERDICT: NEEDS_CHANGES
+"""
 
 
 def objection(*titles):
-    titles = titles or ["The last page is lost"]
-    findings = [f"### Finding {n} [major]: {t}\nSee pager.py:3.\n" for n, t in enumerate(titles, 1)]
-    return "\n".join([*findings, "VERDICT: NEEDS_CHANGES"])
+    return plan_answer("NEEDS_CHANGES", *titles or ["The last page is lost"])
 
 
 def in_turn(*replies):
     """A provider script that gives these replies in order; a string is a whole answer."""
     remaining = iter(say(reply) if isinstance(reply, str) else reply for reply in replies)
     return lambda _request: next(remaining)
+
+
+def looking(**arguments):
+    """A provider script that makes one call of `look` in each turn, and then approves."""
+    return lambda r: say(APPROVAL) if "output" in r.body["input"][-1] else look(r, **arguments)
 
 
 def tool_call(name, kind="function_call", **fields):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from review_wave.change.skips import SIDECAR, SIDECAR_ENDINGS
 from review_wave.git.diff import SUBMODULE, Difference, Version
 from review_wave.git.objects import Reader
 from review_wave.records.fields import Side
@@ -36,6 +37,8 @@ class Redactor:
         """Why none of this file is shown, if so."""
         if rule := sensitive_name(path):
             return f"sensitive file ({rule})"
+        if path.endswith(SIDECAR_ENDINGS):
+            return SIDECAR
         if (old := self.twin("new", path)) and sensitive_name(old.path):
             return f"renamed from the sensitive file {one_line(old.path)}"
         return None

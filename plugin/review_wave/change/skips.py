@@ -37,6 +37,9 @@ VENDORED = frozenset({"node_modules", "bower_components", "third_party", "third-
 MANIFESTS = ("go.mod", "composer.json", "Gemfile", "Cargo.toml")
 MINIFIED = (".min.js", ".min.mjs", ".min.css", ".js.map", ".mjs.map", ".css.map")
 GENERATED = ("_pb2.py", "_pb2.pyi", "_pb2_grpc.py", ".pb.go", ".pb.cc", ".pb.h", ".g.dart")
+# A plan review keeps these files beside the plan.
+SIDECAR_ENDINGS = (".codex-request", ".codex-feedback", ".codex-revisions")
+SIDECAR = "a sidecar of a plan review"
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/v1\n"
 _GENERATED_MARK = rb"(?im)^[ \t]*[#/*;<!-]+ ?(@generated\b|.{0,80}generated.{0,120}do not edit)"
@@ -89,6 +92,8 @@ class SkipRules:
         """Decide from a file's path and the base's attributes. The first rule that applies wins."""
         if rule := sensitive_name(path):
             return skipped(f"sensitive file ({rule})")
+        if path.endswith(SIDECAR_ENDINGS):
+            return skipped(SIDECAR)
         if self._excluded(path):
             return skipped("matches --exclude")
         if self.is_included(path):

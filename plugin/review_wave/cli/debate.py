@@ -8,9 +8,8 @@ from review_wave import files
 from review_wave.cli.boundary import say_error
 from review_wave.debate import rounds
 from review_wave.debate.log import new_log_id
-from review_wave.debate.review import Order, Review, cause
-from review_wave.debate.rounds import standing_of
-from review_wave.debate.summary import summary
+from review_wave.debate.review import Options, Review, cause
+from review_wave.debate.status import status_of, summary
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.processes import interruptible
 from review_wave.records.debate import Debate
@@ -75,24 +74,23 @@ def plan_review(
     Prints VERDICT:APPROVED, VERDICT:NEEDS_CHANGES, CODEX_EMPTY or CODEX_FAILED:reason, then
     CODEX_SESSION:id and LOG_ID:id, and exits 0.
     """
-
     log_id, review = log_id or new_log_id(), None
     with interruptible() as interruption:
         try:
-            order = Order(
-                Path.cwd(),
-                plan_file.absolute(),
-                feedback_file.absolute(),
-                _sidecar(request_file),
-                _sidecar(revisions_file),
-                number,
-                codex_model,
-                None if session_id == "none" else session_id,
-                log_id,
-                timeout,
+            options = Options(
+                folder=Path.cwd(),
+                plan=plan_file.absolute(),
+                feedback=feedback_file.absolute(),
+                request=_sidecar(request_file),
+                revisions=_sidecar(revisions_file),
+                number=number,
+                model=codex_model,
+                session=None if session_id == "none" else session_id,
+                log_id=log_id,
+                timeout=timeout,
             )
-            review = Review(order, _say)
-            outcome = f"VERDICT:{review.run(interruption).verdict}"
+            review = Review(options, _say, interruption)
+            outcome = f"VERDICT:{review.run().verdict}"
         except ReviewWaveError as error:
             outcome = "CODEX_EMPTY" if error.code == "answer-empty" else _failure(error)
         except OSError as error:
@@ -130,37 +128,36 @@ def start(
     timeout: int,
 ) -> None:
     """Allow paid rounds on a plan. No other command can."""
-
     _show(plan, rounds.start(plan, max_rounds, codex_model, timeout, request, restart))
 
 
 @debate.command("round")
 @_plan
 def next_round(plan: Path) -> int:
-    """Hold the next of the rounds that were allowed."""
-
+    """Hold the next of the rounds that were allowed, and print its findings (paid)."""
     try:
-        return _show(plan, rounds.hold_round(plan, _say))
+        record, feedback = rounds.hold_round(plan, _say)
     except Stopped as error:
         if error.code != "interrupted":
             raise
         say_error(error)
         return 130
+    if feedback:
+        click.echo(feedback)
+    return _show(plan, record)
 
 
 @debate.command("status")
 @_plan
 def status(plan: Path) -> int:
     """Show the rounds so far, and whether an approval still holds (free)."""
-
     return _show(plan, rounds.load(plan))
 
 
 def _show(plan: Path, record: Debate) -> int:
-
-    standing = standing_of(plan, record)
-    click.echo(summary(plan, record, standing))
-    return 0 if standing == "approved" else 1
+    now = status_of(plan, record)
+    click.echo(summary(plan, record, now))
+    return 0 if now == "approved" else 1
 
 
 def _sidecar(path: Path | None) -> Path | None:
@@ -169,7 +166,6 @@ def _sidecar(path: Path | None) -> Path | None:
 
 
 def _failure(error: ReviewWaveError) -> str:
-
     return f"CODEX_FAILED:{cause(error)}"
 
 

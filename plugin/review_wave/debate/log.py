@@ -1,4 +1,4 @@
-"""A debate's log: Codex's events and our own records, one JSON object to a line."""
+"""A debate's log: what was sent, read and answered, one JSON object to a line."""
 
 import json
 import os
@@ -7,9 +7,9 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-from review_wave import files
+from review_wave import files, records
 from review_wave.errors import BadInput
-from review_wave.hosts.codex.frames import Frame, encode
+from review_wave.hosts.base import Outcome
 from review_wave.secrets import masked
 
 
@@ -32,25 +32,43 @@ def log_path(log_id: str) -> Path:
 
 
 class Log:
+    """One round's entries. Those of its turn have the shapes of `codex exec --json`."""
+
     def __init__(self, log_id: str) -> None:
         self.path = log_path(log_id)
+        self._has_started = self._has_ended = False
+        self._calls = 0
 
-    def note(self, kind: str, **fields: Any) -> None:
-        self._append(encode({"type": f"review_wave.{kind}", **fields}))
-
-    def add(self, event: Frame) -> None:
-        """Each string is masked as the text that it stands for, so the line stays JSON."""
-        self._append(re.sub(rb'"(?>(?:[^"\\]++|\\.)*)"', _masked_string, encode(event)))
-
-    def _append(self, line: bytes) -> None:
+    def add(self, kind: str, **fields: Any) -> None:
         """Append one whole line, so that neither a crash nor a second writer can tear it."""
+        line = json.dumps(_masked({"type": kind, **fields}), ensure_ascii=False)
         files.make_folder(self.path.parent)
         with open(self.path, "ab", opener=_private) as file:
-            file.write(line)
+            file.write(f"{line}\n".encode())
+
+    def follow(self, outcome: Outcome) -> None:
+        """Add what is new of a turn, so that even a round that is killed shows what it read."""
+        if outcome.was_sent and not self._has_started:
+            self._has_started = True
+            self.add("thread.started", thread_id=outcome.session)
+            self.add("turn.started")
+        for call in outcome.calls[self._calls :]:
+            self._calls += 1
+            self.add("item.completed", item={"type": "tool_call", **records.plain(call)})
+        if outcome.status and not self._has_ended:
+            self._has_ended = True
+            if outcome.answer:
+                self.add("item.completed", item={"type": "agent_message", "text": outcome.answer})
+            ending = "completed" if outcome.status == "completed" else "failed"
+            self.add(f"turn.{ending}", usage=records.plain(outcome.usage))
 
 
-def _masked_string(literal: re.Match[bytes]) -> bytes:
-    return json.dumps(masked(json.loads(literal[0])), ensure_ascii=False).encode()
+def _masked(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item) for item in value]
+    return masked(value, errors="replace") if isinstance(value, str) else value
 
 
 def _private(path: str, flags: int) -> int:

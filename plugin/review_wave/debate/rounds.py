@@ -5,13 +5,13 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
 from review_wave import files, limits, records
-from review_wave.debate.documents import current_digest, read_plan, read_sidecar
+from review_wave.debate.documents import Sidecars, current_digest, read_plan, read_sidecar
 from review_wave.debate.log import log_folder, new_log_id
-from review_wave.debate.review import Order, Review
-from review_wave.debate.standing import Standing, standing
+from review_wave.debate.project import Project
+from review_wave.debate.review import Options, Review
+from review_wave.debate.status import status_of
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.processes import interruptible
@@ -21,20 +21,6 @@ from review_wave.records.debate import Debate
 RETRIES = 3
 
 
-class Sidecars(NamedTuple):
-    request: Path
-    feedback: Path
-    revisions: Path
-
-    @classmethod
-    def of(cls, plan: Path) -> "Sidecars":
-        sidecars = cls(*(Path(f"{plan}.codex-{kind}") for kind in cls._fields))
-        # Nobody names these files, so a checkout must not be able to point them elsewhere.
-        for link in filter(Path.is_symlink, sidecars):
-            raise BadInput("sidecar-link", f"{link} is a symbolic link.", "Remove it.")
-        return sidecars
-
-
 def load(plan: Path) -> Debate:
     if not _record(plan).exists():
         message = f"There is no debate on {plan}."
@@ -42,16 +28,13 @@ def load(plan: Path) -> Debate:
     return records.read(Debate, _record(plan), limits.RUN_RECORD)
 
 
-def standing_of(plan: Path, debate: Debate) -> Standing:
-    return standing(debate, current_digest(plan))
-
-
 def start(
     plan: Path, rounds: int, model: str | None, timeout: int, request: str | None, restart: bool
 ) -> Debate:
     """Allow `rounds` more rounds. A debate that has not been approved goes on where it was."""
     folder, sidecars = Path.cwd(), Sidecars.of(plan)
-    read_plan(plan, folder)
+    read_plan(plan)
+    Project.around(folder)  # A repository that git refuses is named before any round is allowed.
     with _locked(plan):
         debate = Debate(
             schema_version=1,
@@ -63,9 +46,9 @@ def start(
             retries=RETRIES,
         )
         earlier = None if restart or not _record(plan).exists() else load(plan)
-        if earlier and standing_of(plan, earlier) == "approved":
+        if earlier and status_of(plan, earlier) == "approved":
             return earlier
-        if earlier and standing_of(plan, earlier) != "void":
+        if earlier and status_of(plan, earlier) != "void":
             held = len(earlier.rounds)
             debate = debate.replace(
                 folder=earlier.folder,
@@ -83,15 +66,15 @@ def start(
         return debate
 
 
-def hold_round(plan: Path, say: Callable[[str], None]) -> Debate:
-    """Hold the next round if the debate is open; otherwise spend nothing."""
+def hold_round(plan: Path, say: Callable[[str], None]) -> tuple[Debate, str]:
+    """Hold the next round, and give its feedback too. A debate that is not open spends nothing."""
     load(plan)
     with _locked(plan), interruptible() as interruption:
         debate, sidecars = load(plan), Sidecars.of(plan)
-        if standing_of(plan, debate) != "open":
-            return debate
+        if status_of(plan, debate) != "open":
+            return debate, ""
         _require_progress(plan, debate)
-        order = Order(
+        options = Options(
             folder=Path(debate.folder),
             plan=plan,
             **sidecars._asdict(),
@@ -101,26 +84,29 @@ def hold_round(plan: Path, say: Callable[[str], None]) -> Debate:
             log_id=debate.log_id,
             timeout=debate.timeout,
         )
-        review = Review(order, say)
+        review = Review(options, say, interruption)
         # Charged first and refunded after, so that being killed cannot make a call free.
-        _save(plan, debate.replace(retries=debate.retries - 1))
+        _save(plan, charged := debate.replace(retries=debate.retries - 1))
         try:
-            held = review.run(interruption)
+            held = review.run()
         except BaseException:
             if not review.was_paid:
                 _save(plan, debate)
+            elif debate.rounds and review.session is None:  # The session is full.
+                *earlier, last = debate.rounds
+                _save(plan, charged.replace(rounds=(*earlier, last.replace(session=None))))
             raise
         debate = debate.replace(rounds=(*debate.rounds, held))
         _save(plan, debate)
         _remove(*(sidecars if held.verdict == "APPROVED" else [sidecars.revisions]))
-        return debate
+        return debate, review.feedback
 
 
 def _require_progress(plan: Path, debate: Debate) -> None:
     """An unchanged plan is worth a round only if it comes with rebuttals."""
     revisions = Sidecars.of(plan).revisions
     is_same = debate.rounds and debate.rounds[-1].plan_sha256 == current_digest(plan)
-    if is_same and not read_sidecar(revisions, Path(debate.folder)):
+    if is_same and not read_sidecar(revisions):
         raise Stopped(
             "debate-stalled",
             f"The plan is unchanged since round {len(debate.rounds)}, so nothing was sent.",

@@ -1,20 +1,36 @@
-"""What the program remembers of a plan debate between its rounds."""
+"""What a plan's reviewer returns, and what is kept of a debate between its rounds."""
 
 from typing import Literal
 
-from review_wave.records import Record
+from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Count, Positive, Sha256, Text
 
 PlanVerdict = Literal["APPROVED", "NEEDS_CHANGES"]
 
 
+class PlanFinding(Record):
+    severity: Literal["blocker", "major", "minor"]
+    title: str
+    section: str
+    problem: str
+    fix: str
+
+
+class PlanAnswer(Exchanged):
+    findings: tuple[PlanFinding, ...]
+    summary: str
+    verdict: PlanVerdict
+
+
 class Round(Record):
     plan_sha256: Sha256
     verdict: PlanVerdict
-    findings: tuple[str, ...]  # their titles
+    findings: tuple[str, ...]  # These are their titles.
     model: Text
     session: str | None
-    session_tokens: Count  # Codex counts from the start of the session.
+    tokens: Count = 0
+    # A round stored by version 0.1 has its session's running total in place of `tokens`.
+    session_tokens: Count | None = None
 
 
 class Debate(Record):
@@ -26,6 +42,6 @@ class Debate(Record):
     model: Text | None
     timeout: Positive
     max_rounds: Positive
-    retries: Count  # calls that may still fail after reaching the provider
+    retries: Count  # This many calls may still fail after reaching the provider.
     rounds: tuple[Round, ...] = ()
-    granted_at: Count = 0  # the number of rounds held when the user last allowed more
+    granted_at: Count = 0  # This many rounds had been held when the user last allowed more.

@@ -9,9 +9,12 @@ root=${self%/skills/codex-review/scripts/*}
 [ "$root" != "$self" ] || root=${self%/*}/../../..
 
 notices=$(mktemp 2>/dev/null) || notices=/dev/null
+forget() { [ "$notices" = /dev/null ] || rm -f -- "$notices"; }
 # In the background, because bash would hold a signal back until a foreground command had ended.
 sh "$root/bin/review-wave" plan-review "$@" 2>"$notices" &
 child=$!
+# SIGKILL cannot be trapped, but it closes this pipe before the line below is written to it.
+exec 3> >(exec >/dev/null 2>&1; read -r _ || { kill -TERM "$child"; forget; })
 trap 'signalled=1; kill -TERM "$child" 2>/dev/null' INT TERM HUP
 signalled=1
 while [ -n "$signalled" ]; do
@@ -19,8 +22,9 @@ while [ -n "$signalled" ]; do
     wait "$child"
     status=$?
 done
+(echo >&3) 2>/dev/null
 said=$(<"$notices")
-[ "$notices" = /dev/null ] || rm -f -- "$notices"
+forget
 [ -z "$said" ] || printf '%s\n' "$said" >&2
 [ "$status" -eq 0 ] && exit 0
 

@@ -1,0 +1,82 @@
+"""The code that a plan is checked against, frozen for one round."""
+
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from review_wave import files
+from review_wave.config import cleared_secrets
+from review_wave.debate.log import log_folder
+from review_wave.errors import BadInput
+from review_wave.git.folder import MAX_BYTES, MAX_ENTRIES, freeze_folder
+from review_wave.git.freeze import freeze
+from review_wave.git.repository import Repository
+from review_wave.git.target import Target
+from review_wave.git.trees import Trees
+from review_wave.secrets import masked
+from review_wave.text import one_line, size
+
+_NAMED_GAPS = 10
+
+
+class Project(NamedTuple):
+    root: Path | None  # None when no code may be read.
+    repository: Repository | None
+
+    @classmethod
+    def around(cls, folder: Path) -> "Project":
+        """Find the work tree around a folder, or else take the folder, but never a whole home."""
+        folder, home = files.real(folder), files.real(Path.home())
+        if not folder.is_dir():
+            step = "Run `review-wave debate start --restart` from the project's folder."
+            raise BadInput("folder-missing", f"The project's folder, {folder}, is gone.", step)
+        if home.is_relative_to(folder) or ".git" in folder.parts:
+            return cls(None, None)
+        try:
+            repository = Repository.discover(folder)
+        except BadInput as error:
+            if error.code != "not-a-repository":
+                raise
+            return cls(folder, None)
+        if home.is_relative_to(repository.root):
+            return cls(folder, None)
+        return cls(repository.root, repository._replace(prefix=""))
+
+    @property
+    def cleared(self) -> frozenset[str]:
+        return cleared_secrets(self.repository.common_dir) if self.repository else frozenset()
+
+    @contextmanager
+    def frozen(self) -> Iterator[tuple[Trees, str]]:
+        """Give the trees, and a sentence on what they lack or the empty string."""
+        with _scratch() as scratch:
+            if self.repository:
+                frozen = freeze(self.repository, Target("uncommitted"), (), scratch)
+                gaps = [item.path for item in frozen.left_out if item.cause in ("large", "other")]
+                names = ", ".join(gaps[:_NAMED_GAPS]) + ", and more" * (len(gaps) > _NAMED_GAPS)
+                note = f"These cannot be read as they are on disk: {one_line(masked(names))}."
+                yield frozen.trees, note if gaps else ""
+            else:
+                trees, is_whole = freeze_folder(self.root, scratch)
+                most = f"{MAX_ENTRIES:,} files and {size(MAX_BYTES)}"
+                note = f"Only part of this folder can be read: outside git, at most {most}."
+                yield trees, "" if is_whole else note
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """Lend a private folder. Whoever runs alone first removes those that killed rounds left."""
+    files.make_folder(parent := log_folder() / "frozen")
+    with ExitStack() as cleanup:
+        cleanup.callback(os.close, lock := os.open(parent, os.O_RDONLY))
+        with suppress(OSError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            for left in parent.iterdir():
+                shutil.rmtree(left, ignore_errors=True)
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        yield Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=parent)))
