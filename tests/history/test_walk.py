@@ -46,7 +46,7 @@ def drafted(files, recap, quick):
     roles = recap.roles or dict.fromkeys(["sw-engineer", QA][: 1 if quick or len(files) < 4 else 2])
     text = " ".join(file.text for file in files)
     paths = tuple(file.path for file in files)
-    seats = [
+    reviewers = [
         SimpleNamespace(
             card=SimpleNamespace(role=role, sha256=""),
             model=None,
@@ -57,7 +57,7 @@ def drafted(files, recap, quick):
         for role in roles
     ]
     wave = SimpleNamespace(
-        paths=paths, seats=seats, routing=SimpleNamespace(roles=roles), text=text
+        paths=paths, reviewers=reviewers, routing=SimpleNamespace(roles=roles), text=text
     )
     return [wave] if files else [], []
 

@@ -21,7 +21,7 @@ def test_each_file_is_drafted_or_listed_and_each_context_fits(tmp_path, seed, wh
     shapes = ["{}.py", "docs/{}.md", "{}/Dockerfile", "auth/{}.py"]
     paths = {dice.choice(shapes).format("é界" * n) for n in range(1, 25)}
     for path in paths:
-        repo.write(path, module("f", dice.choice([1, 30, 250, 700])))
+        repo.write(path, module("f", dice.choice([1, 100, 150, 700])))
     recap = Recap((), {"sw-engineer": "source"}, [f"界/carried-{n}.py" for n in range(400)])
     rules = {"AGENTS.md": b"r" * 8_000}
     waves, left = drafted(

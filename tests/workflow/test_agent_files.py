@@ -77,7 +77,7 @@ def test_no_argument_names_a_program_a_host_or_a_place(cli, project):
 
 def test_many_seats_stay_within_what_an_agent_is_shown(cli, project):
     for number in range(8):
-        project.write(f"part{number}/code.py", module("scale", 700))
+        project.write(f"part{number}/code.py", module("scale", 1400))
     roles = "sw-engineer", "challenger", "security-auditor", "solution-architect"
     preview = prepared(cli, "--ceiling=9MB", *(f"--role={role}" for role in roles))
     listed, last = cli("agent", "seats", preview["run_id"]).out, len(preview["waves"])

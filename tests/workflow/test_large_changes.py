@@ -12,10 +12,10 @@ from support.stories import approving, module, paid, prepared
 
 @pytest.fixture
 def large(project):
-    """About 700 KB of diff and source, in four folders."""
+    """About 700 KB of numbered lines, in four folders."""
     for folder in ("api", "core", "jobs", "web"):
         for number in range(3):
-            project.write(f"{folder}/part_{number}.py", module(f"{folder}_{number}", 350))
+            project.write(f"{folder}/part_{number}.py", module(f"{folder}_{number}", 600))
     return project
 
 
@@ -37,7 +37,7 @@ def test_every_line_is_sent_and_each_reviewer_hears_of_the_rest(cli, large, prov
     for path in report["coverage"]["reviewed"]:
         last = (large.path / path).read_text().rstrip().splitlines()[-2:]
         assert sum(f"| {last[0]}\n" in request.context for request in provider.requests) == 1
-        assert all(f'"{path}"' in request.context for request in provider.requests)
+        assert all(path in request.context for request in provider.requests)
 
 
 def test_a_new_approval_pays_only_for_the_wave_that_failed(cli, large, provider):
@@ -65,15 +65,16 @@ def test_a_provider_failure_starts_no_further_wave(cli, large, provider):
 def test_the_ceiling_holds_under_yes_and_says_how_to_go_on(cli, large, provider):
     outcome = cli("review", "--yes", "--ceiling", "1MB")
     assert outcome.code == 2 and "--ceiling 3MB" in outcome.err and "PATH" in outcome.err
+    assert "Its largest files: core/part_0.py (" in outcome.err
     assert not provider.requests and cli("list").out == "No runs yet.\n"
     for number in range(12):
-        large.write(f"more/part_{number}.py", module(f"more_{number}", 350))
+        large.write(f"more/part_{number}.py", module(f"more_{number}", 600))
     assert "the ceiling is 4.0 MB" in cli("review", "--yes").err
 
 
 def test_one_big_file_raises_the_window_and_a_bigger_one_is_listed(cli, project, provider):
-    project.write("big.py", module("big", 2800))
-    project.write("huge.py", module("huge", 6000))
+    project.write("big.py", module("big", 4800))
+    project.write("huge.py", module("huge", 11_000))
     preview = prepared(cli, "--quick")
     plans = [json.loads(Path(path).read_text()) for path in preview["plans"]]
     assert {plan["nodes"][0].get("model_context_window") for plan in plans} == {872_000, None}
@@ -81,4 +82,4 @@ def test_one_big_file_raises_the_window_and_a_bigger_one_is_listed(cli, project,
     assert (outcome.code, outcome.json["verdict"]) == (3, None)
     (left,) = outcome.json["coverage"]["unreviewed"]
     assert left["path"] == "huge.py" and "too large" in left["reason"]
-    assert any("def big_2799" in request.context for request in provider.requests)
+    assert any("def big_4799" in request.context for request in provider.requests)

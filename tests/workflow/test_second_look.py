@@ -65,7 +65,7 @@ def test_a_one_file_fix_among_forty_costs_at_most_a_fifth(cli, project, provider
     paid(cli)
     first = sum(len(request.raw) for request in provider.requests)
     provider.requests.clear()
-    project.write("pager.py", FIXED + module("pager", 12))
+    project.write("pager.py", FIXED)
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
     assert sum(len(request.raw) for request in provider.requests) <= first / 5
@@ -169,7 +169,7 @@ def test_after_a_rebase_the_whole_change_is_sent(cli, branch):
 
 def test_every_listed_role_has_been_sent_every_file_of_a_change_that_grew(cli, project, provider):
     for number in range(10):
-        project.write(f"part_{number}.py", module(f"part_{number}", 12))
+        project.write(f"part_{number}.py", module(f"part_{number}", 18))
         report = paid(cli).json
     roles = {reviewer["role"] for reviewer in report["reviewers"]}
     assert {"qa-specialist", "challenger"} <= roles

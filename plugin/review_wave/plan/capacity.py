@@ -7,8 +7,8 @@ from review_wave.records.fields import Effort
 from review_wave.records.plan import Receipt
 from review_wave.records.settings import ModelChoice, UserConfig
 
-# Codex's own tool descriptions and ours come to about 14 KB; a token is at least a byte.
-HOST_RESERVE = 16_000
+# The instructions, the tool and the schema come to about 4 KB; a token is at least a byte.
+HOST_RESERVE = 6_000
 OUTPUT_RESERVE = 32_000
 TOOL_CALLS = 5
 TOOL_BYTES = 128_000

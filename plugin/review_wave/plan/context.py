@@ -23,7 +23,7 @@ INLINE_BYTES = 8_000
 FOCUS_BYTES = 16_000
 INTENT_BYTES = 128_000
 DESCRIPTION_BYTES = 16_000
-NAMES_BYTES = 2_000
+NAMES_BYTES = 1_000
 CLOSED_FINDINGS = 10
 
 EXCERPT = 'The change. "+N|" is added, "N|" unchanged, and "-N|" removed (N is its old line):'

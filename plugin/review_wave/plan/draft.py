@@ -19,7 +19,7 @@ from review_wave.plan.cards import Card
 from review_wave.plan.context import Brief
 from review_wave.plan.grouping import group
 from review_wave.plan.roster import Roster
-from review_wave.plan.routing import Routing, route
+from review_wave.plan.routing import Routing, in_waves, route
 from review_wave.records.fields import Effort
 from review_wave.records.plan import SentLines
 from review_wave.records.review import Finding
@@ -101,8 +101,15 @@ def draft_waves(
         findings = [f for f in recap.findings if wave_of.get(f.path or "", 0) == number]
         own = {file.path: shown[file.path] for file in files if shown}
         uses = find_uses(own, trees, rules, {*paths, *recap.unchanged})
-        wave = _Wave(files, paths, own, uses, brief, recap._replace(findings=findings), rules)
-        drafts.append(wave.draft(roster))
+        routed, advisors = (
+            route(files, roster.requested, roster.claims, recap.roles),
+            roster.advisors,
+        )
+        for part, routing in in_waves(files, routed):
+            wave = _Wave(part, paths, own, uses, brief, recap._replace(findings=findings), rules)
+            drafts.append(wave.draft(roster._replace(advisors=advisors), routing))
+            # The first wave of these files takes the advisors and the open findings.
+            advisors, findings = (), [finding for finding in findings if not finding.is_open]
     return drafts, left
 
 
@@ -133,8 +140,7 @@ class _Wave(NamedTuple):
     recap: Recap
     rules: Rules
 
-    def draft(self, roster: Roster) -> Draft:
-        routing = route(self.files, roster.requested, roster.claims, self.recap.roles)
+    def draft(self, roster: Roster, routing: Routing) -> Draft:
         diff, source = b"".join(file.patch for file in self.files), write_snapshot(self.files)
         digests = sha256(source), sha256(diff)
         roles = routing.roles | dict.fromkeys(roster.advisors, "an advisor")
@@ -155,7 +161,7 @@ class _Wave(NamedTuple):
             ]
             text = [
                 *context.task(card, *digests, look_bytes),
-                *([context.ALONE] if len(routing.roles) == 1 and role in routing.roles else []),
+                *([context.ALONE] if list(routing.roles) == [role] == ["sw-engineer"] else []),
                 *self._told(fields[role]),
                 *context.earlier_findings(findings),
                 *(self._excerpt(fields[role]) if self.shown else _whole(diff, source)),
@@ -209,11 +215,7 @@ def _assignee(finding: Finding, routing: Routing) -> str:
 def _room(changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap) -> int:
     """The bytes of changed files that any wave of this change can take."""
     every = route(changed, roster.requested._replace(thorough=True), roster.claims)
-    roles = [
-        *(recap.roles or ()),
-        *every.roles,
-        *(() if roster.requested.chosen else every.left_out),
-    ]
+    roles = [*(recap.roles or ()), *every.roles]
     models = filter(None, (roster.model(roster.card(role)) for role in roles))
     told = [*brief.shared, *context.earlier_findings(recap.findings)]
     framing = _FRAMING_BYTES + sum(map(len, told))

@@ -21,7 +21,6 @@ class Context(NamedTuple):
     card: bytes
     # The context without the source and the diff.
     framing: bytes
-    needs_preload: bool
 
 
 class FrozenPlan(NamedTuple):
@@ -129,7 +128,7 @@ def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> 
         framing = _around_whole_files(frozen, whose, data, len(card))
     if frozen.plan.schema_version == 2:
         _require_capacity(frozen, node, measured.size)
-    return Context(node, data, card, framing, measured.code_points > limits.TURN_CODE_POINTS)
+    return Context(node, data, card, framing)
 
 
 def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: int) -> bytes:

@@ -1,7 +1,7 @@
 """How risky a set of changed files is, who reviews it, and which files each is sent. Pure."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from review_wave import limits
@@ -13,7 +13,6 @@ from review_wave.text import count
 Files = Sequence[ChangedFile]
 
 TRIVIAL_LINES = 4
-SENSITIVE_LINES = 40
 REWORKED_LINES = 20
 BROAD_FILES = 12
 BROAD_LINES = 600
@@ -80,7 +79,8 @@ def route(
     risk, risk_reason = _risk(changed)
     fields = _fields(changed, claims)
     general, why = _generalist(changed)
-    called = {general: why} | dict.fromkeys(requested.always, "always asked for by the project")
+    called = dict.fromkeys(requested.always, "always asked for by the project")
+    called.setdefault(general, why)
     if risk in ("broad", "high"):
         called |= {role: f"{risk} risk" for role in _FOR_RISK if role not in called}
     for role, (what, files, least) in fields.items():
@@ -97,14 +97,24 @@ def route(
     elif earlier:
         busy = [role for role in earlier if own.get(role, changed)] or list(earlier)[:1]
         roles = called = {role: earlier[role] for role in sorted(busy, key=general.__ne__)}
-    elif requested.quick and requested.always:
-        roles = {requested.always[0]: called[requested.always[0]]}
     else:
         roles = called
-    roles = dict(list(roles.items())[: 1 if requested.quick else limits.REVIEWERS])
+    if not requested.thorough:
+        roles = dict(list(roles.items())[: 1 if requested.quick else limits.REVIEWERS])
     left_out = tuple(role for role in called if role not in roles)
     narrowed = {role: own[role] for role in list(roles)[1:] if own.get(role)}
     return Routing(risk, risk_reason, roles, left_out, narrowed)
+
+
+def in_waves(changed: Files, routing: Routing) -> Iterator[tuple[Files, Routing]]:
+    """Share the roles among as many waves as they need. A further one has only its roles' files."""
+    every = list(routing.roles.items())
+    for start in range(0, len(every), limits.REVIEWERS):
+        roles = dict(every[start : start + limits.REVIEWERS])
+        paths = {file.path for role in roles for file in routing.fields.get(role, changed)}
+        fields = {role: routing.fields[role] for role in list(roles)[1:] if role in routing.fields}
+        files = [file for file in changed if file.path in paths]
+        yield files, routing._replace(roles=roles, fields=fields)
 
 
 def _generalist(changed: Files) -> tuple[str, str]:
@@ -124,7 +134,7 @@ def _fields(changed: Files, claims: Mapping[str, frozenset[str]]) -> dict[str, _
         for role, paths in claims.items()
     }
     installed = {
-        "data-steward": _Field("stored data", list({f.path: f for f in stored}.values()), 5),
+        "data-steward": _Field("stored data", list({f.path: f for f in stored}.values()), 1),
         "qa-specialist": _Field("behaviour", _of_kind(changed, "code", "test"), None),
         "cicd-steward": _Field("CI or build", _of_kind(changed, "build"), 30),
         "oss-shepherd": _Field("packaging or public API", public, 40),
@@ -139,7 +149,7 @@ def _risk(changed: Files) -> tuple[Risk, str]:
     extent = f"{count(lines, 'changed line')} in {count(len(changed), 'file')}"
     if risky := _adding(code, _RISKY_WORDS):
         return "high", _because("a destructive or unsafe call", risky)
-    if _lines(sensitive := _about(code, _SENSITIVE)) >= SENSITIVE_LINES:
+    if sensitive := _about(code, _SENSITIVE):
         return "high", _because("security or money", sensitive)
     if len(_of_kind(changed, "docs", "changelog")) == len(changed):
         return "trivial", f"only documentation: {extent}"

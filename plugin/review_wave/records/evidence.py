@@ -68,6 +68,9 @@ class EvidenceNode(Record, forbid_unknown_fields=False):
     role_card_sha256: Sha256
     context_path: Text
     context_sha256: Sha256
+    # Which lines the context holds, unless it holds the whole source.
+    sent_path: Text | None = None
+    sent_sha256: Sha256 | None = None
     output_path: Text | None = None
     output_sha256: Sha256 | None = None
     thread_id: Text | None = None

@@ -47,8 +47,9 @@ def read(report: Report, ranked: Sequence[Card]) -> Diffs:
     problems = []
     for wave in report.run.waves:
         try:
+            earlier = set(rows)  # With --thorough, a file can be in two waves.
             for path, more in parse(_stored(report, wave), wave.files):
-                rows[path] += more
+                rows[path] += more if path not in earlier else ()
         except BadInput as error:
             problems.append(f"The diff of wave {wave.number} is not shown ({error.code}).")
     cited: dict[str | None, list[Card]] = defaultdict(list)

@@ -84,7 +84,9 @@ def _tokens(size_in_bytes: int) -> str:
 
 def _files(run: Run, brief: bool) -> Section:
     sizes = {file.path: file.size for file in run.files}
-    paths = sorted((p for wave in run.waves for p in wave.files), key=lambda p: -sizes.get(p, 0))
+    paths = sorted(
+        {p for wave in run.waves for p in wave.files}, key=lambda p: (-sizes.get(p, 0), p)
+    )
     items = [Item(path, size(sizes[path]) if path in sizes else "") for path in paths]
     lead = count(len(paths), "file") + (", largest first" if paths[1:] else "")
     section = Section("To review", lead, items, weight=2)

@@ -22,10 +22,12 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
         else:
             reason = f"wave {wave.number} is not complete"
             unreviewed += [Omission(path=path, reason=reason) for path in own]
+    # With --thorough, a file can be in two waves.
+    left = {item.path: item for item in unreviewed}
     return Coverage(
-        reviewed=tuple(sorted(set(reviewed))),
+        reviewed=tuple(sorted({*reviewed} - left.keys())),
         skipped=run.skipped,
-        unreviewed=tuple(sorted(unreviewed, key=lambda item: item.path)),
+        unreviewed=tuple(sorted(left.values(), key=lambda item: item.path)),
         carried=carried,
     )
 

@@ -180,6 +180,8 @@ class _Recorder:
             role_card_sha256=node.role_card_sha256,
             context_path=node.context_path,
             context_sha256=node.context_sha256,
+            sent_path=node.sent_path,
+            sent_sha256=node.sent_sha256,
             output_path=f"outputs/{role}.json" if self._outputs[role] else None,
             output_sha256=self._outputs[role],
             thread_id=outcome.session,

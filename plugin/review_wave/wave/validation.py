@@ -74,7 +74,7 @@ def _require_completed(attempt: Attempt, frozen: FrozenPlan) -> None:
 
 def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context: Context) -> None:
     planned, role, folder = context.node, node.role_id, attempt.path.parent
-    for name in ("role_card_sha256", "context_path", "context_sha256"):
+    for name in ("role_card_sha256", "context_path", "context_sha256", "sent_path", "sent_sha256"):
         _require(attempt, getattr(node, name) == getattr(planned, name), f"{role}: {name} differs")
     if attempt.evidence.status == "completed":
         _require_finished(attempt, node, context)

@@ -161,7 +161,9 @@ def _plan(
         for each in draft.reviewers
         if each.model and not request.no_check
     ]
-    return run.replace(waves=waves, checkers=tuple(checkers[:1]))
+    sent = {path: size for draft in drafts for path, size in draft.reviewers[0].files.items()}
+    versions = tuple(file.replace(size=sent.get(file.path, file.size)) for file in run.files)
+    return run.replace(waves=waves, files=versions, checkers=tuple(checkers[:1]))
 
 
 def _freeze(
