@@ -27,12 +27,14 @@ class Detail(NamedTuple):
     is_roomy: bool
     # How many failing findings are given in full.
     in_full: int = SCREEN_LINES
+    # The why has the most to say, so it may take this many more lines.
+    more_for_why: int = 1
 
 
 _DETAILS = (
     *(Detail(lines, is_roomy=True) for lines in (12, 8, 6, 5, 4, 3)),
-    *(Detail(lines, is_roomy=False) for lines in (3, 2)),
-    *(Detail(1, is_roomy=False, in_full=number) for number in range(14, 0, -1)),
+    *(Detail(lines, is_roomy=False) for lines in (3, 2, 1)),
+    *(Detail(1, is_roomy=False, in_full=number, more_for_why=0) for number in range(14, 0, -1)),
 )
 
 
@@ -113,7 +115,8 @@ class Page(NamedTuple):
         if kind == "code":
             return self.cut([f"      {line}".expandtabs(4) for line in inert(text).split("\n")])
         gap = [""] if not self.detail and label == "Check:" else []
-        return gap + self.cut(self.wrap(inert(text), 2, 4, label, _BOLD))
+        extra = self.detail.more_for_why if self.detail and label == "Why:" else 0
+        return gap + self.cut(self.wrap(inert(text), 2, 4, label, _BOLD), extra)
 
     def entry(self, card: Card) -> Iterator[str]:
         """Give a lesser finding in a line or two."""
