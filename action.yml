@@ -77,8 +77,8 @@ runs:
         status=0
         report=$("$program" review --pr "$NUMBER" --yes --format json $threshold $OPTIONS) || status=$?
         # Without a report there is no run of this job, and an earlier one must not be posted.
-        [ -n "$report" ] || exit "$status"
-        run=$(jq -r .run_id <<<"$report")
+        [[ $report =~ \"run_id\":\ \"([0-9a-f-]+)\" ]] || exit $((status ? status : 3))
+        run=${BASH_REMATCH[1]}
         "$program" show "$run" --format markdown $threshold >>"$GITHUB_STEP_SUMMARY" || true
         "$program" post "$run" $threshold
         "$program" prune --keep 3 >/dev/null

@@ -77,7 +77,7 @@ def visible(page):
 def test_a_finding_sits_under_its_line_even_without_scripts(show):
     page = show(report(), java_script_enabled=False)
     assert page.inner_text("h1") == "Does not pass: 1 open finding is high or worse"
-    assert page.title().startswith("shop main | Does not pass")
+    assert page.title().startswith("shop (main) | Does not pass")
     assert page.text_content(".rows:has(+ .finding) > :last-child") == "    return items[start:-1]"
     assert visible(page) == ["high"]
     for words in ("app.py", "ab" * 32, "No code was run."):

@@ -21,7 +21,7 @@ from review_wave.text import count, inert
 _PAGE = Path(__file__).with_name("page")
 _CLASSES = {"+": "a", "-": "d", " ": "c"}
 # Rows that stay in view on each side of a finding. Longer runs between findings are folded.
-_AROUND = 12
+_AROUND = 7
 
 
 def render(report: Report) -> str:
@@ -50,7 +50,7 @@ def render(report: Report) -> str:
     return environment.from_string(template).render(
         run=report.run,
         result=report.result,
-        name=" ".join(filter(None, (repository, branch))),
+        name=f"{repository} ({branch})" if branch else repository,
         outline=outline,
         outcome=outcome,
         wording=wording,
