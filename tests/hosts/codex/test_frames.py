@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from review_wave import limits
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.frames import Decoder, encode
+from review_wave.hosts.codex.server import Decoder, encode
 
 objects = st.dictionaries(st.text(), st.none() | st.integers() | st.text(), max_size=3)
 cuts = st.lists(st.integers(0, 300), max_size=8)

@@ -3,8 +3,9 @@
 Codex is asked not to send the others in its generated schema. One that still arrives is rejected.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
+Frame = dict[str, Any]
 Treatment = Literal["used", "discarded", "rejected"]
 
 _TABLE: dict[Treatment, str] = {

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from review_wave.hosts.base import INSTRUCTIONS, TOOL_ANSWER_BYTES, Task
+from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.frames import Frame
 from review_wave.records.evidence import Controls, Sandbox
 
 # Codex runs here, outside every repository, so that no change can bring its own `.codex` folder.
@@ -14,11 +14,10 @@ NEUTRAL_FOLDER = "/"
 # No thread may report one of these as on. A feature that Codex does not list does not exist.
 FEATURES_OFF = (
     *("apps", "plugins", "hooks", "memories", "goals", "image_generation", "tool_suggest"),
-    *("shell_snapshot", "view_image", "sleep_tool", "multi_agent", "multi_agent_v2"),
+    *("shell_tool", "shell_snapshot", "view_image", "sleep_tool", "multi_agent", "multi_agent_v2"),
     # With this on, Codex waits for ever on a provider that is down.
     "unbounded_connection_retries",
 )
-WAVE_FEATURES_OFF = (*FEATURES_OFF, "shell_tool")
 # Off by default, and not in every version. Each adds tools: to change Codex's settings, ask for
 # permissions, copy files, read skills, search the web, message others, run scripts or drop the
 # context.
@@ -60,7 +59,7 @@ DIRECT_TOOLS: dict[str, Any] = {
     "base_instructions": INSTRUCTIONS,
     "model_messages": None,
 }
-SWITCHED_OFF = (*WAVE_FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify")
+SWITCHED_OFF = (*FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify")
 # This marks our sessions. Any other holds what a shell has read, and lacks our tools.
 SOURCE = "review-wave"
 READ_ONLY = Sandbox(type="readOnly", networkAccess=False)
@@ -90,7 +89,7 @@ def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str
     return {
         **PROCESS_SETTINGS,
         **THREAD_SETTINGS,
-        **{f"features.{name}": False for name in (*WAVE_FEATURES_OFF, *OPT_INS_OFF)},
+        **{f"features.{name}": False for name in (*FEATURES_OFF, *OPT_INS_OFF)},
         "mcp_servers": {name: {"enabled": False} for name in mcp_servers},
         "skills.config": [{"name": name, "enabled": False} for name in skills],
     }
@@ -170,7 +169,7 @@ def require_thread(opened: Frame, task: Task) -> Controls:
 
 def require_features_off(features: list[Frame]) -> None:
     for feature in features:
-        if feature["name"] in (*WAVE_FEATURES_OFF, *OPT_INS_OFF):
+        if feature["name"] in (*FEATURES_OFF, *OPT_INS_OFF):
             _require(feature["enabled"] is False, f"features.{feature['name']}")
 
 

@@ -1,24 +1,57 @@
 """One `codex app-server` process, and the loop that writes to it and reads from it."""
 
 import io
+import json
 import os
 import selectors
 import subprocess
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from review_wave import processes
+from review_wave import limits, processes
+from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault, rejected_request
-from review_wave.hosts.codex.frames import Decoder, Frame, encode
 from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, process_options
 from review_wave.hosts.codex.program import start
 
 # No request of ours waits for a model, so silence for this many seconds is a stall.
 REPLY_SECONDS = 60
 _MAX_ENTRIES = 10_000
+
+
+def encode(frame: Frame) -> bytes:
+    text = json.dumps(frame, ensure_ascii=False, separators=(",", ":"))
+    return text.encode(errors="replace") + b"\n"
+
+
+class Decoder:
+    """Decodes JSON lines within a size limit."""
+
+    def __init__(self, limit: int = limits.FRAME) -> None:
+        self._limit = limit
+        self._pending = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[Frame]:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            self._keep(end)
+            line, self._pending = self._pending, bytearray()
+            try:
+                frame = json.loads(line.decode())
+            except (ValueError, RecursionError):
+                frame = None
+            if not isinstance(frame, dict):
+                raise Fault("app-server-frame-invalid")
+            yield frame
+        self._keep(rest)
+
+    def _keep(self, part: bytes) -> None:
+        if len(self._pending) + len(part) > self._limit:
+            raise Fault("app-server-frame-too-large")
+        self._pending += part
 
 
 class Server:

@@ -11,8 +11,8 @@ from typing import Any
 from review_wave import __version__, limits
 from review_wave.hosts.base import Watch
 from review_wave.hosts.codex import lockdown
+from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.frames import Frame
 from review_wave.hosts.codex.program import require_writable_home, supported_version
 from review_wave.hosts.codex.server import Server
 from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from review_wave.hosts.base import Outcome, Tool
 from review_wave.hosts.codex import events
+from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault, failed_turn, rejected_event
-from review_wave.hosts.codex.frames import Frame
 from review_wave.hosts.codex.lockdown import require_controls
 from review_wave.records.evidence import Usage
 
