@@ -27,10 +27,17 @@ class Frozen(NamedTuple):
     left_out: tuple[LeftOut, ...]
 
 
-def freeze(repository: Repository, target: Target, paths: Sequence[str], objects: Path) -> Frozen:
+def freeze(
+    repository: Repository,
+    target: Target,
+    paths: Sequence[str],
+    objects: Path,
+    max_untracked: int | None = None,
+) -> Frozen:
     """Turn a target into two trees, writing any new object to the folder `objects`.
 
-    The new tree holds all of the target, so that reviewers can read beyond `paths`.
+    The new tree holds all of the target, so that reviewers can read beyond `paths`. Past
+    `max_untracked` untracked files, the deepest are left out.
     """
     repository.refuse_ignored_folder()
     filters = tuple(dict.fromkeys(repository.relative(path) for path in paths))
@@ -42,7 +49,9 @@ def freeze(repository: Repository, target: Target, paths: Sequence[str], objects
     new = committed = head.tree if head else old
     left_out: list[LeftOut] = []
     if kind not in ("commit", "range"):
-        new, left_out = store_uncommitted(repository, git, old, staged=kind == "staged")
+        new, left_out = store_uncommitted(
+            repository, git, old, staged=kind == "staged", max_untracked=max_untracked
+        )
     if kind == "base" and (new != committed or any(item.cause != "worktree" for item in left_out)):
         label += ", with uncommitted changes"
     return Frozen(

@@ -36,7 +36,7 @@ _SETTINGS = {
 
 
 def store_uncommitted(
-    repository: Repository, git: Git, base: str, *, staged: bool
+    repository: Repository, git: Git, base: str, *, staged: bool, max_untracked: int | None = None
 ) -> tuple[str, list[LeftOut]]:
     """Write the index or the work tree as a tree, and list what that tree leaves out.
 
@@ -44,7 +44,7 @@ def store_uncommitted(
     """
     filters = clean_filters(git)
     with _private_index(repository, git, filters) as private:
-        left_out = [] if staged else _add_work_tree(private, base, filters)
+        left_out = [] if staged else _add_work_tree(private, base, filters, max_untracked)
         return _write_tree(private), left_out
 
 
@@ -79,7 +79,9 @@ def _write_tree(git: Git) -> str:
     )
 
 
-def _add_work_tree(git: Git, base: str, filters: frozenset[str]) -> list[LeftOut]:
+def _add_work_tree(
+    git: Git, base: str, filters: frozenset[str], max_untracked: int | None
+) -> list[LeftOut]:
     """Bring the private index up to date with the work tree, and list what cannot go in."""
     status = read_status(git)
     sizes, left_out = _admit(git, status.present)
@@ -99,6 +101,11 @@ def _add_work_tree(git: Git, base: str, filters: frozenset[str]) -> list[LeftOut
         else item
         for item in left_out
     ]
+    if max_untracked is not None:
+        untracked = (path for path in sizes if not status.present[path])
+        for path in sorted(untracked, key=lambda path: path.count("/"))[max_untracked:]:
+            left_out.append(LeftOut(path, "large", "too many files are untracked"))
+            del sizes[path]
     stored, total = set(), 0
     for path, length in sorted(sizes.items(), key=lambda item: item[1]):
         total += length
