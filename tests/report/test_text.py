@@ -10,7 +10,7 @@ from review_wave.records.result import Coverage, Step
 from review_wave.records.review import CodeLine, Decision, Proof, Trial
 from review_wave.records.run import Gate, Omission
 from review_wave.report import render
-from support.reports import HOSTILE, check, crowded, finding, report, reviewer, wave
+from support.reports import HOSTILE, check, claim, crowded, finding, report, reviewer, wave
 
 
 def test_the_outcome_comes_first_and_the_worst_finding_next():
@@ -127,3 +127,9 @@ def test_long_lists_of_files_are_counted():
     assert re.search(
         r"Skipped\n(  other/.*\n)+  \.\.\. and 4\d more\n", render(crowded(500, 1), "text")
     )
+
+
+def test_a_returned_finding_has_the_latest_why_and_keeps_its_fix():
+    returned = finding(since="r0", claims=(claim(why="Still one short.", fix=""), claim()))
+    output = render(report(findings=(returned,)), "text")
+    assert "still open" in output and "Why: Still one short.\n  Fix: End the slice" in output

@@ -67,13 +67,19 @@ def place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.line else finding.path
 
 
+def why_and_fix(finding: Finding) -> tuple[str, str]:
+    """Give the latest of each. A reviewer who returns a finding need not repeat its fix."""
+    why = next((claim.why for claim in finding.claims if claim.why), "")
+    return why, next((claim.fix for claim in finding.claims if claim.fix), "")
+
+
 def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
     """Without `verbose`, it has one author's why and fix, and only the latest reply."""
     names_hosts = wording.has_two_hosts(report)
     if verbose:
         remarks = [r for claim in finding.claims for r in by_author(claim, names_hosts)]
     else:
-        remarks = [r for claim in finding.claims[:1] for r in _reasoning(claim)]
+        remarks = list(_reasoning(*why_and_fix(finding)))
     for check in (finding.check, *finding.replies[0 if verbose else -1 :]):
         remarks += checked(check, names_hosts, verbose) if check else ()
     remarks += _proof(finding.proof) if finding.proof else ()
@@ -108,7 +114,7 @@ def by_author(claim: Claim, names_host: bool) -> Iterator[Remark]:
     yield Remark(author, f"{claim.title or claim.signature} ({claim.tier}{state})", "author")
     if claim.citation:
         yield Remark("Cites", claim.citation)
-    yield from _reasoning(claim)
+    yield from _reasoning(claim.why, claim.fix)
     yield from _prose("Confidence", claim.doubts)
     for text in claim.more:
         yield from _prose("", text)
@@ -162,9 +168,9 @@ def _credit(finding: Finding) -> str:
     return "; ".join(parts) + "."
 
 
-def _reasoning(claim: Claim) -> Iterator[Remark]:
-    yield from _prose("Why", claim.why)
-    yield from _prose("Fix", claim.fix)
+def _reasoning(why: str, fix: str) -> Iterator[Remark]:
+    yield from _prose("Why", why)
+    yield from _prose("Fix", fix)
 
 
 def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
@@ -176,7 +182,7 @@ def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
         yield Remark("Asked", check.question)
     yield from _prose("Reply" if check.question else "Check", f"{outcome}. {check.why}")
     if verbose:
-        yield Remark("Checker", f"{check.model}, citing {check.citation or 'nothing'}")
+        yield Remark("Checker", ", citing ".join(filter(None, (check.model, check.citation))))
 
 
 def _proof(proof: Proof) -> Iterator[Remark]:
