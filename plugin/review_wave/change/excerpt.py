@@ -79,7 +79,7 @@ def excerpts(changed: Sequence[ChangedFile], git: Git) -> dict[str, Excerpt]:
 def _allowance(changed: Sequence[ChangedFile]) -> int:
     """The bytes of unchanged code to send beyond the diff's own three lines."""
     lines = sum(file.added + file.removed for file in changed)
-    return min(1_000 + 400 * lines, 7_000 + sum(len(file.patch) for file in changed) // 8)
+    return min(500 + 450 * lines, 7_000 + sum(len(file.patch) for file in changed) // 8)
 
 
 class _File:

@@ -27,6 +27,8 @@ from review_wave.records.run import Omission
 from review_wave.text import one_line, size
 
 USES_BYTES = 2_000
+# Each wave's uses take a search of the whole tree, so only the first few waves get them.
+USES_WAVES = 4
 # An installed card, the contract, the uses and the lists of other files come to less than this.
 _FRAMING_BYTES = 5_000 + USES_BYTES + 4 * context.NAMES_BYTES
 # With no model to ask, this is about what a subagent with a 200,000-token window can read.
@@ -100,7 +102,9 @@ def draft_waves(
         # A finding that cites no file of any wave goes to the first.
         findings = [f for f in recap.findings if wave_of.get(f.path or "", 0) == number]
         own = {file.path: shown[file.path] for file in files if shown}
-        uses = find_uses(own, trees, rules, {*paths, *recap.unchanged})
+        uses = (
+            find_uses(own, trees, rules, {*paths, *recap.unchanged}) if number < USES_WAVES else []
+        )
         routed, advisors = (
             route(files, roster.requested, roster.claims, recap.roles),
             roster.advisors,
