@@ -68,6 +68,7 @@ def scratch_codex(folder: Path, model: Model) -> Iterator[tuple[dict[str, str], 
         yield stream(done(item), usage).body
 
     with Provider(lambda request: Reply(events(request))) as provider:
+        provider.checker = provider.script  # A checker is answered and counted like a reviewer.
         machine = Machine(folder, provider.url)
         config = CONFIG.format(url=provider.url, idle=DAY * 1000)
         (machine.codex_home / "config.toml").write_text(config)

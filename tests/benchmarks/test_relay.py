@@ -8,10 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from accuracy_bench import answerer
+from accuracy_bench.model import scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import codex_review
 from support.machine import ROOT
-from support.provider import say
+from support.provider import Request, answer, message, say
+from support.stories import OFF_BY_ONE
 
 LOOK = {"type": "function", "name": "look", "parameters": {}}
 SCHEMA = {"type": "object", "required": ["findings"]}
@@ -61,6 +63,19 @@ def test_codex_review_runs_its_shell_and_is_scored_through_the_relay(tmp_path, p
         run.kill()
     assert "| Known bugs found | 1 |" in table and "| Requests | 2 |" in table
     assert not any("my project" in file.read_text() for file in folder.rglob("*") if file.is_file())
+
+
+@pytest.mark.codex
+def test_a_checker_is_answered_by_the_model_and_counted(tmp_path, project):
+    def model(thread, body):
+        asked = Request(json.dumps(body).encode(), {})
+        said = {"checks": []} if asked.role == "checker" else answer(asked, 3, [OFF_BY_ONE])
+        return message(json.dumps(said))
+
+    with scratch_codex(tmp_path / "codex", model) as (env, traffic):
+        argv = [sys.executable, "-m", "review_wave", "review", "--yes"]
+        subprocess.run(argv, cwd=project.path, env=env | {"PYTHONPATH": str(ROOT / "plugin")})
+    assert traffic.requests == 2
 
 
 def test_a_wrong_answer_is_asked_for_again_and_a_newcomer_sees_the_whole_conversation(tmp_path):

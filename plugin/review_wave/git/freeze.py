@@ -52,7 +52,7 @@ def freeze(
         new, left_out = store_uncommitted(
             repository, git, old, staged=kind == "staged", max_untracked=max_untracked
         )
-    if kind == "base" and (new != committed or any(item.cause != "worktree" for item in left_out)):
+    if kind == "base" and new != committed:
         label += ", with uncommitted changes"
     return Frozen(
         trees=Trees(repository.common_dir, objects, old, new),
