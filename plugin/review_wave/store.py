@@ -25,6 +25,7 @@ DECISIONS = "decisions.json"
 CITATIONS = "citations.json"
 GATES = "gates.json"
 CHECKS = "checks"
+RERUNS = "reruns.json"
 OBJECTS = "objects"
 # What can go wrong in looking into a record that `peek` gave, or failed to give.
 UNREADABLE = (OSError, ValueError, KeyError, TypeError)

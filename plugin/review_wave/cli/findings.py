@@ -13,12 +13,14 @@ from review_wave.cli import decisions, options
 from review_wave.cli.review import can_ask, display
 from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.records.notes import Notes, Ruling
+from review_wave.report.preview import proving
 from review_wave.result.findings import find_finding
 from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
 from review_wave.workflow.access import Access
 from review_wave.workflow.checks import question_for
 from review_wave.workflow.decisions import record
+from review_wave.workflow.proving import toolchain_of
 from review_wave.workflow.review import Reviewing
 from review_wave.workflow.status import report_of
 
@@ -95,6 +97,7 @@ def resolve(
 @click.command()
 @_words_argument("[RUN] ID TEXT")
 @click.option("--yes", "-y", is_flag=True, help="Approve the paid call without being asked.")
+@options.prove_option
 @options.timeout_option("--timeout", "The checker's deadline.")
 @options.codex_option
 @options.runs_dir_option
@@ -102,6 +105,7 @@ def resolve(
 def ask(
     words: tuple[str, ...],
     yes: bool,
+    prove: bool,
     timeout: float,
     codex: str | None,
     runs_dir: Path | None,
@@ -121,13 +125,17 @@ def ask(
         f"{checker.host.title()}, under your own login and quota. It may also take "
         f"{count(checker.look_calls, 'look')} at the code, of {size(checker.look_bytes)} in all."
     )
+    access = Access(codex)
+    toolchain = toolchain_of(folder, report.run, access.user) if prove else None
+    if toolchain:
+        terms = " ".join((terms, *proving(toolchain)))
     if not yes:
         click.echo(one_line(terms), err=True)
         if not can_ask():
             click.echo("Nothing was sent. To approve it, add --yes.", err=True)
         if not (can_ask() and click.confirm("Ask now?", err=True)):
             return 3
-    report = Reviewing(Access(codex), display).ask(folder, job, timeout)
+    report = Reviewing(access, display).ask(folder, job, timeout, toolchain)
     options.print_finding(report, find_finding(report.result.findings, finding.id), form)
     return 0
 

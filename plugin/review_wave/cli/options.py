@@ -59,6 +59,9 @@ runs_dir_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="Where runs are kept.  [default: review-wave/runs in the git directory]",
 )
+prove_option = click.option(
+    "--prove", is_flag=True, help="Reproduce findings, by running the code in a sandbox."
+)
 codex_option = click.option("--codex", metavar="PATH", help="The Codex program.  [default: codex]")
 cause_option = click.option("--cause", help="What you fixed, after the same failure twice.")
 format_option = click.option(

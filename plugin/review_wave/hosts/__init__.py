@@ -1,7 +1,8 @@
 """The programs that run models. Everything outside this package reaches them through `Host`."""
 
-from review_wave.hosts.base import Host
+from review_wave.hosts.base import Host, Sandbox
 from review_wave.hosts.codex.host import Codex
+from review_wave.hosts.codex.sandbox import CodexSandbox
 
 _HOSTS = {"codex": Codex}
 
@@ -14,3 +15,8 @@ def connect(name: str, program: str | None = None, provider: str | None = None) 
 def for_route(route: str) -> Host:
     """Give the host that wrote evidence with this route."""
     return next(connect(name) for name, host in _HOSTS.items() if host.route == route)
+
+
+def sandbox(codex: str | None) -> Sandbox:
+    """Give the sandbox for `--prove`. It is Codex's, whichever host the checker runs on."""
+    return CodexSandbox(codex)

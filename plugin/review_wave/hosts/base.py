@@ -1,7 +1,8 @@
 """What every host does, in words that belong to no vendor."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from review_wave.errors import ReviewWaveError, Stopped
@@ -141,6 +142,38 @@ class Host(Protocol):
 
     def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
         """Say why stored evidence does not show a task run under this host's controls."""
+
+
+class Confinement(NamedTuple):
+    """What a command may do, beside reading the system's own folders. It has no network."""
+
+    writable: Path
+    readable: tuple[str, ...]
+    # These stay closed even if they lie in a folder that may be read.
+    private: tuple[str, ...]
+    seconds: int
+
+
+class Ran(NamedTuple):
+    """How a command ended. If we ended it, there is no exit code and `stopped` says why."""
+
+    exit_code: int | None
+    output: bytes
+    stopped: str
+
+
+class Sandbox(Protocol):
+    def run(
+        self,
+        command: Sequence[str],
+        variables: Mapping[str, str],
+        confinement: Confinement,
+        must_stop: Callable[[], bool],
+    ) -> Ran:
+        """Run a command with only these variables, in the writable folder, and leave no process.
+
+        Raises Stopped if the sandbox does not start.
+        """
 
 
 def in_family(slug: str, family: str) -> bool:

@@ -2,6 +2,7 @@
 
 from review_wave.records import Exchanged, Record
 from review_wave.records.evidence import Controls, Usage
+from review_wave.records.fields import Side
 from review_wave.records.review import Check, Outcome, Proof
 
 
@@ -18,6 +19,19 @@ class CheckAnswer(Exchanged):
     """A checker's word on each finding that it was given."""
 
     checks: tuple[RawCheck, ...]
+
+
+class ScriptCall(Record):
+    """The arguments of a checker's `run` tool."""
+
+    script: str
+    side: Side = "new"
+
+
+class Reruns(Record):
+    """What the scripts of earlier findings did on this run's new tree, by the finding's id."""
+
+    proofs: dict[str, Proof] = {}
 
 
 class Checked(Record):

@@ -90,6 +90,8 @@ class Trial(Record):
 
     exit_code: int | None
     output: str
+    # Why it was stopped.
+    stopped: str = ""
 
 
 class Proof(Record):
@@ -102,6 +104,9 @@ class Proof(Record):
     detail: str
     new: Trial
     old: Trial | None = None
+    # The tree that `new` ran on, and whether the script reproduced its finding in an earlier run.
+    tree: str = ""
+    is_rerun: bool = False
 
 
 class Finding(Record):

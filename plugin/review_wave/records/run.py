@@ -100,6 +100,19 @@ class Checker(Record):
     look_bytes: int
 
 
+class Toolchain(Record):
+    """What `--prove` lets a script use beside its copy of a frozen tree."""
+
+    # Folders of the work tree, relative to its root.
+    dependencies: tuple[str, ...]
+    # Interpreters, and the folders that the user names.
+    readable: tuple[str, ...]
+    path: tuple[str, ...]
+    seconds: int
+    # How many scripts of its own each checker may try.
+    commands: int = 4
+
+
 class CarriedWave(Record):
     """Files that an earlier run's accepted wave reviewed, unchanged since."""
 
@@ -163,10 +176,16 @@ class Run(Record):
     # One for each host; none with --no-check.
     checkers: tuple[Checker, ...] = ()
     prove: bool = False
+    toolchain: Toolchain | None = None
 
     @property
     def carried(self) -> tuple[CarriedWave, ...]:
         return self.earlier.carried if self.earlier else ()
+
+    @property
+    def only_proves(self) -> bool:
+        """Whether an earlier review is reused whole, and its findings have yet to be proved."""
+        return self.prove and not self.waves
 
 
 class Addition(Record):

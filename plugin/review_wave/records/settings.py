@@ -35,6 +35,9 @@ class ProjectConfig(Exchanged, rename="kebab"):
     gate_timeout: Positive = 600
     ceiling: Positive = 4_000_000
     fail_on: Tier | None = None
+    # What a script may read, and for how long it may run, if the user gives --prove.
+    dependencies: tuple[Text, ...] = ()
+    script_timeout: Positive = 60
 
 
 class ModelChoice(Record):
@@ -47,5 +50,6 @@ class UserConfig(Exchanged):
     """The user's `review-wave/config.toml`. Only this file can choose a model or a provider."""
 
     provider: Text | None = None
+    dependencies: tuple[Text, ...] = ()
     sol: ModelChoice = ModelChoice()
     luna: ModelChoice = ModelChoice()

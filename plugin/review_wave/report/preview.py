@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from review_wave.records.result import Report
-from review_wave.records.run import Checker, PlannedReviewer, Run, Wave
+from review_wave.records.run import Checker, PlannedReviewer, Run, Toolchain, Wave
 from review_wave.report import wording
 from review_wave.report.outline import Item, Outline, Section, present
+from review_wave.result.proofs import to_rerun
 from review_wave.text import count, size
 
 BYTES_PER_TOKEN = 4
@@ -25,6 +26,8 @@ def outline(report: Report, brief: bool) -> Outline:
             "the conversation again."
         )
         summary.insert(0, estimate)
+    if run.only_proves:
+        headline = "Preview: only a checker would be paid for; nothing has been run yet"
     if report.moved_on:
         summary.append(wording.MOVED_ON)
     sections = present(
@@ -32,6 +35,7 @@ def outline(report: Report, brief: bool) -> Outline:
         *omissions(report),
         Section("Reviewers", items=[i for w in run.waves for i in _wave(w, report)], weight=2),
         _checkers(run),
+        _proving(run),
         Section("Rules and configuration", f"{', '.join(run.loaded) or 'none were found'}."),
         _gates(run),
         Section("If you run it", items=[Item("", t) for t in _terms(run, planned)], weight=9),
@@ -69,6 +73,8 @@ def history(run: Run) -> Iterator[str]:
         return
     if earlier.carried and run.waves:
         yield f"This second look covers the edits since run {earlier.run}."
+    elif run.only_proves:
+        yield f"Run {earlier.run} reviewed the same code, so this one only proves its findings."
     elif earlier.carried:
         yield f"Run {earlier.run} reviewed the same code, so no model was called."
     if run.waves and (still_open := sum(finding.is_open for finding in earlier.findings)):
@@ -90,6 +96,8 @@ def _files(run: Run, brief: bool) -> Section:
     items = [Item(path, size(sizes[path]) if path in sizes else "") for path in paths]
     lead = count(len(paths), "file") + (", largest first" if paths[1:] else "")
     section = Section("To review", lead, items, weight=2)
+    if not paths:
+        return Section(section.title)
     return section.first(10) if brief else section
 
 
@@ -121,10 +129,26 @@ def _checkers(run: Run) -> Section:
     if not run.checkers:
         return Section("Checker", "None, so findings will not be checked.")
     lead = "It is paid for only if a finding would fail the review, and tries to refute it."
-    if run.prove:
-        lead += " It runs the change's code in a sandbox, to reproduce the finding."
     items = [Item(f"{wording.host(c.host)} {c.model}", budget(c)) for c in run.checkers]
     return Section("Checker", lead, items, weight=2)
+
+
+def proving(toolchain: Toolchain) -> Iterator[str]:
+    """Say what --prove allows."""
+    yield (
+        "To reproduce findings, the change's code will run in a sandbox, on a scratch copy and "
+        f"with no network. A checker may try {count(toolchain.commands, 'script')} of up to "
+        f"{toolchain.seconds} s, and is sent what they print."
+    )
+    if folders := ", ".join((*toolchain.dependencies, *toolchain.readable)):
+        yield f"Beside the system's folders, a script may read {folders}."
+
+
+def _proving(run: Run) -> Section:
+    said = list(proving(run.toolchain)) if run.toolchain else []
+    if said and (again := len(list(to_rerun(run)))):
+        said.append(f"It runs {count(again, 'stored script')} again, which calls no model.")
+    return Section("Proving", items=[Item("", text) for text in said], weight=9)
 
 
 def _gates(run: Run) -> Section:
@@ -138,7 +162,7 @@ def _gates(run: Run) -> Section:
 
 def _terms(run: Run, planned: list[PlannedReviewer]) -> Iterator[str]:
     hosts = [reviewer.host for reviewer in planned if reviewer.model]
-    if hosts:
+    if hosts or run.only_proves:
         names = wording.listing(
             [wording.host(h) for h in (*hosts, *(c.host for c in run.checkers))]
         )

@@ -11,6 +11,7 @@ from review_wave.result.checks import apply_checks
 from review_wave.result.claims import Raised, parse_claim, secret_findings, with_claims
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
 from review_wave.result.findings import Source, apply_decisions, ranked, reconcile
+from review_wave.result.proofs import with_rerun
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
@@ -82,9 +83,11 @@ def _reconcile(
 
     inherited = [with_claims(f) for f in (run.earlier.findings if run.earlier else ())]
     merged, ids = reconcile(counted, inherited, stored.last.findings if stored.last else ())
+    merged = tuple(with_rerun(finding, stored.reruns.proofs, run) for finding in merged)
     not_accepted, other_ids = reconcile(others)
     # Fixed findings were only listed to reviewers, and are shown if one was raised again.
-    listed = [f for f in inherited if f.disposition == "verified-fixed" and run.waves]
+    today = (with_rerun(finding, stored.reruns.proofs, run) for finding in inherited)
+    listed = [f for f in today if f.disposition == "verified-fixed" and run.waves]
     by_id = {finding.id: finding for finding in merged if finding not in listed}
     for secret in secret_findings(run.secrets):  # Each value is a finding of its own.
         known = by_id.get(secret.id, secret)
@@ -106,7 +109,8 @@ def _reconcile(
 
 def _status(stored: StoredRun, gaps: Sequence[str]) -> Status:
     was_tried = stored.approvals or any(wave.attempts for wave in stored.waves)
-    if stored.waves and not was_tried and not any(wave.native for wave in stored.waves):
+    is_paid = stored.waves or stored.run.only_proves
+    if is_paid and not was_tried and not any(wave.native for wave in stored.waves):
         return "prepared"
     if not gaps:
         return "complete" if stored.run.files else "empty"

@@ -6,21 +6,26 @@ from review_wave.records.checks import Checked, RawCheck
 from review_wave.records.fields import TIERS, Tier
 from review_wave.records.result import Result
 from review_wave.records.review import Citation, Finding, Outcome
+from review_wave.records.run import Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.findings import joined
+from review_wave.result.proofs import lacks_proof, strongest
 from review_wave.result.verdict import failing, failing_ratings, rated_on
 
 
-def unchecked(result: Result, fail_on: Tier | None) -> list[Finding]:
-    """The findings that fail the review, by their tier or through a rating, and have no check."""
+def unchecked(run: Run, result: Result, fail_on: Tier | None) -> list[Finding]:
+    """The findings that fail the review, by their tier or through a rating, and lack a check.
+
+    With --prove, a check that came without a script is not enough.
+    """
     by_id = {finding.id: finding for finding in result.findings}
     ids = {finding.id for finding in failing(result.findings, fail_on)}
     ids |= {id_ for r in failing_ratings(result.reviewers, fail_on) for id_ in rated_on(r, by_id)}
     return [
         finding
         for finding in result.findings
-        if finding.id in ids and finding.is_open and not finding.check
-        if SCREEN not in finding.roles
+        if finding.id in ids and finding.is_open and SCREEN not in finding.roles
+        if not finding.check or (run.prove and lacks_proof(finding, run))
     ]
 
 
@@ -33,7 +38,7 @@ def outcome_of(raw: RawCheck, finding: Finding, cited: Citation) -> tuple[Outcom
         "only you can reject a finding that no model of a review raised": not all(
             claim.host for claim in finding.claims
         ),
-        "its script still fails": finding.proof and finding.proof.state == "reproduced",
+        "a script reproduced it": finding.proof and finding.proof.state == "reproduced",
     }
     objection = next((text for text, applies in objections.items() if applies), None)
     if raw.outcome == "refuted" and objection:
@@ -57,14 +62,15 @@ def apply_checks(
         pair = sorted((by_id[id_] for id_ in ids if id_ in by_id), key=_seniority)
         if len(pair) == 2 and _may_join(*pair):
             kept, other = pair
-            by_id[kept.id] = joined(kept, by_id.pop(other.id))
+            proof = strongest(kept.proof, other.proof)
+            by_id[kept.id] = joined(kept, by_id.pop(other.id)).replace(proof=proof)
             moved = {old: kept.id if new == other.id else new for old, new in moved.items()}
             moved[other.id] = kept.id
     return list(by_id.values()), moved
 
 
 def _with_check(finding: Finding, checked: Checked) -> Finding:
-    check, proof = checked.check, checked.proof or finding.proof
+    check, proof = checked.check, strongest(checked.proof, finding.proof)
     if check.question is not None:
         finding = finding.replace(replies=(*finding.replies, check))
     elif finding.check and checked.finding != finding.id:

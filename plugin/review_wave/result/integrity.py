@@ -1,6 +1,6 @@
 """Verifies a stored run: its digests, its evidence, and three rules that never change.
 
-1. Every raw finding is accounted for.
+1. Every raw finding is accounted for, and no model closes one whose script fails.
 2. The verdict is no better than the ratings, checks, decisions, open findings and gates allow.
 3. A review that is not complete does not pass.
 
@@ -19,6 +19,7 @@ from review_wave.result.assemble import gates_of, stops_of
 from review_wave.result.claims import SCREEN, with_claims
 from review_wave.result.completeness import gaps_of
 from review_wave.result.findings import holders, index_evidence
+from review_wave.result.proofs import fails_now, was_rejected
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun, read_stored_run
 from review_wave.result.verdict import PASSING, lapse, reaches, verdict_of
@@ -77,6 +78,7 @@ def require_follows(result: Result, stored: StoredRun) -> None:
         "gates": [(g.name, g.state) for g in result.gates]
         == [(g.name, g.state) for g in gates_of(stored)],
         "findings": _accounts_for_all(result, stored),
+        "proof": _keeps_to_proofs(result, stored),
         "verdict": _is_no_better_than_allowed(result),
         "status": _passes_only_if_complete(result, stored),
     }
@@ -124,6 +126,19 @@ def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
             if finding.is_open
         )
         and screened.issuperset(secret.path for secret in stored.run.secrets if secret.added)
+    )
+
+
+def _keeps_to_proofs(result: Result, stored: StoredRun) -> bool:
+    """Each script that is shown was run, and only a decision closes a finding whose one fails."""
+    run, by_id = stored.run, {finding.id: finding for finding in result.findings}
+    inherited = run.earlier.findings if run.earlier else ()
+    made = list(({f.id: f.proof for f in inherited} | stored.reruns.proofs).items())
+    made += [(each.finding, each.proof) for done in stored.checker_runs for each in done.checked]
+    known = [proof.replace(detail="") for _, proof in made if proof]
+    failing = [by_id[id_] for id_, proof in made if id_ in by_id and fails_now(proof, run)]
+    return all(f.is_open or was_rejected(f) for f in failing) and all(
+        f.proof.replace(detail="") in known for f in result.findings if f.proof
     )
 
 

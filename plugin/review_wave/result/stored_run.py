@@ -10,7 +10,7 @@ from review_wave.errors import BadInput
 from review_wave.plan.cards import retained_path
 from review_wave.plan.reading import FrozenPlan, read_bound, read_plan
 from review_wave.records.answer import Answer
-from review_wave.records.checks import CheckerRun
+from review_wave.records.checks import CheckerRun, Reruns
 from review_wave.records.evidence import Pass, SpecialistManifest
 from review_wave.records.result import Result
 from review_wave.records.review import Route
@@ -61,6 +61,7 @@ class StoredRun(NamedTuple):
     # The result that it has, or had until its files began to change.
     last: Result | None = None
     checker_runs: tuple[CheckerRun, ...] = ()
+    reruns: Reruns = Reruns()
 
 
 def checker_folders(folder: Path) -> list[Path]:
@@ -127,6 +128,7 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
         bindings=reader.bindings,
         last=last_result(folder),
         checker_runs=tuple(checker_runs),
+        reruns=reader.optional(Reruns, folder / store.RERUNS) or Reruns(),
     )
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -16,19 +16,21 @@ from review_wave.git.trees import Trees
 from review_wave.hosts.base import Budget, Host, Outcome, Task
 from review_wave.plan.checker import checker_context, checker_on, checker_schema
 from review_wave.processes import Interruption
+from review_wave.prove.prover import Prover
 from review_wave.records.checks import CheckAnswer, Checked, CheckerRun
 from review_wave.records.evidence import ToolLog, Usage
 from review_wave.records.fields import Side, Tier
 from review_wave.records.result import Result
-from review_wave.records.review import Check, Finding
+from review_wave.records.review import Check, Finding, Reviewer
 from review_wave.records.run import Checker, Run
 from review_wave.result import citations
 from review_wave.result.checks import outcome_of, unchecked
 from review_wave.result.claims import SCREEN
+from review_wave.result.proofs import strongest
 from review_wave.result.stored_run import CHECKER_RUN, checker_folders
 from review_wave.secrets import masked
 from review_wave.wave.tasks import run_tasks
-from review_wave.workflow.frozen_code import read_lines, trees_of
+from review_wave.workflow.frozen_code import read_lines, require_trees
 from review_wave.workflow.run import WAVES_AT_ONCE, Watcher
 
 
@@ -41,33 +43,46 @@ class Job(NamedTuple):
     # The other open findings, which one of its own may turn out to repeat.
     others: Sequence[Finding] = ()
     question: str | None = None
+    # With --prove, this runs the checker's scripts.
+    prover: Prover | None = None
 
 
-def jobs_for(run: Run, result: Result, fail_on: Tier | None) -> list[Job]:
+def jobs_for(run: Run, result: Result, fail_on: Tier | None, prover: Prover | None) -> list[Job]:
     """Share out the findings that fail the review: a checker for each wave, and for each host."""
     waves = {i: r.wave for r in result.reviewers if not r.carried_from for i in r.findings}
-    due = unchecked(result, fail_on) if run.checkers and result.status != "failed" else []
+    due = unchecked(run, result, fail_on) if run.checkers and result.status != "failed" else []
     shares = defaultdict(list)
     for finding in due:
         shares[waves.get(finding.id, 1), checker_for(run.checkers, finding)].append(finding)
     still_open = [finding for finding in result.findings if finding.is_open]
     return [
-        Job(wave, checker, own, [f for f in still_open if f not in own and waves.get(f.id) == wave])
+        Job(
+            wave,
+            checker,
+            own,
+            [f for f in still_open if f not in own and waves.get(f.id) == wave],
+            prover=prover,
+        )
         for (wave, checker), own in shares.items()
     ]
 
 
 def question_for(run: Run, result: Result, finding: Finding, question: str) -> Job:
     """A run that planned no checker lends it the model of a reviewer."""
-    lent = [
-        checker_on(r.host or "codex", r.model, r.effort, None)
-        for r in result.reviewers
-        if r.model and r.effort
-    ]
-    if SCREEN in finding.roles or not (checkers := run.checkers or lent):
+    if SCREEN in finding.roles or not (checkers := run.checkers or lent_checkers(result.reviewers)):
         message = f"No model reviewed finding {finding.id}, so there is no checker to ask."
         raise BadInput("no-checker", message, "Decide it with `review-wave resolve`.")
     return Job(1, checker_for(checkers, finding), [finding], question=question)
+
+
+def lent_checkers(reviewers: Iterable[Reviewer]) -> tuple[Checker, ...]:
+    """Give a checker for each host that reviewed, with the model of its first reviewer."""
+    lent: dict[str, Checker] = {}
+    for r in reviewers:
+        if r.model and r.effort:
+            host = r.host or "codex"
+            lent.setdefault(host, checker_on(host, r.model, r.effort, None))
+    return tuple(lent.values())
 
 
 def checker_for(checkers: Sequence[Checker], finding: Finding) -> Checker:
@@ -137,8 +152,7 @@ def run_checkers(
 
 
 def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]:
-    if not (trees := trees_of(folder, run)) or not trees.exist():
-        raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.")
+    trees = require_trees(folder, run)
     paths = {finding.path for finding in job.findings if finding.path}
     sides: set[Side] = {finding.side for finding in job.findings}
     code: dict[tuple[str, str], list[str]] = {
@@ -151,7 +165,15 @@ def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]
     rules = Rules(cleared=frozenset(run.cleared_secrets), reviewed=frozenset(names))
     patches = {file.path: decode(file.patch) for file in read_change(frozen, rules).files}
     checker = job.checker
-    text, given = checker_context(job.findings, job.others, code, patches, checker, job.question)
+    text, given = checker_context(
+        job.findings,
+        job.others,
+        code,
+        patches,
+        checker,
+        job.question,
+        job.prover.toolchain if job.prover else None,
+    )
     task = Task(
         name="checker",
         context=masked(text, run.cleared_secrets, errors="replace"),
@@ -160,6 +182,7 @@ def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]
         effort=checker.effort,
         window=checker.window,
         look=Budget(calls=checker.look_calls, bytes=checker.look_bytes),
+        tools=(job.prover.tool(),) if job.prover else (),
     )
     return task, given, trees
 
@@ -174,7 +197,10 @@ def _read_answer(folder: Path, run: Run, job: Job, raw: bytes) -> tuple[Checked,
     checked = []
     for finding in job.findings:
         if given := said.get(finding.id):
-            outcome, why = outcome_of(given, finding, places[given.citation])
+            script = (given.script or "").strip()
+            proof = job.prover.prove(finding, script) if job.prover and script else None
+            proved = finding.replace(proof=strongest(proof, finding.proof))
+            outcome, why = outcome_of(given, proved, places[given.citation])
             check = Check(
                 outcome=outcome,
                 why=why,
@@ -185,7 +211,13 @@ def _read_answer(folder: Path, run: Run, job: Job, raw: bytes) -> tuple[Checked,
             )
             claims = tuple(claim.id for claim in finding.claims)
             checked.append(
-                Checked(finding=finding.id, claims=claims, check=check, same_as=given.same_as)
+                Checked(
+                    finding=finding.id,
+                    claims=claims,
+                    check=check,
+                    same_as=given.same_as,
+                    proof=proof,
+                )
             )
     if not checked:
         raise Stopped("answer-invalid", "Its answer has no check of these findings.")

@@ -24,6 +24,12 @@ def trees_of(folder: Path, run: Run) -> Trees | None:
     return None
 
 
+def require_trees(folder: Path, run: Run) -> Trees:
+    if not (trees := trees_of(folder, run)) or not trees.exist():
+        raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", "Review again.")
+    return trees
+
+
 def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str, list[str]]:
     """Masked, as reviewers saw them. Citing a withheld file does not bring it into a report."""
     trees, blobs = trees_of(folder, run), {}

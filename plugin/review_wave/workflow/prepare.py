@@ -38,6 +38,7 @@ from review_wave.workflow.earlier_runs import (
 )
 from review_wave.workflow.frozen_code import read_lines
 from review_wave.workflow.gates import require_gates
+from review_wave.workflow.proving import require_checked, with_proving
 
 
 class Request(NamedTuple):
@@ -60,6 +61,7 @@ class Request(NamedTuple):
     require_independent: bool
     allow_skipped: bool
     no_check: bool
+    prove: bool = False
 
 
 def prepare(
@@ -67,12 +69,16 @@ def prepare(
     runs_dir: Path | None,
     user: UserConfig,
     models: Callable[[], tuple[Model, ...]],
+    codex: str | None = None,
 ) -> tuple[Path, Run]:
     """`models` waits for Codex's catalogue. A failure leaves no folder behind."""
+    require_checked(request.prove, request.no_check)
     repository = Repository.discover(Path.cwd())
     folder = store.new_run(store.runs_folder(runs_dir, repository))
     try:
         run = _plan(request, repository, folder, user, models)
+        if request.prove:
+            run = with_proving(folder, run, user, codex)
         store.seal(folder / store.RUN, data := records.dump(run))
         files.write(folder / store.RUN, data)
     except BaseException:

@@ -9,7 +9,9 @@ from review_wave import store
 from review_wave.errors import Stopped
 from review_wave.hosts.base import Host
 from review_wave.processes import interruptible
+from review_wave.prove.prover import Prover
 from review_wave.records.result import Report
+from review_wave.records.run import Toolchain
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, just_prepared
@@ -20,6 +22,7 @@ from review_wave.workflow.daemon import daemon
 from review_wave.workflow.frozen_code import has_moved_on
 from review_wave.workflow.gates import require_gates
 from review_wave.workflow.prepare import Request, prepare
+from review_wave.workflow.proving import prover_for, require_checked, rerun_scripts, working
 from review_wave.workflow.run import Approval, Terms, Watcher, approve, check_gates, pay
 from review_wave.workflow.status import present
 
@@ -34,8 +37,10 @@ class Reviewing:
         self.was_interrupted = False
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
-        folder, run = prepare(request, runs_dir, self._user, self._access.models)
-        if not run.waves:
+        folder, run = prepare(
+            request, runs_dir, self._user, self._access.models, self._access.chosen
+        )
+        if not run.waves and not run.only_proves:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
         stored = just_prepared(folder, run)
@@ -43,7 +48,7 @@ class Reviewing:
 
     def run(self, folder: Path, digest: str, terms: Terms) -> Report:
         with store.locked(folder):
-            return self._pay(self._approve(folder, digest, terms))
+            return self._pay(*self._approve(folder, digest, terms))
 
     def detach(self, folder: Path, digest: str, terms: Terms) -> bool:
         """Spend the approval here, so that refusals are seen, and go on in a daemon.
@@ -55,7 +60,7 @@ class Reviewing:
             spent = self._approve(folder, digest, terms)
             with daemon(folder) as is_caller:
                 if not is_caller:
-                    self._pay(spent)
+                    self._pay(*spent)
         return is_caller
 
     def gates(self, folder: Path) -> Report:
@@ -68,12 +73,14 @@ class Reviewing:
             self.was_interrupted = interruption.signal == signal.SIGINT
             return self._report(stored)
 
-    def ask(self, folder: Path, job: Job, timeout: float) -> Report:
+    def ask(self, folder: Path, job: Job, timeout: float, toolchain: Toolchain | None) -> Report:
         """Have a checker reply to a question. Raises Stopped if it fails."""
         with store.locked(folder), interruptible() as interruption:
             stored, _ = verify(folder)
+            prover = prover_for(folder, stored.run, toolchain, self._access.chosen)
+            job = job._replace(prover=prover)
             withdraw(folder)
-            with self._display(1) as watch:
+            with self._display(1) as watch, working(prover, interruption):
                 (done,) = run_checkers(
                     stored.folder, stored.run, [job], self._host, timeout, interruption, watch
                 )
@@ -85,18 +92,22 @@ class Reviewing:
     def _host(self, _name: str) -> Host:
         return self._access.host
 
-    def _approve(self, folder: Path, digest: str, terms: Terms) -> Approval:
+    def _approve(self, folder: Path, digest: str, terms: Terms) -> tuple[Approval, Prover | None]:
         stored, _ = verify(folder)
         self._access.host.version()
-        return approve(stored, digest, self._user, terms)
+        require_checked(stored.run.prove, terms.no_check)
+        prover = prover_for(folder, stored.run, stored.run.toolchain, self._access.chosen)
+        return approve(stored, digest, self._user, terms), prover
 
-    def _pay(self, spent: Approval) -> Report:
+    def _pay(self, spent: Approval, prover: Prover | None) -> Report:
         folder, run, terms = spent.stored.folder, spent.stored.run, spent.terms
         with interruptible() as interruption:
-            with self._display(len(run.waves)) as watch:
+            with self._display(len(run.waves)) as watch, working(prover, interruption):
+                if prover:
+                    rerun_scripts(folder, run, prover, watch)
                 pay(spent, self._access.host, interruption, watch)
                 concluded = conclude(folder, run)
-                jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on)
+                jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on, prover)
                 if jobs and not terms.no_check and interruption.signal is None:
                     withdraw(folder)
                     run_checkers(folder, run, jobs, self._host, terms.timeout, interruption, watch)

@@ -24,7 +24,8 @@ _IN_CLAUDE = "In Claude Code, /review-wave:code-review can go on with Claude sub
 def approval_digest(stored: StoredRun) -> str | None:
     """Covers the run record, the plans still owed and the attempt, so it can be spent only once."""
     owed = [wave.wave.plan_sha256 for wave in stored.waves if wave.is_owed]
-    if not owed or store.RUN not in stored.bindings:
+    is_due = owed or (stored.run.only_proves and not stored.approvals)
+    if not is_due or store.RUN not in stored.bindings:
         return None
     return sha256(f"{stored.bindings[store.RUN]} {stored.approvals} {owed}".encode())
 

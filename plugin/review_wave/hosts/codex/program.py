@@ -41,7 +41,9 @@ def supported_version(banner: str) -> str:
     return found[0]
 
 
-def start(argv: list[str], folder: Path | str, stderr: int) -> "subprocess.Popen[bytes]":
+def start(
+    argv: list[str], folder: Path | str, stderr: int, variables: dict[str, str] | None = None
+) -> "subprocess.Popen[bytes]":
     """Codex on unbuffered pipes and in a session of its own, for `processes.stop` to end."""
     try:
         return subprocess.Popen(
@@ -51,7 +53,7 @@ def start(argv: list[str], folder: Path | str, stderr: int) -> "subprocess.Popen
             stderr=stderr,
             bufsize=0,
             cwd=folder,
-            env=environment(),
+            env=environment() | (variables or {}),
             start_new_session=True,
         )
     except OSError as error:

@@ -1,0 +1,1 @@
+"""Running a checker's scripts on scratch copies of the frozen trees, for `--prove`."""

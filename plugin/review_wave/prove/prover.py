@@ -1,0 +1,163 @@
+"""Runs scripts in a sandbox that was seen to hold, each on a fresh copy of a frozen tree."""
+
+import json
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from review_wave import records
+from review_wave.errors import ReviewWaveError, Stopped, storage_failure
+from review_wave.git.process import to_system
+from review_wave.git.trees import Trees
+from review_wave.hosts.base import Confinement, Sandbox, Tool
+from review_wave.processes import Interruption
+from review_wave.prove.confinement import require_confined
+from review_wave.prove.copies import import_path, link_dependencies, scratch, write_copy
+from review_wave.prove.toolchain import is_own_folder
+from review_wave.records.checks import ScriptCall
+from review_wave.records.evidence import ToolCall
+from review_wave.records.fields import Side
+from review_wave.records.review import Finding, Proof, Trial
+from review_wave.records.run import Run, Toolchain
+from review_wave.result.proofs import NOT_STARTED, first_proof, proof_again
+from review_wave.secrets import masked, screen
+from review_wave.text import count
+
+_SCRIPT_CHARACTERS = 8_000
+_KEPT_CHARACTERS = 4_000
+_START = f"cd code && /bin/sh -n ../script || exit {NOT_STARTED[0]}; exec /bin/sh ../script"
+
+
+class Prover:
+    """Threads may share it, and it runs one script at a time. Making one raises Stopped unless the
+    sandbox holds."""
+
+    def __init__(self, sandbox: Sandbox, run: Run, trees: Trees, toolchain: Toolchain) -> None:
+        self._sandbox, self._run, self._trees, self.toolchain = sandbox, run, trees, toolchain
+        self._root = Path(run.repository)
+        # Since the preview, a checkout may have put a symlink in a folder's place.
+        self._dependencies = [n for n in toolchain.dependencies if is_own_folder(self._root, n)]
+        own = (str(self._root / to_system(name)) for name in self._dependencies)
+        self._confinement = Confinement(
+            writable=Path(),
+            readable=(*own, *filter(os.path.exists, toolchain.readable)),
+            private=(run.repository, str(trees.git_dir), str(Path.home())),
+            seconds=toolchain.seconds,
+        )
+        require_confined(sandbox, self._confinement, trees.git_dir / "HEAD")
+        self._lock = threading.Lock()
+        self._interruption: Interruption | None = None
+        self._folders = ExitStack()
+        self._copies: dict[Side, Path] = {}
+
+    @contextmanager
+    def working(self, interruption: Interruption) -> Iterator[None]:
+        """Allow scripts to run. Afterwards no copy and no process is left."""
+        self._interruption = interruption
+        try:
+            yield
+        finally:
+            self._interruption = None
+            with self._lock:
+                self._folders.close()
+                self._copies.clear()
+
+    def prove(self, finding: Finding, script: str) -> Proof:
+        script = masked(script, self._run.cleared_secrets, errors="replace")
+        new = self._trial(script, "new")
+        old = self._trial(script, "old") if new.exit_code else None
+        is_added = any(file.path == finding.path and not file.old for file in self._run.files)
+        return first_proof(script[:_SCRIPT_CHARACTERS], self._trees.new, new, old, is_added)
+
+    def rerun(self, proof: Proof) -> Proof:
+        return proof_again(proof, self._trees.new, self._trial(proof.script, "new"))
+
+    def tool(self) -> Tool:
+        """Give one checker its `run` tool, with a budget of its own."""
+        left = self.toolchain.commands
+
+        def answer(arguments: object) -> ToolCall:
+            nonlocal left
+            left -= 1
+            success, said = False, "No runs are left. Answer now."
+            try:
+                if left >= 0:
+                    command = records.convert(ScriptCall, arguments, "The call")
+                    trial = self._trial(command.script, command.side)
+                    end = (
+                        f"Stopped: {trial.stopped}" if trial.stopped else f"Exit {trial.exit_code}"
+                    )
+                    success, said = True, f"{end}\n{trial.output}\n({count(left, 'run')} left)"
+            except ReviewWaveError as error:
+                said = error.message
+            asked = masked(json.dumps(arguments), self._run.cleared_secrets)
+            return ToolCall(tool="run", arguments=asked, success=success, answer=said)
+
+        return Tool(
+            name="run",
+            description="Run a script on a fresh copy of the new or the old code.",
+            schema=records.strict(records.schema(ScriptCall)),
+            max_calls=left,
+            answer=answer,
+        )
+
+    def _must_stop(self) -> bool:
+        interruption = self._interruption
+        return interruption is None or interruption.signal is not None
+
+    def _trial(self, script: str, side: Side) -> Trial:
+        if len(script) > _SCRIPT_CHARACTERS:
+            why = f"it has more than {_SCRIPT_CHARACTERS:,} characters"
+            return Trial(exit_code=None, output="", stopped=why)
+        try:
+            with self._lock, scratch() as folder:
+                self._require_wanted()
+                variables = self._lay_out(folder, side)
+                (folder / "script").write_bytes(script.encode(errors="replace"))
+                confinement = self._confinement._replace(writable=folder)
+                command = ("/bin/sh", "-c", _START)
+                ran = self._sandbox.run(command, variables, confinement, self._must_stop)
+                self._require_wanted()
+        except OSError as error:
+            raise storage_failure(error) from None
+        output = ran.output
+        if ran.stopped:  # Half a secret would not be recognised.
+            output = output[: output.rfind(b"\n") + 1]
+        output = output.replace(os.fsencode(folder / "code"), b".")
+        text = screen(output, self._run.cleared_secrets).data.decode(errors="replace")
+        return Trial(exit_code=ran.exit_code, output=_shortened(text), stopped=ran.stopped)
+
+    def _require_wanted(self) -> None:
+        if self._must_stop():
+            raise Stopped("interrupted", "A script was interrupted.", "Start it again.")
+
+    def _lay_out(self, folder: Path, side: Side) -> dict[str, str]:
+        """Fill a script's folder, and give its whole environment."""
+        if side not in self._copies:
+            pristine = self._folders.enter_context(scratch()) / side
+            write_copy(self._trees, side, self._run.cleared_secrets, pristine)
+            self._copies[side] = pristine
+        code = Path(shutil.copytree(self._copies[side], folder / "code", symlinks=True))
+        link_dependencies(self._root, self._dependencies, code)
+        for name in ("home", "tmp"):
+            (folder / name).mkdir()
+        imports = import_path(self._root, self._dependencies, code)
+        return {
+            "PATH": os.pathsep.join(self.toolchain.path),
+            "PYTHONPATH": os.pathsep.join(map(str, imports)),
+            "HOME": str(folder / "home"),
+            "TMPDIR": str(folder / "tmp"),
+            "LANG": "C.UTF-8",
+            "NO_COLOR": "1",
+        }
+
+
+def _shortened(text: str) -> str:
+    """Keep the start and more of the end, where a failure is usually explained."""
+    if (excess := len(text) - _KEPT_CHARACTERS) <= 0:
+        return text
+    start = _KEPT_CHARACTERS // 4
+    return f"{text[:start]}\n[{count(excess, 'character')} left out]\n{text[start + excess :]}"
