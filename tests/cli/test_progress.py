@@ -48,8 +48,8 @@ def test_a_pipe_gets_a_line_at_each_start_and_end():
     with Progress(stream, waves=17) as shown:
         for state in ("starting", "thinking", "reading", "answering", "done", "done"):
             shown.update(3, "challenger", state, 2, 1500)
-        shown.update(0, "lint\x1b[2J", "running", 0, 0)
-        shown.update(0, "lint\x1b[2J", "failed", 0, 0)
+        shown.update(0, "gate lint\x1b[2J", "running", 0, 0)
+        shown.update(0, "gate lint\x1b[2J", "failed", 0, 0)
     assert stream.getvalue().splitlines() == [
         "wave 3 of 17 challenger: started",
         "wave 3 of 17 challenger: done  0:00  2 files read  1,500 tokens",

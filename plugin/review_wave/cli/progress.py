@@ -52,9 +52,9 @@ class Progress:
         self._writer.join(timeout=2)
 
     def update(self, wave: int, role: str, state: str, files_read: int, tokens: int) -> None:
-        """Note the state of a reviewer, or with wave 0 of a gate."""
+        """Note the state of a reviewer, or with wave 0 of a gate or a script."""
         now = time.monotonic()
-        where = "gate " if not wave else f"wave {wave} of {self._waves} " if self._waves > 1 else ""
+        where = f"wave {wave} of {self._waves} " if wave and self._waves > 1 else ""
         with self._lock:
             before = self._active.get((wave, role))
             started = before.started if before else now

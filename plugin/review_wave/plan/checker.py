@@ -41,8 +41,8 @@ with 0 once it is fixed and on the code before the change; null if no script can
 real code and assert the right behaviour, as a regression test would, and print what went wrong. \
 It runs at the root of a fresh copy of the code, for up to {seconds} s, with the project's \
 installed dependencies and no network, sockets or .git. Start programs from the shell: Node's \
-execSync and spawnSync fail there. You may try {commands} scripts with `run` first. We then run \
-yours on both sides ourselves."""
+child_process fails or loses output there. You may try {commands} scripts with `run` first. We \
+then run yours on both sides ourselves."""
 _QUESTION = """
 The user asks this about the finding. Reply to it in `why`, in a short paragraph, and verify any \
 claim in it before you accept it:

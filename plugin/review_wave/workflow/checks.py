@@ -201,6 +201,8 @@ def _read_answer(folder: Path, run: Run, job: Job, raw: bytes) -> tuple[Checked,
             proof = job.prover.prove(finding, script) if job.prover and script else None
             proved = finding.replace(proof=strongest(proof, finding.proof))
             outcome, why = outcome_of(given, proved, places[given.citation])
+            if job.prover and not script and outcome != "refuted":
+                why += " (It gave no script to run.)"
             check = Check(
                 outcome=outcome,
                 why=why,

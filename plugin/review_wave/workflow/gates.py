@@ -49,9 +49,9 @@ def run_gates(
     commands = project_config(trees).gates
     for name, gate in gates.items():
         if interruption.signal is None:
-            watch(name, "running")
+            watch(f"gate {name}", "running")
             gates[name] = _run(folder, run, gate, commands[name], interruption)
-            watch(name, "done" if gates[name].state == "passed" else "failed")
+            watch(f"gate {name}", "done" if gates[name].state == "passed" else "failed")
     is_same = is_work_tree(folder, run)
     record(None if is_same else "the work tree changed while gates ran (is their output ignored?)")
 
