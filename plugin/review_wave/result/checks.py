@@ -9,7 +9,7 @@ from review_wave.records.review import Citation, Finding, Outcome
 from review_wave.records.run import Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.findings import joined
-from review_wave.result.proofs import lacks_proof, strongest
+from review_wave.result.proofs import lacks_proof, strongest, was_rejected
 from review_wave.result.verdict import failing, failing_ratings, rated_on
 
 
@@ -71,6 +71,8 @@ def apply_checks(
 
 def _with_check(finding: Finding, checked: Checked) -> Finding:
     check, proof = checked.check, strongest(checked.proof, finding.proof)
+    if checked.proof and checked.proof.state == "reproduced" and not was_rejected(finding):
+        finding = finding.replace(disposition="open", closed_by=())
     if check.question is not None:
         finding = finding.replace(replies=(*finding.replies, check))
     elif finding.check and checked.finding != finding.id:
