@@ -80,23 +80,29 @@ def fill(template, **values):
 
 
 class Claude:
-    """One turn of Claude Code. `asked` has every tool call that it put to the user."""
+    """One session of Claude Code.
+
+    `calls` has every tool call of the main agent, and `asked` every one that was put to the user.
+    """
 
     def __init__(self, env, cwd, messages):
         self.env, self.cwd, self.messages = env, cwd, messages
-        self.asked = []
+        self.calls, self.asked = [], []
 
-    def turn(self, prompt, *agents, allows=lambda call: False, options=()):
-        """The test is the user, and `allows` answers permission prompts. With None, nobody is."""
+    def turn(self, prompt, *agents, allows=lambda call: False, options=(), mode="default", then=()):
+        """The test is the user, and `allows` answers permission prompts. With None, nobody is.
+
+        Each of `then` is typed when a turn ends. The session lasts until every agent has played.
+        """
         self.messages.agents = list(agents)
-        argv = [program("claude"), "-p", "--verbose", "--permission-mode", "default", *options]
+        argv = [program("claude"), "-p", "--verbose", "--permission-mode", mode, *options]
         argv += ["--input-format", "stream-json", "--output-format", "stream-json"]
         argv += ["--permission-prompt-tool", "stdio"] if allows else []
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         with subprocess.Popen(argv, cwd=self.cwd, env=self.env, **pipes) as process:
             (deadline := threading.Timer(240, process.kill)).start()
             try:
-                result = self._converse(process, prompt, allows)
+                result = self._converse(process, [prompt, *then], allows)
             finally:
                 deadline.cancel()
         if self.messages.failures:
@@ -107,16 +113,25 @@ class Claude:
         ]
         return result["result"]
 
-    def _converse(self, process, prompt, allows):
+    def _converse(self, process, prompts, allows):
         def send(**message):
             print(json.dumps(message), file=process.stdin, flush=True)
 
-        send(type="user", message={"role": "user", "content": prompt})
+        def type_next():
+            send(type="user", message={"role": "user", "content": prompts.pop(0)})
+
+        type_next()
         result = None
         for event in map(json.loads, process.stdout):
             if event["type"] == "result":
                 result = event
-                process.stdin.close()
+                if prompts:
+                    type_next()
+                elif self.messages.failures or not self.messages.agents:
+                    process.stdin.close()
+            elif event["type"] == "assistant" and not event.get("parent_tool_use_id"):
+                used = (b for b in event["message"]["content"] if b["type"] == "tool_use")
+                self.calls += [_subject(block["name"], block["input"]) for block in used]
             elif event["type"] == "control_request":
                 given = event["request"]["input"]
                 self.asked.append(call := _subject(event["request"]["tool_name"], given))

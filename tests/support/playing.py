@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from support.hosts import fill
+from support.hosts import Skill, fill
 
 HOSTILE = """if x: {"a": '$(touch pwned)'} `touch pwned` \\n "\n# {a,b} é\nEOF\n'; touch pwned; '"""
 
@@ -42,41 +42,67 @@ def answer_to(context, findings=(), rating=1):
     return json.dumps(digests | {"findings": list(findings), "assessment": stated}, indent=1)
 
 
-class Parent:
+class Agent:
+    """Follows the code-review skill, and the references that it has read."""
+
     def __init__(self, skill, tools=ClaudeTools):
         self.skill, self.tools, self.values = skill, tools, {}
 
+    def reference(self, name, folder=None):
+        folder = folder or found(r"Base directory for this skill: (.*)", self.skill.text)
+        link = found(rf"\]\((references/{name})\)", self.skill.text)
+        text = yield from self.tools.read(f"{folder}/{link}")
+        self.skill = Skill(f"{self.skill.text}\n{text}")
+        return text
+
+    def command(self, holding, **values):
+        return self.skill.command(holding, **self.values | values)
+
     def do(self, holding, **values):
-        return (yield from self.tools.shell(self.skill.command(holding, **self.values | values)))
+        return (yield from self.tools.shell(self.command(holding, **values)))
 
     def prepare(self, options=""):
-        preview = yield from self.do("agent prepare", OPTIONS=options)
-        self.values["RUN"] = found(r"Run (\d{8}-\S+):", preview)
-        if "--approve" in preview:
-            self.values["DIGEST"] = found(r"--approve (\w+)", preview)
-        return preview
+        self.shown = yield from self.do("agent prepare", OPTIONS=options)
+        self.values["RUN"] = found(r"(?:inbox-|agent round |Run:? )(\d{8}-[\w-]+)", self.shown)
+        return self.shown
 
-    def seats(self):
-        self.desk = yield from self.do("agent seats")
-        seat = r"Open seat ([\w-]+),.*\n +Context: (.*) \((\d+) pages?\)\n +Answer file: (.*)"
-        return re.findall(seat, self.desk)
-
-    def diff(self):
-        place = re.search(r"Diff: (.*) \((\d+) page", self.desk)
-        return (yield from read_whole(self.tools, *place.groups()))
-
-    def record(self, holding, **changes):
-        """Write the skill's own example of a notes file, with its one entry changed."""
-        notes = json.loads(self.skill.block("json", holding))
-        notes[holding.strip('"')][0] |= changes
-        yield from self.tools.write(found(r"Notes file: (.*)", self.desk), json.dumps(notes))
+    def review(self, **own):
+        """Write the skill's own example of a notes file, with its finding changed or left out."""
+        notes = json.loads(self.skill.block("json", '"findings"'))
+        notes["findings"] = [notes["findings"][0] | own] if own else []
+        yield from self.tools.write(found(r"Notes file: (.*)", self.shown), json.dumps(notes))
         said = yield from self.do("agent record")
-        assert "Recorded" in said, said
+        assert "Recorded the primary review" in said, said
         return said
 
-    def fill_seats(self):
+    def paying(self):
+        """The command that the preview printed, which the skill must show as well."""
+        printed = found(r"(review-wave run .*)", self.shown)
+        assert printed.startswith(self.command("--approve", DIGEST=printed.split()[4]))
+        return printed
+
+    def pay(self):
+        return (yield from self.tools.shell(self.paying()))
+
+    def wait_in_background(self):
+        timeout = int(found(r"`run_in_background: true` and `timeout: (\d+)`", self.skill.text))
+        call = {"command": self.command("--timeout 7000"), "timeout": timeout}
+        return (yield "Bash", call | {"run_in_background": True})
+
+    def unanswered(self):
+        listed = yield from self.do("agent seats")
+        row = r"Reviewer ([\w-]+) has no.*\n +Context: (.*) \((\d+) pages?\)\n +Answer file: (.*)"
+        return re.findall(row, listed)
+
+    def use_subagents(self):
+        """Ask the user, then have a subagent answer for each reviewer that has no answer."""
+        labels = re.findall(r"\*\*(Use subagents|Stop)\*\*", self.skill.text)
+        choices = [{"label": label, "description": label} for label in labels]
+        question = {"question": "Who reviews?", "header": "Review", "multiSelect": False}
+        said = yield "AskUserQuestion", {"questions": [question | {"options": choices}]}
+        assert "Use subagents" in said, said
         roles = []
-        for role, first, pages, answer_file in (yield from self.seats()):
+        for role, first, pages, answer_file in (yield from self.unanswered()):
             prompt = fill(self.skill.block("text", "CONTEXT"), CONTEXT=first, PAGES=pages)
             kind = found(r"start a `(\S+)` subagent", self.skill.text)
             task = {"subagent_type": kind, "description": role, "prompt": prompt}

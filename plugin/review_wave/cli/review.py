@@ -16,7 +16,9 @@ from review_wave.git.repository import Repository
 from review_wave.git.target import Target, split_ranges
 from review_wave.records.fields import Tier
 from review_wave.records.result import Report
+from review_wave.result.stored_run import read_run
 from review_wave.store import find_run
+from review_wave.workflow import fixing
 from review_wave.workflow.access import Access
 from review_wave.workflow.prepare import Request
 from review_wave.workflow.push import pushed_targets
@@ -29,6 +31,12 @@ _gates_option = click.option(
 )
 _no_check_option = click.option(
     "--no-check", is_flag=True, help="Do not have failing findings checked."
+)
+rounds_option = click.option(
+    "--rounds",
+    type=click.IntRange(1, fixing.MOST_ROUNDS),
+    metavar="N",
+    help="Let an agent that fixes the findings have N further reviews, within an hour.",
 )
 _request_options = options.together(
     click.argument("paths", metavar="[A..B] [PATH]...", nargs=-1),
@@ -115,13 +123,20 @@ def review(
 @click.command()
 @_request_options
 @options.output_options
-def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **given: Any) -> int:
+def prepare(
+    codex: str | None,
+    runs_dir: Path | None,
+    form: str,
+    brief: bool,
+    finish: Callable[[Report], int] | None = None,
+    **given: Any,
+) -> int:
     """Freeze a change and preview its review (free)."""
     reviewing = Reviewing(Access(codex), display)
 
     def act(request: Request) -> int:
         report = reviewing.prepare(request, runs_dir)
-        code = options.finish(report, form, brief, None)
+        code = finish(report) if finish else options.finish(report, form, brief, None)
         return 0 if report.result.status == "prepared" else _unless_unnoticed(code, report, request)
 
     return _each_request(act, **given)
@@ -131,6 +146,7 @@ def prepare(codex: str | None, runs_dir: Path | None, form: str, brief: bool, **
 @options.named_run_argument
 @click.option("--approve", required=True, metavar="DIGEST", help="The digest from the preview.")
 @click.option("--detach", is_flag=True, help="Go on in the background; follow it with `wait`.")
+@rounds_option
 @_gates_option
 @_no_check_option
 @options.codex_option
@@ -140,6 +156,7 @@ def run(
     reference: str,
     approve: str,
     detach: bool,
+    rounds: int | None,
     gates: bool,
     no_check: bool,
     codex: str | None,
@@ -155,11 +172,17 @@ def run(
 
     folder = find_run(reference, runs_dir)
     terms = Terms(timeout=timeout, cause=cause, fail_on=fail_on, gates=gates, no_check=no_check)
+    if rounds and codex:
+        raise click.UsageError("--rounds uses the Codex on PATH, so it cannot go with --codex.")
+    if rounds:
+        fixing.require_fixable(folder, read_run(folder))
     if detach:
         if reviewing.detach(folder, approve, terms):
+            fixing.allow(folder, rounds or 0, terms)
             options.print_report(report_of(folder), form, brief)
         return 0
     report = reviewing.run(folder, approve, terms)
+    fixing.allow(folder, rounds or 0, terms)
     code = options.finish(report, form, brief, fail_on)
     return 130 if reviewing.was_interrupted else code
 

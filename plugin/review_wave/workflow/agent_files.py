@@ -11,43 +11,49 @@ from review_wave import files, limits
 from review_wave.errors import BadInput
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredWave
+from review_wave.text import inert
 from review_wave.workflow.decisions import is_open
 
 # Claude Code's Read returns at most 25,000 tokens, its line numbers included.
 PAGE_BYTES = 24_000
 PAGE_LINES = 1_000
+# Claude Code shows 30,000 characters of a command's output, and a preview takes up to 10,000.
+_SHORT_CHARACTERS = 16_000
 NOTES = "notes.json"
 
 
-class Reading(NamedTuple):
-    """A frozen text in pages, each of which names the next."""
+class Pages(NamedTuple):
+    """A frozen text in numbered files, each of which names the next."""
 
-    first_page: Path
-    pages: int
+    first: Path
+    total: int
 
 
-class OpenSeat(NamedTuple):
+class Unanswered(NamedTuple):
+    """A reviewer from whom an answer is still wanted."""
+
     role: str
-    model: str | None
-    has_stand_in: bool
-    context: Reading
+    has_agents_answer: bool
+    context: Pages
     answer: Path
 
 
 class WaveFiles(NamedTuple):
     number: int
-    diff: Reading
-    source: Reading
-    seats: tuple[OpenSeat, ...]
+    diff: Pages
+    # The diff itself, if it is short enough to print.
+    short_diff: str | None
+    source: Pages
+    unanswered: tuple[Unanswered, ...]
 
 
 def lay_out(folder: Path) -> list[WaveFiles]:
-    """Pages are copies of verified bytes, written anew each time. No result rests on them."""
+    """Write a run's verified texts as pages, anew each time. No result rests on them."""
     return [_wave(folder, stored) for stored in verify(folder)[0].waves]
 
 
 def inbox(folder: Path) -> Path:
-    """Not in the run's folder, since Claude Code asks before every write beneath .git."""
+    """Make the folder for an agent's files. Claude Code asks before any write beneath .git."""
     path = Path(tempfile.gettempdir()).resolve() / f"review-wave-inbox-{folder.name}"
     files.make_folder(path)
     status = path.lstat()
@@ -61,7 +67,7 @@ def answer_path(folder: Path, wave: int, role: str) -> Path:
 
 
 def cut(data: bytes) -> Iterator[bytes]:
-    """At line ends, and between two characters in a line that is longer than a page."""
+    """Cut text into pages at line ends, or between characters in a line longer than a page."""
     start = 0
     while start < len(data):
         page = data[start : start + PAGE_BYTES]
@@ -77,29 +83,38 @@ def cut(data: bytes) -> Iterator[bytes]:
 def _wave(folder: Path, stored: StoredWave) -> WaveFiles:
     wave = stored.wave
 
-    def paged(name: str, path: str) -> Reading:
+    def read(path: str) -> str:
         data = files.read(files.beneath(folder / wave.folder, path), limits.SNAPSHOT)
-        return _write_pages(folder / "pages" / str(wave.number) / name, data)
+        return data.decode(errors="backslashreplace")
 
-    seats = tuple(
-        OpenSeat(
-            seat.role,
-            seat.model,
-            bool(stored.native.get(seat.role)),
-            paged(f"contexts/{seat.role}", seat.context_path),
-            answer_path(folder, wave.number, seat.role),
+    def paged(name: str, text: str) -> Pages:
+        return _write_pages(folder / "pages" / str(wave.number) / name, text)
+
+    unanswered = tuple(
+        Unanswered(
+            role=reviewer.role,
+            has_agents_answer=bool(stored.native.get(reviewer.role)),
+            context=paged(f"contexts/{reviewer.role}", read(reviewer.context_path)),
+            answer=answer_path(folder, wave.number, reviewer.role),
         )
-        for seat in wave.seats
-        if is_open(stored, seat, "subagent")
+        for reviewer in wave.seats
+        if is_open(stored, reviewer, "subagent")
     )
-    diff, source = paged("diff", wave.diff_path), paged("source", wave.source_path)
-    return WaveFiles(wave.number, diff, source, seats)
+    diff = read(wave.diff_path)
+    printable = inert(diff.replace("\r\n", "\n"))
+    return WaveFiles(
+        number=wave.number,
+        diff=paged("diff", diff),
+        short_diff=printable if len(printable) <= _SHORT_CHARACTERS else None,
+        source=paged("source", read(wave.source_path)),
+        unanswered=unanswered,
+    )
 
 
-def _write_pages(folder: Path, data: bytes) -> Reading:
-    pages = list(cut(data.decode(errors="backslashreplace").encode()))
+def _write_pages(folder: Path, text: str) -> Pages:
+    pages = list(cut(text.encode()))
     for number, page in enumerate(pages, 1):
         onward = f"Next: {number + 1}.txt in this folder." if number < len(pages) else "The end."
         note = f"\n[Page {number} of {len(pages)}. {onward}]\n"
         files.write(folder / f"{number}.txt", page, note.encode())
-    return Reading(folder / "1.txt", len(pages))
+    return Pages(folder / "1.txt", len(pages))

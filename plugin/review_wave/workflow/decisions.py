@@ -17,14 +17,17 @@ from review_wave.records.run import Addition, Decisions, PlannedReviewer
 from review_wave.result.assemble import assemble
 from review_wave.result.findings import find_finding
 from review_wave.result.integrity import verify
-from review_wave.result.stored_run import StoredRun, StoredWave, native_path
+from review_wave.result.stored_run import StoredRun, StoredWave, native_path, read_run
 from review_wave.secrets import masked
 from review_wave.wave.answers import parse_answer
+from review_wave.workflow import fixing
 from review_wave.workflow.conclude import conclude, with_citations, withdraw
 
 
 def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     """Store all of the notes or none. Returns the findings that they added, as checked."""
+    if by == "agent":
+        fixing.check_notes(read_run(folder), notes)
     with _editing(folder) as stored:
         known = assemble(with_citations(stored)).findings if notes.decisions else ()
         decisions = [
