@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review_wave.cli.agent import agent
 from review_wave.workflow.agent_files import PAGE_BYTES, PAGE_LINES, cut
 from support.credentials import github_token
 from support.playing import HOSTILE, found
@@ -62,20 +63,20 @@ def test_no_argument_names_a_program_a_host_or_a_place(cli, project):
     preview = prepared(cli)
     script = project.write("codex.sh", f"#!/bin/sh\ntouch '{project.path}/ran'\n")
     script.chmod(0o755)
-    seat = "submit", preview["run_id"], "--wave", 1, "--as", "parent", "--role"
+    answer = "submit", preview["run_id"], "--wave", 1, "--as", "parent", "--role"
     for arguments in (
         *(("prepare", option, script) for option in ("--codex", "--plan", "--runs-dir")),
         ("prepare", "--pr", "https://127.0.0.1/o/r/pull/1"),
-        *((name, preview["run_dir"]) for name in ("seats", "record", "wait", "cancel", "handoff")),
-        (*seat, "x/../../y"),
-        (*seat, "sw-engineer", "--file", script),
+        *((name, preview["run_dir"]) for name in agent.commands.keys() - {"prepare"}),
+        (*answer, "x/../../y"),
+        (*answer, "sw-engineer", "--file", script),
     ):
         refused = cli("agent", *arguments)
         assert refused.code == 2 and "Usage:" in refused.err, refused
     assert not (project.path / "ran").exists()
 
 
-def test_many_seats_stay_within_what_an_agent_is_shown(cli, project):
+def test_many_reviewers_stay_within_what_an_agent_is_shown(cli, project):
     for number in range(8):
         project.write(f"part{number}/code.py", module("scale", 1400))
     roles = "sw-engineer", "challenger", "security-auditor", "solution-architect"
@@ -83,4 +84,4 @@ def test_many_seats_stay_within_what_an_agent_is_shown(cli, project):
     listed, last = cli("agent", "seats", preview["run_id"]).out, len(preview["waves"])
     assert len(listed) < 10_000 and f"to {last} are not shown" in listed
     one = cli("agent", "seats", preview["run_id"], "--wave", last).out
-    assert f"Wave {last}\n" in one and one.count("Open seat") == len(roles)
+    assert f"Wave {last}\n" in one and one.count("has no answer") == len(roles)

@@ -67,6 +67,7 @@ _request_options = options.together(
     ),
     _gates_option,
     _no_check_option,
+    options.prove_option,
     click.option("--require-independent", is_flag=True, help="The calling agent may not review."),
     click.option("--allow-skipped", is_flag=True, help="Exit 0 if every file is skipped."),
     options.codex_option,
