@@ -1,11 +1,12 @@
 """The folders of runs: finding them, and each one's lock, seals and spent approvals."""
 
+import calendar
 import fcntl
 import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from review_wave import files, limits
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.branches import current_branch, former_names
+from review_wave.git.branches import Held, current_branch, names_held
 from review_wave.git.repository import Repository
 
 RUN = "run.json"
@@ -50,6 +51,12 @@ def stamp(seconds: float) -> str:
 
 def is_run_id(text: str) -> bool:
     return bool(re.fullmatch(_ID, text))
+
+
+def was_made_as(run_id: str, name: str, names: Iterable[Held]) -> bool:
+    """Whether the branch that has had these names was called `name` when the run was made."""
+    made = calendar.timegm(time.strptime(run_id[:15], "%Y%m%d-%H%M%S"))
+    return any(held.name == name and held.since <= made <= held.until for held in names)
 
 
 def new_run(runs: Path) -> Path:
@@ -95,7 +102,7 @@ def find_run(reference: str | None, runs_dir: Path | None) -> Path:
 
 
 def runs_here(runs_dir: Path | None) -> Iterator[Path]:
-    """The runs made on this branch, newest first, and previews last. Raises if there is none."""
+    """The runs of this branch, newest first, and previews last. Raises if there is none."""
     try:
         repository = Repository.discover(Path.cwd())
     except BadInput:
@@ -104,10 +111,10 @@ def runs_here(runs_dir: Path | None) -> Iterator[Path]:
         repository = None
     runs = runs_folder(runs_dir, repository)
     branch = repository and current_branch(repository)
-    names = [branch, *(former_names(repository, branch) if repository and branch else ())]
+    is_ours = _made_on(repository, branch) if repository else lambda folder: True
     unreviewed, is_any = [], False
     for folder in all_runs(runs):
-        if repository is None or _was_made_on(folder, names, repository):
+        if is_ours(folder):
             is_any = True
             if _was_reviewed(folder):
                 yield folder
@@ -124,13 +131,21 @@ def peek(path: Path) -> Any:
     return json.loads(path.read_bytes())
 
 
-def _was_made_on(folder: Path, names: list[str | None], repository: Repository) -> bool:
-    with suppress(*UNREADABLE):
-        run = peek(folder / RUN)
-        if branch := run.get("checked_out") or run["target"]["branch"]:
-            return branch in names
-        return bool(names == [None] and run["repository"] == str(repository.root))
-    return True  # A damaged run must not let an older one stand in for it.
+def _made_on(repository: Repository, branch: str | None) -> Callable[[Path], bool]:
+    """A run is of the branch that it reviewed, or else of the checkout in which it was made."""
+    names = names_held(repository, branch) if branch else []
+    head = None if branch else repository.git().line("rev-parse", "HEAD")
+
+    def is_ours(folder: Path) -> bool:
+        with suppress(*UNREADABLE):
+            target = (run := peek(folder / RUN))["target"]
+            if name := target["branch"] or run.get("checked_out"):
+                return was_made_as(folder.name, name, names)
+            is_here = target["head_commit"] == head or target["kind"] in ("commit", "range")
+            return not branch and is_here and run["repository"] == str(repository.root)
+        return True  # A damaged run must not let an older one stand in for it.
+
+    return is_ours
 
 
 def _was_reviewed(folder: Path) -> bool:
@@ -142,12 +157,10 @@ def _was_reviewed(folder: Path) -> bool:
 
 def seal(path: Path, data: bytes) -> None:
     """Keep the digest of a record that no other record binds, beside it."""
-
     files.write(path.with_suffix(".sha256"), sha256(data).encode())
 
 
 def read_sealed(path: Path) -> bytes:
-
     data, digest = files.read(path, limits.RUN_RECORD), path.with_suffix(".sha256")
     if sha256(data).encode() != files.read(digest, limits.METADATA):
         raise BadInput("digest-mismatch", f"{path} does not have the SHA-256 in {digest.name}.")

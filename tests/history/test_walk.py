@@ -70,8 +70,7 @@ class PureWalk(Walk):
     @rule()
     def prune(self):
         kept = {each.run.id for each in self.runs[-1:]}
-        for branch in self.old:
-            kept |= needed_runs([each for each in self.runs if each.branch == branch], kept)
+        kept = needed_runs(self.runs, kept, lambda each: True)
         self.runs = [each for each in self.runs if each.run.id in kept]
 
     def review(self, quick, scope):

@@ -16,7 +16,7 @@ Findings (`findings.py`) are kept apart from reuse, for each branch or pull requ
 - A fixed finding is listed to reviewers, and is open again if its line comes back.
 - A person's rejection lasts while the code around the finding is unchanged. A model's rejection
   may rest on any other file, so it holds only for the trees that it was made on.
-- Another branch's open finding applies only if this change adds the very code that it quotes.
+- Another branch's finding, or its rejection, applies only if this change makes the same edit.
 """
 
 from typing import NamedTuple
@@ -38,7 +38,16 @@ class EarlierRun(NamedTuple):
         return bool(self.result and self.result.status == "complete")
 
     @property
+    def was_attempted(self) -> bool:
+        return not self.result or self.result.status not in ("prepared", "empty")
+
+    @property
     def reviewed_at(self) -> str:
         """When it was paid for, which need not be the order in which runs were prepared."""
         attempted = self.result.attempted_at_ms if self.result else None
         return max(self.run.id, store.stamp(attempted / 1000) if attempted else "")
+
+
+def edits_of(run: Run) -> set[tuple[str, str, str]]:
+    """Each changed file's path, with its old and new version."""
+    return {(file.path, file.old, file.new) for file in run.files}

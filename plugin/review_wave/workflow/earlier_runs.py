@@ -1,14 +1,15 @@
 """Reads the stored runs for `history`, and gets ready what a review reuses of one."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from review_wave import records, store
 from review_wave.change import ChangedFile, Rules, read_change
 from review_wave.errors import ReviewWaveError
-from review_wave.git.branches import former_names, local_branches
+from review_wave.git.branches import local_branches, names_held
 from review_wave.git.diff import differences
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
@@ -16,7 +17,7 @@ from review_wave.git.repository import Repository, within
 from review_wave.history import EarlierRun
 from review_wave.history.reuse import edited
 from review_wave.records.run import CarriedWave, Run
-from review_wave.result.integrity import upgraded, verify
+from review_wave.result.integrity import verify
 from review_wave.result.stored_run import last_result
 from review_wave.result.verdict import rated_on
 
@@ -29,26 +30,27 @@ def branch_of(run: Run) -> str:
 
 
 def read_runs(
-    runs: Path, repository: Repository | None, branches: Iterable[str]
+    runs: Path, repository: Repository | None, branches: Collection[str]
 ) -> list[EarlierRun]:
-    """Read the runs that are more than a preview, following the renames of `branches`.
+    """Read the runs that are more than a preview, oldest first, following `branches` by reflog.
 
     They are sealed but not verified, which would take too long. One that is reused is verified.
     """
-    names: dict[str, str] = {}
-    if repository:
-        existing = local_branches(repository)
-        for branch in existing.intersection(branches):
-            names |= {
-                old: branch for old in former_names(repository, branch) if old not in existing
-            }
+    existing = local_branches(repository).intersection(branches) if repository else ()
+    held = {branch: names_held(repository, branch) for branch in existing if repository}
+    owners = defaultdict(list)
+    for branch, names in held.items():
+        for each in names:
+            owners[each.name].append(branch)
     found = []
     for folder in filter(store.was_used, store.all_runs(runs)):
         with suppress(ReviewWaveError):
             run = records.load(Run, store.read_sealed(folder / store.RUN), store.RUN)
-            result, branch = last_result(folder), branch_of(run)
-            found.append(EarlierRun(run, result and upgraded(result), names.get(branch, branch)))
-    return found
+            name = branch_of(run)
+            owner = (b for b in owners[name] if store.was_made_as(folder.name, name, held[b]))
+            branch = next(owner, f"former {name}" if name in held else name)
+            found.append(EarlierRun(run, last_result(folder), branch))
+    return sorted(found, key=lambda earlier: earlier.reviewed_at)
 
 
 def of_repository(runs: Path, found: list[EarlierRun], repository: Repository) -> list[EarlierRun]:
@@ -98,17 +100,21 @@ def carried_waves(folder: Path) -> list[CarriedWave]:
 def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[ChangedFile]:
     """The difference between an earlier run's new tree and this one. Empty if it would not do."""
     trees, wanted = frozen.trees, edited(base, run)
+    # What is withheld or masked can depend on the old tree, which this difference does not see.
+    hidden = {item.path for each in (base, run) for item in each.skipped}
+    hidden |= {secret.path for each in (base, run) for secret in each.secrets if not secret.added}
     names = {name for f in (*base.files, *run.files) for name in (f.path, f.renamed_from) if name}
+    names -= hidden
     between = frozen._replace(
         trees=trees._replace(old=base.target.new_tree or ""), paths=(), left_out=()
     )
     with suppress(ReviewWaveError), _borrowing(trees.objects, base.id):  # Its tree may be gone.
         # An edit outside the PATHs may not be sent, yet it can break what is inside them.
         if all(within(item.path, frozen.paths) for item in differences(between.trees)):
-            files = read_change(between, rules._replace(reviewed=frozenset(names))).files
-            sent = {path for file in files for path in (file.path, file.old_path)}
-            if wanted <= sent and wanted.isdisjoint(item.path for item in base.skipped):
-                return list(files)
+            read = read_change(between, rules._replace(reviewed=frozenset(names))).files
+            files = [file for file in read if {file.path, file.old_path or file.path} <= names]
+            if wanted <= {path for file in files for path in (file.path, file.old_path)}:
+                return files
     return []
 
 

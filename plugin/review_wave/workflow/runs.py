@@ -4,7 +4,6 @@ import os
 import shutil
 import signal
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import store
-from review_wave.git.branches import local_branches
+from review_wave.git.branches import checked_out_commits, local_branches
 from review_wave.git.repository import Repository
 from review_wave.history.findings import needed_runs
 from review_wave.records.fields import OPEN
@@ -63,15 +62,13 @@ def prunable(runs: Path, keep: int, repository: Repository | None) -> list[Path]
     kept = {folder.name for folder in islice(store.all_runs(runs), keep)}
     kept |= {f.name for f in folders if store.is_busy(f)}
     kept |= {f.name for f in folders if f.name > being_prepared and not (f / store.RUN).exists()}
-    live = local_branches(repository) if repository else ()
-    branches = defaultdict(list)
-    for earlier in read_runs(runs, repository, live):
-        branches[earlier.branch].append(earlier)
-    for branch, own in branches.items():
-        relied_on = {wave.run for e in own if e.run.id in kept for wave in e.run.carried}
-        kept |= relied_on
-        if repository is None or branch in live or own[0].run.pull_request:
-            kept |= needed_runs(own, kept)
+    live = set(local_branches(repository) if repository else ())
+    live |= {f"commit {id_}" for id_ in checked_out_commits(repository)} if repository else set()
+    kept = needed_runs(
+        read_runs(runs, repository, live),
+        kept,
+        lambda each: repository is None or each.branch in live or bool(each.run.pull_request),
+    )
     return [folder for folder in folders if folder.name not in kept]
 
 

@@ -1,0 +1,131 @@
+"""Findings, decisions and the default run keep to their own work as branches come and go."""
+
+import time
+
+import pytest
+
+from support.credentials import github_token, key_lines
+from support.provider import finding, review
+from support.stories import FIXED, OFF_BY_ONE, finds, module, paid, prepared, returns_earlier
+
+REMOVED = finding("end-is-lost", "pager.py:3: return items[start:start + size]")
+INVENTED = finding("invented", "pager.py:2: no such line at all")
+IN_CALLER = finding("caller-breaks", "app.py:3: print(page([1, 2, 3], 0, 2))")
+
+
+def states(outcome):
+    return [found["disposition"] for found in outcome.json["findings"]]
+
+
+def reject(cli, report):
+    cli("resolve", report["run_id"], report["findings"][0]["id"], "--reject", "--why", "Meant.")
+
+
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_name_that_is_used_again_is_another_branch(cli, project, provider, renamed):
+    project.git("switch", "--quiet", "--create", "fix")
+    project.commit()
+    provider.script = finds(IN_CALLER)
+    paid(cli)
+    time.sleep(1)  # A reflog counts whole seconds.
+    project.git("switch", "--quiet", "main")
+    project.git("branch", *(("--move", "fix", "kept") if renamed else ("-D", "fix")))
+    project.git("switch", "--quiet", "--create", "fix")
+    time.sleep(1)
+    project.write("README.md", "Other work.\n")
+    project.commit()
+    provider.script = returns_earlier("open")
+    assert cli("show").code == 2
+    assert states(paid(cli)) == []
+    if renamed:
+        project.git("switch", "--quiet", "kept")
+        project.write("pager.py", FIXED)
+        assert cli("show").code == paid(cli).code == 1
+
+
+def test_a_rejection_follows_work_from_branch_to_branch(cli, project, provider):
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    project.git("switch", "--quiet", "--create", "one")
+    reject(cli, paid(cli).json)
+    project.git("switch", "--quiet", "--create", "two")
+    project.write("README.md", "New.\n")
+    assert states(paid(cli)) == ["rejected"]
+
+
+@pytest.mark.parametrize("raised", [REMOVED, INVENTED, IN_CALLER], ids=lambda f: f["signature"])
+def test_a_finding_follows_its_edit_to_the_next_detached_commit(cli, project, provider, raised):
+    project.git("switch", "--quiet", "--detach")
+    provider.script = finds(raised)
+    paid(cli, "--base", "main")
+    project.write("README.md", "New.\n")
+    project.commit()
+    provider.script = returns_earlier("open")
+    assert states(paid(cli, "--base", "main")) == ["open"]
+
+
+def test_show_passes_over_the_review_of_another_branch(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "other")
+    project.commit()
+    project.git("switch", "--quiet", "main")
+    project.write("pager.py", FIXED)
+    provider.script = finds(IN_CALLER)
+    paid(cli)
+    provider.script = review
+    assert paid(cli, "--commit", "other").code == 0
+    assert cli("show").code == 1
+
+
+def test_show_passes_over_another_detached_commit(cli, project):
+    project.git("switch", "--quiet", "--detach")
+    project.commit()
+    assert paid(cli, "--base", "main").code == cli("show").code == 0
+    project.git("switch", "--quiet", "--detach", "main")
+    assert cli("show").code == 2
+
+
+def test_prune_keeps_the_findings_of_a_detached_head(cli, project, provider):
+    project.git("switch", "--quiet", "--detach")
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    project.write("README.md", "New.\n")
+    prepared(cli)
+    cli("prune", "--keep", "1")
+    provider.script = returns_earlier("open")
+    assert states(paid(cli)) == ["open"]
+
+
+def test_prune_does_not_uncover_a_pass_that_was_overruled(cli, project, provider):
+    project.write("other.py", module("other", 40))
+    assert paid(cli).code == 0
+    project.write("README.md", "New.\n")
+    assert paid(cli).json["coverage"]["carried"]
+    (project.path / "README.md").unlink()
+    provider.script = finds(rating=5)
+    assert paid(cli, "--full").code == 1
+    project.write("README.md", "New.\n")
+    assert paid(cli).code == 0
+    cli("prune", "--keep", "1")
+    (project.path / "README.md").unlink()
+    assert paid(cli).code == 1
+
+
+def test_a_secret_that_was_removed_is_not_said_to_wait(cli, project):
+    project.write("keys.py", f"key = '{github_token()}'\n")
+    assert paid(cli).code == 1
+    (project.path / "keys.py").unlink()
+    assert paid(cli).code == 0
+    assert "open finding" not in " ".join(paid(cli, "pager.py").json["limits"])
+
+
+def test_a_second_look_masks_what_the_whole_change_masks(cli, project, provider):
+    first, *body = (f"{line}\n" for line in key_lines(size=150))
+    project.write("fixture.txt", "".join([first, *body]))
+    project.write("other.py", "x = 1\n")
+    project.commit()
+    project.write("other.py", module("other", 140))
+    project.write("fixture.txt", "".join(body[:-1]))
+    paid(cli)
+    project.write("fixture.txt", "".join(body[:-1]) + "More.\n")
+    paid(cli)
+    assert not any(body[1].strip() in request.context for request in provider.requests)
