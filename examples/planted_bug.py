@@ -1,11 +1,11 @@
-"""The story that examples/demo tells: a bug is found, fixed, and looked at a second time."""
+"""The story that examples/demo tells: a bug is found, reproduced, fixed and looked at again."""
 
 import sys
 import tempfile
 from pathlib import Path
 
 from support.machine import Machine
-from support.provider import Provider, call, finding, review
+from support.provider import Provider, call, checks, finding, review
 from support.repos import Repo
 from support.stories import returns_earlier
 
@@ -28,12 +28,23 @@ BUG = finding(
     "Why: shop.py now asks for page 1 first, which starts at item 20, so no page shows items 0-19.",
     "Fix: start at (number - 1) * size.",
 )
+SCRIPT = """\
+python3 - <<'END'
+from shop import listing
+first = listing(range(50), {})[0]
+raise SystemExit(first and f"the first page starts at item {first}")
+END
+"""
 
 
 def first_look(request):
     if not request.tool_outputs:
         return call(request, "look", search=[{"pattern": r"page\("}])
     return review(request, 3, [BUG], rationale="Scripted: the first page is lost.")
+
+
+def checker(request):
+    return checks(request, "upheld", "pager.py:3: start = number * size", script=SCRIPT)
 
 
 def write(repo, first, start):
@@ -45,9 +56,11 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Provider(first_look) as provider:
         machine, repo = Machine(Path(folder, "machine"), provider.url), Repo(Path(folder, "shop"))
 
+        provider.checker, command = checker, ["review", "--yes"]
+
         def run_review(story):
-            print(f"\n# {story}\n$ review-wave review --yes", flush=True)
-            arguments = "review", "--yes", *sys.argv[1:]
+            print(f"\n# {story}\n$ review-wave {' '.join(command)}", flush=True)
+            arguments = *command, *sys.argv[1:]
             code = machine.start(*arguments, cwd=repo.path, stdout=None, stderr=None).wait()
             print(f"(exit {code})", flush=True)
             return code
@@ -55,10 +68,15 @@ def main():
         write(repo, 0, "number * size")
         repo.commit("List products by page")
         write(repo, 1, "number * size")
+        trial = machine.run("prepare", "--prove", cwd=repo.path)
+        if trial.code:
+            print(f"\n# This goes on without --prove, because of:\n# {trial.err.strip()}")
+        elif "--no-check" not in sys.argv:
+            command.append("--prove")
         found = run_review("Pages are now numbered from 1, and the arithmetic was forgotten.")
         write(repo, 1, "(number - 1) * size")
         provider.script = returns_earlier("verified-fixed")
-        fixed = run_review("After the fix, only pager.py is sent again.")
+        fixed = run_review("After the fix, only the edit is sent, and any script is run again.")
     return 0 if (found, fixed) == (1, 0) else 3
 
 
