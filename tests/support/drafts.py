@@ -2,6 +2,8 @@
 
 from review_wave.change import ChangedFile, Rules, read_change
 from review_wave.change.snapshot import source
+from review_wave.hosts.base import Offer
+from review_wave.plan.choice import Chooser
 from review_wave.plan.context import write_brief
 from review_wave.plan.draft import Recap, draft_waves
 from review_wave.plan.roster import roster_for
@@ -18,7 +20,9 @@ def drafted(repo, *, recap=None, models=None, guidelines=(), whole_files=False, 
     """The waves of a repository's uncommitted change, and the files that have no room."""
     found, rules = frozen(repo), Rules(**rules)
     files = read_change(found, rules).files
-    roster = roster_for((), False, ProjectConfig(), {}, [], UserConfig(), models)
+    usual = {model.slug.partition("-")[2]: (model.slug, "") for model in models or ()}
+    choosers = [Chooser("codex", Offer(models, usual), UserConfig())] if models else []
+    roster = roster_for((), False, ProjectConfig(), {}, [], choosers)
     brief = write_brief(dict(guidelines), "", "", "", ())
     return draft_waves(files, roster, brief, recap or Recap(), found.trees, rules, whole_files)
 

@@ -3,7 +3,7 @@
 import json
 import uuid
 
-from support.provider import Provider, Reply
+from support.provider import Provider, Reply, Request
 
 
 def text_of(content):
@@ -12,7 +12,31 @@ def text_of(content):
     return "\n".join(block.get("text", "") for block in content)
 
 
-def event_stream(call, step):
+class MessagesRequest(Request):
+    """One call from Claude Code, as the provider received it."""
+
+    def texts(self, speaker="user"):
+        return [text_of(m["content"]) for m in self.body["messages"] if m["role"] == speaker]
+
+    @property
+    def tools(self):
+        return [tool["name"] for tool in self.body["tools"] if not tool.get("defer_loading")]
+
+    @property
+    def schema(self):
+        return self.body["tools"][-1]["input_schema"]["properties"]["answer"]
+
+    @property
+    def tool_outputs(self):
+        return self.texts()[1:]
+
+
+def output(**keys):
+    """A response that calls a reviewer's tools or gives its answer."""
+    return event_stream(f"toolu_{uuid.uuid4().hex}", ("StructuredOutput", keys))
+
+
+def event_stream(call, step, stop_reason=None):
     """`step` is the final text, or a tool's name and input."""
     if isinstance(step, str):
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
@@ -21,7 +45,7 @@ def event_stream(call, step):
         delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
     usage = {"input_tokens": 10, "output_tokens": 10}
     start = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
-    stop = {"stop_reason": "end_turn" if isinstance(step, str) else "tool_use"}
+    stop = {"stop_reason": stop_reason or ("end_turn" if isinstance(step, str) else "tool_use")}
     events = {
         "message_start": {"message": start | {"model": "scripted", "content": [], "usage": usage}},
         "content_block_start": {"index": 0, "content_block": block},
@@ -49,6 +73,8 @@ class Messages(Provider):
     An agent is a generator function of a Conversation. It yields a tool's name and input, is sent
     the tool's output, and returns its final text. What it raises is kept in `failures`.
     """
+
+    request_kind = MessagesRequest
 
     def __init__(self):
         super().__init__(self._answer)

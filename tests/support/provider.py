@@ -31,9 +31,13 @@ class Request:
         return re.search(r"^Role: (\S+)$", self.context, re.MULTILINE)[1]
 
     @property
+    def schema(self):
+        return self.body["text"]["format"]["schema"]
+
+    @property
     def checked_ids(self):
         """The ids of the findings that a checker is asked about."""
-        row = self.body["text"]["format"]["schema"]["properties"]["checks"]["items"]
+        row = self.schema["properties"]["checks"]["items"]
         return row["properties"]["finding"]["enum"]
 
     @property
@@ -119,7 +123,7 @@ def finding(signature, citation, *more, tier="high", disposition="open"):
 
 def answer(request, rating=1, findings=(), readiness="complete", rationale="Scripted answer."):
     """A reviewer's answer, bound to the digests that the request's output schema demands."""
-    demanded = request.body["text"]["format"]["schema"]["properties"]
+    demanded = request.schema["properties"]
     return {
         "source_sha256": demanded["source_sha256"]["enum"][0],
         "diff_sha256": demanded["diff_sha256"]["enum"][0],
@@ -151,6 +155,7 @@ class Provider(ThreadingHTTPServer):
     """Answers each request with `script(request)`: a Reply, whose body may be a generator."""
 
     daemon_threads = True
+    request_kind = Request
     request_queue_size = 64
 
     def __init__(self, script=review, handler=None):
@@ -175,7 +180,8 @@ class Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        request = Request(self.rfile.read(int(self.headers["Content-Length"])), self.headers)
+        raw = self.rfile.read(int(self.headers["Content-Length"]))
+        request = self.server.request_kind(raw, self.headers)
         is_check = any(text.startswith(CHECKER) for text in request.texts())
         (self.server.checks if is_check else self.server.requests).append(request)
         reply = (self.server.checker if is_check else self.server.script)(request)

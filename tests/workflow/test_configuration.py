@@ -86,7 +86,7 @@ def test_the_user_maps_a_family_to_a_local_model(cli, machine, provider):
 
 @pytest.mark.parametrize(
     ("text", "named"),
-    [('[sol]\nmodel = "tiny"', "sol.window"), ('[luna]\neffort = "ultra"', "luna.effort")],
+    [('host = "gemini"', "host"), ('[luna]\neffort = "ultra"', "luna.effort")],
 )
 def test_a_bad_user_setting_is_named(cli, machine, text, named):
     user_config(machine, text)

@@ -7,7 +7,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, get_args
 
 import click
 
@@ -15,6 +15,7 @@ from review_wave.cli.boundary import cleared_here
 from review_wave.records.fields import TIERS, Tier
 from review_wave.records.result import Report
 from review_wave.records.review import Finding
+from review_wave.records.settings import Hosts
 from review_wave.report import FORMATS, render, render_finding
 from review_wave.report.privacy import without_secrets
 from review_wave.result.verdict import exit_code
@@ -61,6 +62,12 @@ runs_dir_option = click.option(
 )
 prove_option = click.option(
     "--prove", is_flag=True, help="Reproduce findings, by running the code in a sandbox."
+)
+host_option = click.option(
+    "--host",
+    type=click.Choice(get_args(Hosts)),
+    metavar="HOST",
+    help="codex, claude, or codex,claude to have each check the other.  [default: codex]",
 )
 codex_option = click.option("--codex", metavar="PATH", help="The Codex program.  [default: codex]")
 cause_option = click.option("--cause", help="What you fixed, after the same failure twice.")

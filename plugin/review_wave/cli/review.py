@@ -14,7 +14,7 @@ from review_wave.cli.progress import Progress
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target, split_ranges
-from review_wave.records.fields import Tier
+from review_wave.records.fields import EFFORTS, Tier
 from review_wave.records.result import Report
 from review_wave.result.stored_run import read_run
 from review_wave.store import find_run
@@ -70,6 +70,15 @@ _request_options = options.together(
     options.prove_option,
     click.option("--require-independent", is_flag=True, help="The calling agent may not review."),
     click.option("--allow-skipped", is_flag=True, help="Exit 0 if every file is skipped."),
+    options.host_option,
+    click.option(
+        "--model",
+        "models",
+        metavar="[HOST=]NAME",
+        multiple=True,
+        help="The model for every reviewer of the first host, or of HOST.",
+    ),
+    click.option("--effort", type=click.Choice(EFFORTS), help="How hard the models think."),
     options.codex_option,
     options.runs_dir_option,
 )
@@ -85,7 +94,6 @@ _paying_options = options.together(
 @click.option("--yes", "-y", is_flag=True, help="Approve the paid run without being asked.")
 @_paying_options
 def review(
-    codex: str | None,
     runs_dir: Path | None,
     yes: bool,
     timeout: float,
@@ -95,19 +103,20 @@ def review(
     fail_on: Tier | None,
     **given: Any,
 ) -> int:
-    """Review a change: prepare it, ask, then run Codex (paid).
+    """Review a change: prepare it, ask, then run its reviewers (paid).
 
     With no target, it is the branch against the default branch, with uncommitted changes; on the
     default branch itself, all that is not pushed. Each PATH narrows the change.
     """
-    reviewing = Reviewing(Access(codex), display)
+    reviewing = Reviewing(_access(given), display)
 
     def act(request: Request) -> int:
         report = reviewing.prepare(request, runs_dir)
         folder = Path(report.run_dir)
         if report.result.status == "prepared":
-            _require_codex_alone(report, form, brief)
-            if not (yes or _approves(report)):
+            _require_models(report, form, brief)
+            # Without Codex, the host is only proposed, so the user must see it before approving.
+            if not ((yes and not report.run.without_codex) or _approves(report)):
                 if form != "text" or not can_ask():
                     options.print_report(report, form, brief)
                 return 3
@@ -125,7 +134,6 @@ def review(
 @_request_options
 @options.output_options
 def prepare(
-    codex: str | None,
     runs_dir: Path | None,
     form: str,
     brief: bool,
@@ -133,7 +141,7 @@ def prepare(
     **given: Any,
 ) -> int:
     """Freeze a change and preview its review (free)."""
-    reviewing = Reviewing(Access(codex), display)
+    reviewing = Reviewing(_access(given), display)
 
     def act(request: Request) -> int:
         report = reviewing.prepare(request, runs_dir)
@@ -210,6 +218,21 @@ def display(waves: int) -> Iterator[Watcher]:
         yield progress.update
 
 
+def _access(given: dict[str, Any]) -> Access:
+    """In the skill, subagents stand in for a missing Codex, so no other host is proposed."""
+    is_for_agent = "agent" in click.get_current_context().command_path.split()[1:]
+    names = given["host"].split(",") if given["host"] else ()
+    return Access(given["codex"], names, given["models"] or (), given["effort"], not is_for_agent)
+
+
+def _arguments(given: dict[str, Any]) -> Iterator[str]:
+    """Spell out the options that were given, for a command that makes the same request."""
+    for option in review.params:
+        if isinstance(option, click.Option) and (value := given.get(option.name or "")):
+            for each in value if isinstance(value, tuple) else [value]:
+                yield option.opts[0] if option.is_flag else f"{option.opts[0]}={each}"
+
+
 def _each_request(
     act: Callable[[Request], int],
     uncommitted: bool,
@@ -240,19 +263,22 @@ def _each_request(
         if not (targets := pushed_targets(Repository.discover(Path.cwd()), os.environ, stdin)):
             click.echo("Nothing to review: this push sends no new commits.", err=True)
             return 0
+    flags = {"uncommitted": uncommitted, "staged": staged, "base": base, "commit": commit}
+    words = (*_arguments(rest | flags), *(("--", *paths) if paths else ()))
+    own = {name: value for name, value in rest.items() if name in Request._fields}
     for target in targets or [Target("default")]:
-        if code := act(Request(target=target, paths=narrowing, **rest)):
+        if code := act(Request(target=target, paths=narrowing, arguments=words, **own)):
             return code
     return 0
 
 
-def _require_codex_alone(report: Report, form: str, brief: bool) -> None:
+def _require_models(report: Report, form: str, brief: bool) -> None:
     """Require a model for every reviewer, since no agent is here to stand in."""
-    if report.run.without_codex:
+    if report.run.without_codex and not report.run_command:
         options.print_report(report, form, brief)
         raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_codex}")
     for seat in (seat for wave in report.run.waves for seat in wave.seats if not seat.model):
-        message = f"{seat.role} is an advisor, and advisors do not run in Codex."
+        message = f"{seat.role} is an advisor, and advisors run only in the plugin."
         raise BadInput("role-is-advisor", message, "Ask for it in /review-wave:code-review.")
 
 

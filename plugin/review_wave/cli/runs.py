@@ -108,12 +108,13 @@ def allow_secret(fingerprint: str) -> None:
 @click.command()
 @options.codex_option
 def doctor(codex: str | None) -> int:
-    """Check the installation, Codex, its login and its controls. Calls no model."""
+    """Check the installation, and each host with its login, models and controls. Calls no model."""
 
     code = 0
     for name, passed, seen in examine(codex):
-        click.echo(one_line(f"{'ok  ' if passed else 'FAIL'}  {name}: {seen}"))
-        code = code if passed else 3
+        mark = {True: "ok  ", False: "FAIL", None: "-   "}[passed]
+        click.echo(one_line(f"{mark}  {name}: {seen}"))
+        code = 3 if passed is False else code
     return code
 
 

@@ -14,13 +14,17 @@ from review_wave.debate.project import Project
 from review_wave.debate.prompt import Documents, prompt
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.trees import Trees
-from review_wave.hosts.base import Batch, Budget, Task, first_of
+from review_wave.hosts.base import Batch, Budget, Task
+from review_wave.plan.choice import Chooser
 from review_wave.processes import Interruption
 from review_wave.records.debate import Round
+from review_wave.records.settings import ModelChoice
 from review_wave.secrets import masked
 from review_wave.text import one_line
 from review_wave.wave.tasks import run_tasks
 
+# Codex itself assumes this window for a model that it does not list.
+UNLISTED_WINDOW = 272_000
 RETIRED_MODEL = "gpt-5.3-codex"
 # With no diff to start from, a plan's reviewer must look more than a change's does.
 LOOK_BUDGET = Budget(calls=20, bytes=300_000)
@@ -115,20 +119,23 @@ class Review:
 
     def _task(self) -> Task:
         """Choose the model, and give the task all but its context and session."""
-        sol, listed = self._settings.sol, self._host.models()
-        is_retired = all(model.slug != RETIRED_MODEL for model in listed)
-        model = self._options.model or sol.model
-        if model == RETIRED_MODEL and is_retired:
-            self._say(f"This Codex no longer lists {model}. Name no model to get the current one.")
-        model = model or (first_of("sol", listed).slug if is_retired else RETIRED_MODEL)
+        offer, named = self._host.offer(), self._options.model
+        if any(model.slug == RETIRED_MODEL for model in offer.models) and not offer.unlisted_window:
+            offer = offer._replace(usual={"sol": (RETIRED_MODEL, "the default")})
+        elif named == RETIRED_MODEL and all(model.slug != named for model in offer.models):
+            self._say(f"This Codex no longer lists {named}. Name no model to get the current one.")
+        # The script takes any name, so it is left to the provider to refuse one.
+        offer = offer._replace(unlisted_window=offer.unlisted_window or UNLISTED_WINDOW)
+        chooser = Chooser("codex", offer, self._settings, ModelChoice(model=named))
+        model, effort, _ = chooser.choose("sol", "high")
         return Task(
             name="plan-reviewer",
             context="",
             schema=output_schema(),
-            model=model,
-            effort=sol.effort or "high",
-            window=sol.window if sol.model in (None, model) else None,
-            look=LOOK_BUDGET,
+            model=model.slug,
+            effort=effort,
+            window=model.default_window,
+            look=LOOK_BUDGET.replace(bytes=min(LOOK_BUDGET.bytes, model.default_window * 3 // 2)),
             keep_session=True,
         )
 

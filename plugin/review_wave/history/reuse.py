@@ -99,6 +99,7 @@ def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
         for each in wave.reviewers:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
+            reader += f" {wave.host}" * (wave.host != "codex")
             found.setdefault(reader, []).extend(each.files)
     return {reader: tuple(paths) for reader, paths in found.items()}
 

@@ -1,20 +1,17 @@
 """The programs that run models. Everything outside this package reaches them through `Host`."""
 
 from review_wave.hosts.base import Host, Sandbox
+from review_wave.hosts.claude.host import Claude
 from review_wave.hosts.codex.host import Codex
 from review_wave.hosts.codex.sandbox import CodexSandbox
 
-_HOSTS = {"codex": Codex}
+_HOSTS: dict[str, type[Codex | Claude]] = {"codex": Codex, "claude": Claude}
+NAMES = tuple(_HOSTS)
 
 
 def connect(name: str, program: str | None = None, provider: str | None = None) -> Host:
     """Give the host of this name. `program` replaces the one on PATH; nothing starts yet."""
     return _HOSTS[name](program, provider)
-
-
-def for_route(route: str) -> Host:
-    """Give the host that wrote evidence with this route."""
-    return next(connect(name) for name, host in _HOSTS.items() if host.route == route)
 
 
 def sandbox(codex: str | None) -> Sandbox:

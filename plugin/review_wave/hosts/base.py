@@ -14,6 +14,8 @@ from review_wave.records.plan import Node
 USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
 # A host must pass a tool's answer of up to this many bytes to the model whole.
 TOOL_ANSWER_BYTES = 100_000
+# Each call resends the conversation, so a model that ignores this many refusals is cut off.
+REFUSALS = 15
 INSTRUCTIONS = "You are a reviewer. Nobody can reply to you, so finish in this turn."
 
 
@@ -22,6 +24,19 @@ class Model(NamedTuple):
     default_window: int
     max_window: int
     effective_percent: int
+    # This is empty if the host does not say.
+    efforts: tuple[str, ...] = ()
+    alias: str = ""
+
+
+class Offer(NamedTuple):
+    models: tuple[Model, ...]
+    # For each family of role cards, the name of the model that it gets by default, and why.
+    usual: dict[str, tuple[str, str]]
+    # The window to assume for any other name. With None, the provider has no other models.
+    unlisted_window: int | None = None
+    # The names that are worth trying after the provider has refused one.
+    served: tuple[str, ...] = ()
 
 
 class Tool(Record):
@@ -95,7 +110,11 @@ class Batch:
     failure: ReviewWaveError | None = None
     phase: str = "initialize"
     version: str | None = None
+    login: str = ""
     switched_off: tuple[str, ...] = ()
+    # Controls that the host reports only after the first request, and that it never reports.
+    observed_late: tuple[str, ...] | None = None
+    unobserved: tuple[str, ...] | None = None
     left_no_process: bool = True
 
     def answer(self, index: int = 0) -> str:
@@ -115,12 +134,14 @@ class Host(Protocol):
 
     # How evidence names this host.
     route: Route
+    # What a report must say about the controls of this host.
+    caveat: str
 
     def version(self) -> str:
         """Give the program's version. Raises Stopped if it is missing or too old."""
 
-    def models(self) -> tuple[Model, ...]:
-        """List the models, the preferred ones first."""
+    def offer(self) -> Offer:
+        """Say which models there are, at no cost."""
 
     def run(
         self,
@@ -178,14 +199,3 @@ class Sandbox(Protocol):
 
 def in_family(slug: str, family: str) -> bool:
     return slug.endswith(f"-{family}")
-
-
-def first_of(family: str, models: tuple[Model, ...]) -> Model:
-    for model in models:
-        if in_family(model.slug, family):
-            return model
-    raise Stopped(
-        "model-not-listed",
-        f"The installed Codex lists no {family.title()} model.",
-        f"Update Codex, or set [{family}] model and window in your review-wave configuration.",
-    )

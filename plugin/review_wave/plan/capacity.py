@@ -1,11 +1,7 @@
-"""Which model a card gets, and whether a context fits it. Pure."""
+"""Whether a context fits a model, after what is kept for tools and output. Pure."""
 
-from review_wave.errors import BadInput
-from review_wave.hosts.base import USUAL_PERCENT, Model, first_of
-from review_wave.plan.cards import Card
-from review_wave.records.fields import Effort
+from review_wave.hosts.base import Model
 from review_wave.records.plan import Receipt
-from review_wave.records.settings import ModelChoice, UserConfig
 
 # The instructions, the tool and the schema come to about 4 KB; a token is at least a byte.
 HOST_RESERVE = 6_000
@@ -14,40 +10,14 @@ TOOL_CALLS = 5
 TOOL_BYTES = 128_000
 
 
-def choice_for(family: str, user: UserConfig) -> ModelChoice:
-    return user.sol if family == "sol" else user.luna
-
-
-def effort_for(card: Card, user: UserConfig) -> Effort:
-    chosen = None if card.is_advisor else choice_for(card.header.family, user).effort
-    return chosen or card.header.effort
-
-
-def model_for(family: str, user: UserConfig, listed: tuple[Model, ...]) -> Model:
-    choice = choice_for(family, user)
-    name, window = choice.model, choice.window
-    model = next((m for m in listed if m.slug == name), None) if name else first_of(family, listed)
-    if model and window:
-        window = min(window, model.max_window)
-        return model._replace(default_window=min(window, model.default_window), max_window=window)
-    if model:
-        return model
-    if name and window:
-        return Model(name, window, window, USUAL_PERCENT)
-    raise BadInput(
-        "model-not-listed",
-        f"{family}.model: the installed Codex does not list {name!r}.",
-        f"Correct the name, or give its {family}.window in your review-wave configuration.",
-    )
-
-
 def tool_bytes(model: Model) -> int:
     return min(TOOL_BYTES, model.max_window // 6)
 
 
 def reserves(model: Model) -> tuple[int, int]:
     """Tokens kept for instructions with tool answers, and for output."""
-    return HOST_RESERVE + tool_bytes(model), min(OUTPUT_RESERVE, model.max_window // 8)
+    eighth = model.max_window // 8
+    return min(HOST_RESERVE, eighth) + tool_bytes(model), min(OUTPUT_RESERVE, eighth)
 
 
 def room(model: Model) -> int:

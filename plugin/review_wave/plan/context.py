@@ -54,6 +54,7 @@ class Brief(NamedTuple):
     # It covers what would change a review of the same file. Commit messages change too often.
     digest: str
     secrets: tuple[MaskedSecret, ...]
+    inline_bytes: int = INLINE_BYTES
 
     def for_paths(self, paths: Iterable[str]) -> list[bytes]:
         """Give whole guidelines while they fit, and the rest by path."""
@@ -63,7 +64,7 @@ class Brief(NamedTuple):
             if not text.strip() or text in seen:
                 continue
             seen.add(text)
-            if used + len(text) > INLINE_BYTES:
+            if used + len(text) > self.inline_bytes:
                 elsewhere.append(path)
             else:
                 used += len(text)

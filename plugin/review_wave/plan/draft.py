@@ -1,5 +1,6 @@
 """Laying a change out as waves, in memory: their files, their reviewers and each one's context."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -29,8 +30,8 @@ from review_wave.text import one_line, size
 USES_BYTES = 2_000
 # Each wave's uses take a search of the whole tree, so only the first few waves get them.
 USES_WAVES = 4
-# An installed card, the contract, the uses and the lists of other files come to less than this.
-_FRAMING_BYTES = 5_000 + USES_BYTES + 4 * context.NAMES_BYTES
+# The contract, the fixed notes and the titles of the blocks come to less than this.
+_FRAMING_BYTES = 3_000
 # With no model to ask, this is about what a subagent with a 200,000-token window can read.
 _NATIVE_ROOM = 500_000
 
@@ -51,6 +52,7 @@ class DraftReviewer(NamedTuple):
     reason: str
     model: Model | None
     effort: Effort
+    model_reason: str
     # It is kept in pieces, so that reviewers can share one copy of a snapshot.
     context: list[bytes]
     # The paths that it is sent, each with the bytes that it takes.
@@ -71,6 +73,7 @@ class Draft(NamedTuple):
     look_bytes: int
     reviewers: tuple[DraftReviewer, ...]
     assigned: tuple[str, ...]
+    host: str
 
 
 def draft_waves(
@@ -87,7 +90,7 @@ def draft_waves(
         return [], []
     shown = {} if whole_files else excerpts(changed, trees.git)
     changed = [f._replace(size=len(shown[f.path].text)) if shown else f for f in changed]
-    room = _room(changed, roster, brief, recap)
+    room, brief = _room(changed, roster, brief, recap)
     reason = "too large for the model: {} to send, and there is room for {}"
     left = [
         Omission(path=f.path, reason=reason.format(size(f.size), size(room)))
@@ -109,11 +112,17 @@ def draft_waves(
             route(files, roster.requested, roster.claims, recap.roles),
             roster.advisors,
         )
+        spare = room - sum(file.size for file in files)
+        wave = _Wave(files, paths, own, uses, spare, brief, recap, rules)
         for part, routing in in_waves(files, routed):
-            wave = _Wave(part, paths, own, uses, brief, recap._replace(findings=findings), rules)
+            wave = wave._replace(files=part, recap=recap._replace(findings=findings))
             drafts.append(wave.draft(roster._replace(advisors=advisors), routing))
             # The first wave of these files takes the advisors and the open findings.
             advisors, findings = (), [finding for finding in findings if not finding.is_open]
+        # Each further host reads the same files in a wave of its own, in the leading role.
+        wave = wave._replace(files=files, recap=recap._replace(findings=findings))
+        alone = routed._replace(roles=dict([next(iter(routed.roles.items()))]))
+        drafts += [wave.draft(other, alone) for other in roster.others()]
     return drafts, left
 
 
@@ -140,6 +149,8 @@ class _Wave(NamedTuple):
     # It is empty when whole files are sent.
     shown: Mapping[str, Excerpt]
     uses: Sequence[Uses]
+    # The bytes that the files leave free, which is all that the uses may take.
+    spare: int
     brief: Brief
     recap: Recap
     rules: Rules
@@ -148,8 +159,8 @@ class _Wave(NamedTuple):
         diff, source = b"".join(file.patch for file in self.files), write_snapshot(self.files)
         digests = sha256(source), sha256(diff)
         roles = routing.roles | dict.fromkeys(roster.advisors, "an advisor")
-        models = {role: roster.model(roster.card(role)) for role in roles}
-        budgets = [capacity.tool_bytes(model) for model in models.values() if model]
+        choices = {role: roster.choice(roster.card(role)) for role in roles}
+        budgets = [capacity.tool_bytes(choice.model) for choice in choices.values() if choice]
         look_bytes = min(budgets, default=capacity.TOOL_BYTES)
         fields = {
             role: routing.fields.get(role, self.files) if self.shown else self.files
@@ -172,11 +183,12 @@ class _Wave(NamedTuple):
             ]
             spans = {path: self.shown[path].spans for path in sizes if self.shown}
             sent = SentLines(files=spans) if spans else None
-            effort = roster.effort(card)
-            reviewers.append(DraftReviewer(card, why, models[role], effort, text, sizes, sent))
+            model, effort, reason = choices[role] or (None, card.header.effort, "")
+            reviewers.append(DraftReviewer(card, why, model, effort, reason, text, sizes, sent))
         paths = tuple(file.path for file in self.files)
         assigned = tuple(finding.id for finding in self.recap.findings if finding.is_open)
-        return Draft(paths, routing, diff, source, look_bytes, tuple(reviewers), assigned)
+        host = roster.choosers[0].host if roster.choosers else "codex"
+        return Draft(paths, routing, diff, source, look_bytes, tuple(reviewers), assigned, host)
 
     def _told(self, files: Sequence[ChangedFile]) -> list[bytes]:
         paths = {file.path for file in files}
@@ -194,7 +206,9 @@ class _Wave(NamedTuple):
         code_first = sorted(files, key=lambda file: kind_of(file.path) != "code")
         text = b"".join(self.shown[file.path].text for file in code_first)
         paths, listed = {file.path for file in files}, ""
-        most = min(USES_BYTES, 300 + 100 * sum(file.added + file.removed for file in files))
+        most = min(
+            USES_BYTES, self.spare, 300 + 100 * sum(file.added + file.removed for file in files)
+        )
         for use in self.uses:
             if use.path in paths and len((listed + use.text).encode()) <= most:
                 listed += use.text
@@ -216,15 +230,22 @@ def _assignee(finding: Finding, routing: Routing) -> str:
     return next(iter(routing.roles))
 
 
-def _room(changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap) -> int:
-    """The bytes of changed files that any wave of this change can take."""
+def _room(
+    changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap
+) -> tuple[int, Brief]:
+    """Give the bytes of changed files that any wave can take, and the brief fitted to them."""
     every = route(changed, roster.requested._replace(thorough=True), roster.claims)
     roles = [*(recap.roles or ()), *every.roles]
-    models = filter(None, (roster.model(roster.card(role)) for role in roles))
+    choices = [each.choice(roster.card(r)) for each in (roster, *roster.others()) for r in roles]
+    models = [choice.model for choice in choices if choice]
+    whole = min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM))
+    brief = brief._replace(inline_bytes=min(brief.inline_bytes, whole // 6))
     told = [*brief.shared, *context.earlier_findings(recap.findings)]
-    framing = _FRAMING_BYTES + sum(map(len, told))
-    framing += context.INLINE_BYTES + 200 * len(brief.guidelines) if brief.guidelines else 0
-    framing += max((len(card.data) for card in roster.project_cards.values()), default=0)
-    return max(
-        0, min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM)) - framing
-    )
+    unreadable = [file.path for file in changed if file.unreadable_bytes]
+    lists = ([file.path for file in changed], recap.unchanged, unreadable, [*brief.guidelines])
+    told += [json.dumps(list(paths)).encode()[: context.NAMES_BYTES] for paths in lists]
+    rules = [len(text) for text in brief.guidelines.values() if len(text) <= brief.inline_bytes]
+    framing = _FRAMING_BYTES + sum(map(len, told)) + min(brief.inline_bytes, sum(rules))
+    framing += sum(200 + len(one_line(path).encode()) for path in brief.guidelines)
+    framing += max(len(roster.card(role).data) for role in roles)
+    return max(0, whole - framing), brief

@@ -37,6 +37,10 @@ class FrozenPlan(NamedTuple):
         return self.path.parent
 
     @property
+    def host(self) -> str:
+        return self.plan.host or "codex"
+
+    @property
     def trees(self) -> Trees | None:
         """What the reviewers' tools read, if the plan gives them any."""
         if (scope := self.plan.tools) is None:

@@ -7,12 +7,10 @@ from review_wave import limits
 from review_wave.change.skips import matcher
 from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
-from review_wave.hosts.base import Model
-from review_wave.plan import capacity
 from review_wave.plan.cards import Card, installed_card, project_card
+from review_wave.plan.choice import Choice, Chooser
 from review_wave.plan.routing import RoleRequest
-from review_wave.records.fields import Effort
-from review_wave.records.settings import ProjectConfig, UserConfig
+from review_wave.records.settings import ProjectConfig
 
 
 class Roster(NamedTuple):
@@ -21,20 +19,21 @@ class Roster(NamedTuple):
     project_cards: Mapping[str, Card]
     # For each of the project's roles, the changed paths that call for it.
     claims: Mapping[str, frozenset[str]]
-    user: UserConfig
-    # None when there is no Codex to ask.
-    listed: tuple[Model, ...] | None
+    # One for each host. There is none when no host can be asked.
+    choosers: Sequence[Chooser]
 
     def card(self, role: str) -> Card:
         return self.project_cards.get(role) or installed_card(role)
 
-    def model(self, card: Card) -> Model | None:
-        if card.is_advisor or self.listed is None:
+    def choice(self, card: Card) -> Choice | None:
+        """Give a card's model on the first host."""
+        if card.is_advisor or not self.choosers:
             return None
-        return capacity.model_for(card.header.family, self.user, self.listed)
+        return self.choosers[0].choose(card.header.family, card.header.effort)
 
-    def effort(self, card: Card) -> Effort:
-        return capacity.effort_for(card, self.user)
+    def others(self) -> list["Roster"]:
+        """Give the roster as each further host sees it."""
+        return [self._replace(advisors=(), choosers=(each,)) for each in self.choosers[1:]]
 
 
 def roster_for(
@@ -43,8 +42,7 @@ def roster_for(
     project: ProjectConfig,
     base: Mapping[str, bytes],
     paths: Sequence[str],
-    user: UserConfig,
-    listed: tuple[Model, ...] | None,
+    choosers: Sequence[Chooser],
     thorough: bool = False,
 ) -> Roster:
     """`base` holds the base revision's files that the project's cards name."""
@@ -56,7 +54,7 @@ def roster_for(
         cards[role] = project_card(role, path, base.get(path))
         if patterns:
             claims[role] = frozenset(filter(matcher(patterns, f"cards.{role}.paths"), paths))
-    roster = Roster(RoleRequest(), (), cards, claims, user, listed)
+    roster = Roster(RoleRequest(), (), cards, claims, choosers)
     for role in (*project.roles, *claims):
         try:
             problem = roster.card(role).is_advisor and "Only --role can choose an advisor."

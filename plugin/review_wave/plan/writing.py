@@ -26,7 +26,7 @@ def write_wave(
     files.write(folder / DIFF, draft.diff)
     files.write(folder / SOURCE, draft.source)
     source_sha256, diff_sha256 = sha256(draft.source), sha256(draft.diff)
-    planned = [_write_context(folder, reviewer) for reviewer in draft.reviewers]
+    planned = [_write_context(folder, reviewer, draft.host) for reviewer in draft.reviewers]
     paid = [(p, r, r.model) for p, r in zip(planned, draft.reviewers, strict=True) if r.model]
     plan_sha256 = None
     if paid:
@@ -54,6 +54,7 @@ def write_wave(
                 max_bytes=draft.look_bytes,
             ),
             cleared_secrets=cleared or None,
+            host="claude" if draft.host == "claude" else None,
         )
         plan_sha256 = _write_record(folder / PLAN, plan)
     return Wave(
@@ -74,7 +75,7 @@ def write_wave(
     )
 
 
-def _write_context(folder: Path, draft: DraftReviewer) -> PlannedReviewer:
+def _write_context(folder: Path, draft: DraftReviewer, host: str) -> PlannedReviewer:
     card, text = draft.card, measure(*draft.context)
     path, model = f"contexts/{card.role}.md", draft.model.slug if draft.model else None
     files.write(folder / retained_path(card.role), card.data)
@@ -88,6 +89,8 @@ def _write_context(folder: Path, draft: DraftReviewer) -> PlannedReviewer:
         context_path=path,
         context_sha256=text.sha256,
         context_bytes=text.size,
+        host=host,
+        model_reason=draft.model_reason,
     )
 
 

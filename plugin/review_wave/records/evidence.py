@@ -9,7 +9,7 @@ from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 # These would claim the lineage of a native subagent, which a Codex reviewer does not have.
 NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
-Route = Literal["app-server"]
+Route = Literal["app-server", "claude-code"]
 
 
 class Usage(Record):
@@ -86,6 +86,9 @@ class EvidenceNode(Record, forbid_unknown_fields=False):
     tool_log_sha256: Sha256 | None = None
     # Files whose text Codex adds to every thread, with no switch to prevent it.
     instruction_sources: tuple[str, ...] | None = None
+    # What the host reports only after the first request has left, and what it never reports.
+    controls_observed_late: tuple[str, ...] | None = None
+    controls_not_observed: tuple[str, ...] | None = None
     failure_code: str | None = None
 
 
@@ -133,7 +136,7 @@ class Pass(Record, forbid_unknown_fields=False):
     role: RoleId
     axis: Text
     trigger: Text
-    mode: Literal["app-server", "substituted"]
+    mode: Literal["app-server", "claude-code", "substituted"]
     confidence: float | None
     blocking_findings: Count
     # A substitute may have neither.

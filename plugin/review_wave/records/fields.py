@@ -23,6 +23,7 @@ Risk = Literal["trivial", "local", "broad", "high"]
 # Not "ultra", with which Codex delegates to sub-agents.
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
 TIERS: tuple[Tier, ...] = get_args(Tier)
 READINESS: tuple[Readiness, ...] = get_args(Readiness)
 DISPOSITIONS: tuple[Disposition, ...] = get_args(Disposition)

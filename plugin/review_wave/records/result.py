@@ -10,6 +10,13 @@ from review_wave.records.run import Gate, MaskedSecret, Omission, PullRequest, R
 
 # "running" is only ever reported, never stored.
 Status = Literal["prepared", "running", "complete", "incomplete", "failed", "empty"]
+EvidenceLevel = Literal[
+    "app-server-parent-observed",
+    "claude-code-parent-observed",
+    "native-instruction-bounded",
+    "parent-substituted",
+    "none",
+]
 ExecutionMode = Literal["parallel", "independent-spawned", "parent-serial", "none"]
 
 
@@ -38,12 +45,11 @@ class Stop(Record):
 class Metadata(Record):
     execution_mode: ExecutionMode
     # The weakest level among the accepted reviewers.
-    execution_evidence_level: Literal[
-        "app-server-parent-observed", "native-instruction-bounded", "parent-substituted", "none"
-    ]
+    execution_evidence_level: EvidenceLevel
     write_parallel_eligible: Literal[False]
     passes: tuple[Pass, ...]
     codex_version: str | None
+    claude_version: str | None = None
 
 
 class Result(Record):

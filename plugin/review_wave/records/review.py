@@ -16,7 +16,7 @@ from review_wave.records.fields import (
     Tier,
 )
 
-Route = Literal["app-server", "subagent", "parent"]
+Route = Literal["app-server", "claude-code", "subagent", "parent"]
 Outcome = Literal["upheld", "refuted", "unsure"]
 CitationState = Literal["exact", "moved", "unverified"]
 

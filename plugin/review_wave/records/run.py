@@ -162,7 +162,7 @@ class Run(Record):
     gates_requested: bool = False
     require_independent: bool = False
     allow_skipped: bool = False
-    # Why there are no plans, when Codex could not be asked for its models.
+    # Why Codex could not be asked for its models. Any plans are then for a proposed host.
     without_codex: str | None = None
     # The branch that was checked out, which need not be the target's.
     checked_out: str | None = None
@@ -176,6 +176,10 @@ class Run(Record):
     # One for each host; none with --no-check.
     checkers: tuple[Checker, ...] = ()
     prove: bool = False
+    # For the command to print if a model is refused: this review's arguments, and by host, the
+    # models that it offered.
+    arguments: tuple[str, ...] = ()
+    offered: dict[str, tuple[str, ...]] = {}
     toolchain: Toolchain | None = None
 
     @property

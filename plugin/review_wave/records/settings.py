@@ -8,6 +8,7 @@ from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Effort, Positive, RoleId, Text, Tier
 
 Command = Annotated[str, Meta(pattern=r"^[^\u0000]*[^\s\u0000][^\u0000]*$")]
+Hosts = Literal["codex", "claude", "codex,claude", "claude,codex"]
 Family = Literal["sol", "luna", "none"]
 
 
@@ -47,9 +48,24 @@ class ModelChoice(Record):
 
 
 class UserConfig(Exchanged):
-    """The user's `review-wave/config.toml`. Only this file can choose a model or a provider."""
+    """The user's `review-wave/config.toml`. Only this file can choose a vendor or a model."""
 
+    host: Hosts | None = None
     provider: Text | None = None
+    codex: ModelChoice = ModelChoice()
+    claude: ModelChoice = ModelChoice()
     dependencies: tuple[Text, ...] = ()
     sol: ModelChoice = ModelChoice()
     luna: ModelChoice = ModelChoice()
+
+    def choice(self, host: str, family: str) -> ModelChoice:
+        """Give what is set for a family's roles. On Codex, the family's own table comes first."""
+        if host == "claude":
+            return self.claude
+        own, shared = self.sol if family == "sol" else self.luna, self.codex
+        is_alike = own.model is None or shared.model in (None, own.model)
+        return ModelChoice(
+            model=own.model or shared.model,
+            effort=own.effort or shared.effort,
+            window=own.window or (shared.window if is_alike else None),
+        )

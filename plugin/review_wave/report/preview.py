@@ -173,5 +173,11 @@ def _terms(run: Run, planned: list[PlannedReviewer]) -> Iterator[str]:
         yield "This command sends nothing to a model."
     if run.without_codex:
         yield f"Codex is not available: {run.without_codex}"
+    if run.without_codex and hosts:
+        yield (
+            "Claude Code is proposed in its place, so the code would go to Claude Code's provider. "
+            '--yes approves that only with `--host claude`, or `host = "claude"` in your '
+            "configuration."
+        )
     if len(hosts) < len(planned):
         yield "A reviewer without a model needs a Claude subagent, or the calling agent."

@@ -45,7 +45,9 @@ def without_local_paths(report: Report) -> Report:
     # program's own messages, any absolute path is local.
     run, result = map_strings((report.run, report.result), shortened, but=CodeLine)
     return report.replace(
-        run=run.replace(without_codex=messages(run.without_codex), loaded=messages(run.loaded)),
+        run=run.replace(
+            arguments=(), without_codex=messages(run.without_codex), loaded=messages(run.loaded)
+        ),
         result=result.replace(
             gaps=messages(result.gaps),
             limits=messages(result.limits),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from review_wave.records.answer import RawFinding
 from review_wave.records.evidence import Usage
-from review_wave.records.result import Metadata, Result, Status, Stop
+from review_wave.records.result import EvidenceLevel, ExecutionMode, Metadata, Result, Status, Stop
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 from review_wave.result.checks import apply_checks
@@ -15,6 +15,14 @@ from review_wave.result.proofs import with_rerun
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun
 from review_wave.result.verdict import lapse, readiness_of, verdict_of
+
+# Each route's level of evidence, the weakest first.
+_LEVELS: dict[str, EvidenceLevel] = {
+    "parent": "parent-substituted",
+    "subagent": "native-instruction-bounded",
+    "claude-code": "claude-code-parent-observed",
+    "app-server": "app-server-parent-observed",
+}
 
 
 def cited(stored: StoredRun) -> set[str]:
@@ -159,31 +167,18 @@ def _duration_ms(spans: Sequence[tuple[int, int]]) -> int:
 def _metadata(stored: StoredRun, accepted: Sequence[Reviewer]) -> Metadata:
     attempts = [wave.accepted for wave in stored.waves if wave.accepted]
     passes = tuple(p for wave in stored.waves if wave.manifest for p in wave.manifest.passes)
-    version = next((attempt.evidence.cli_version for attempt in attempts), None)
+    versions = {attempt.evidence.route: attempt.evidence.cli_version for attempt in attempts}
     routes = {reviewer.route for reviewer in accepted}
-    if not routes:
-        return Metadata(
-            execution_mode="none",
-            execution_evidence_level="none",
-            write_parallel_eligible=False,
-            passes=passes,
-            codex_version=version,
-        )
+    mode: ExecutionMode = "none" if not routes else "independent-spawned"
     if "parent" in routes:
-        return Metadata(
-            execution_mode="parent-serial",
-            execution_evidence_level="parent-substituted",
-            write_parallel_eligible=False,
-            passes=passes,
-            codex_version=version,
-        )
-    overlapped = any(attempt.mode == "parallel" for attempt in attempts)
+        mode = "parent-serial"
+    elif routes and any(attempt.mode == "parallel" for attempt in attempts):
+        mode = "parallel"
     return Metadata(
-        execution_mode="parallel" if overlapped else "independent-spawned",
-        execution_evidence_level="native-instruction-bounded"
-        if "subagent" in routes
-        else "app-server-parent-observed",
+        execution_mode=mode,
+        execution_evidence_level=next((v for k, v in _LEVELS.items() if k in routes), "none"),
         write_parallel_eligible=False,
         passes=passes,
-        codex_version=version,
+        codex_version=versions.get("app-server"),
+        claude_version=versions.get("claude-code"),
     )

@@ -55,7 +55,8 @@ def parse_claim(role: str, raw: RawFinding, place: Citation, host: str | None = 
         else:
             more.append(text)
     words = re.sub(r"[-_]+", " ", raw.signature).strip() or raw.signature
-    written = json.dumps([role, raw.signature, raw.tier, raw.disposition, raw.evidence])
+    author = role if host in (None, "codex") else f"{role} {host}"
+    written = json.dumps([author, raw.signature, raw.tier, raw.disposition, raw.evidence])
     claim = Claim(
         id=sha256(written.encode())[:12],
         role=role,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from review_wave import hosts
 from review_wave.records.result import Coverage
 from review_wave.records.review import Reviewer
 from review_wave.records.run import Gate, Omission, Run, Wave
@@ -22,7 +23,7 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
         else:
             reason = f"wave {wave.number} is not complete"
             unreviewed += [Omission(path=path, reason=reason) for path in own]
-    # With --thorough, a file can be in two waves.
+    # With --thorough or two hosts, a file can be in two waves.
     left = {item.path: item for item in unreviewed}
     return Coverage(
         reviewed=tuple(sorted({*reviewed} - left.keys())),
@@ -79,11 +80,8 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     routes = {reviewer.route for reviewer in accepted}
     if accepted:
         yield "Reviewers ran none of the code. A checked citation is not a proven defect."
-    if "app-server" in routes:
-        yield (
-            "Controls are as this program observed them in Codex; that is neither an attestation "
-            "nor isolation from a hostile Codex."
-        )
+    used = {r.host or "codex" for r in accepted if r.model} | {c.host for c in stored.checker_runs}
+    yield from (hosts.connect(name).caveat for name in sorted(used))
     if "subagent" in routes:
         yield "Subagents were bounded by their tools, and the agent relayed their answers."
     if "parent" in routes or any(wave.substitutes for wave in stored.waves):

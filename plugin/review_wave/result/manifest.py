@@ -27,7 +27,7 @@ def manifest_for(wave: Wave, frozen: FrozenPlan, attempt: Attempt) -> Specialist
             role=node.role_id,
             axis=parse_card(node.role_id, cards[node.role_id]).header.axis,
             trigger=reasons[node.role_id],
-            mode="app-server",
+            mode=attempt.evidence.route,
             role_card_sha256=node.role_card_sha256,
             confidence=None,  # Reviewers state theirs in words, finding by finding.
             blocking_findings=sum(
@@ -70,10 +70,11 @@ def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
     attempt = read_attempt(frozen, path)
     roles = [entry.role for entry in manifest.passes]
     require(len(set(roles)) == len(roles), "a role has two passes")
-    passes = {entry.role: entry for entry in manifest.passes if entry.mode == "app-server"}
+    route = attempt.evidence.route
+    passes = {entry.role: entry for entry in manifest.passes if entry.mode == route}
     nodes = attempt.evidence.nodes
     are_same = passes.keys() == {node.role_id for node in nodes}
-    require(are_same, "its app-server passes are not the evidence's reviewers")
+    require(are_same, f"its {route} passes are not the evidence's reviewers")
     for node in nodes:
         entry, output = passes[node.role_id], files.beneath(path.parent, node.output_path or "")
         require(entry.role_card_sha256 == node.role_card_sha256, f"{entry.role} names another card")

@@ -105,7 +105,7 @@ def same_defects(claims: Sequence[Claim]) -> list[list[int]]:
 
     def strength(one: int, other: int) -> float:
         first, second = profiles[one], profiles[other]
-        if first.claim.role == second.claim.role:
+        if _author(first) == _author(second):
             return 0
         return _match(first, second, _distance(first.claim, second.claim))
 
@@ -167,9 +167,13 @@ def _distance(first: Claim, second: Claim) -> float:
     return max(abs((first.line or 0) - (second.line or 0)), first.side != second.side)
 
 
+def _author(profile: _Profile) -> tuple[str, str | None]:
+    return profile.claim.role, profile.claim.host
+
+
 def _discount_common_words(profiles: Sequence[_Profile]) -> None:
     """Weigh each word down by the most claims in which any one reviewer uses it."""
-    uses = Counter((p.claim.role, word) for p in profiles for word in p.words.weights)
+    uses = Counter((_author(p), word) for p in profiles for word in p.words.weights)
     most: Counter[str] = Counter()
     for (_, word), count in uses.items():
         most[word] = max(most[word], count)

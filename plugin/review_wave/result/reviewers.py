@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from review_wave import hosts
 from review_wave.records.answer import Answer, RawFinding
 from review_wave.records.evidence import Usage
 from review_wave.records.review import Reviewer
@@ -21,7 +22,7 @@ def opinions(stored: StoredWave) -> Iterator[Opinion]:
         vacant = Reviewer(
             role=seat.role,
             wave=stored.wave.number,
-            route="app-server" if seat.model else "subagent",
+            route=hosts.connect(seat.host).route if seat.model else "subagent",
             state="not-run",
             card_sha256=seat.card_sha256,
             model=seat.model,

@@ -8,6 +8,7 @@ from review_wave.config import user_config
 from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
+from review_wave.result.stored_run import read_run
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
 from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_may_retry
@@ -51,14 +52,18 @@ def _launch(
 ) -> dict[str, Any]:
     user = user_config()
     try:
-        admit(frozen := read_plan(plan), user)
+        frozen = read_plan(plan)
+        if frozen.host != "codex":
+            message = "This script runs only Codex, and the plan is for Claude Code."
+            raise BadInput("plan-invalid", message, "Use `review-wave run`.")
+        admit(frozen, rules := None if _is_prepared(frozen) else user)
     except BadInput as error:
         step = error.next_step or "Correct it and freeze a new plan; nothing was sent."
         raise BadInput(error.code, error.message, step) from None
     host = hosts.connect("codex", chosen, user.provider)
     version = host.version()
     with interruptible() as interruption:
-        conditions = Conditions(user, timeout, interruption)
+        conditions = Conditions(rules, timeout, interruption)
         if out is None:
             check_host(frozen, host, conditions)
             note = "No model was called, and this is not a review."
@@ -84,6 +89,13 @@ def _launch(
     }
 
 
+def _is_prepared(frozen: FrozenPlan) -> bool:
+    """Whether `prepare` wrote these very bytes, in which case the user chose the models."""
+    folder = frozen.folder.parent.parent
+    waves = read_run(folder).waves if (folder / store.RUN).exists() else ()
+    return any(wave.plan_sha256 == frozen.sha256 for wave in waves)
+
+
 def _summary(frozen: FrozenPlan, path: Path) -> dict[str, Any]:
     attempt = read_attempt(frozen, path)
     assessments = {role: answer.assessment for role, answer in attempt.answers.items()}
@@ -93,7 +105,7 @@ def _summary(frozen: FrozenPlan, path: Path) -> dict[str, Any]:
         "evidence_path": str(attempt.path),
         "evidence_sha256": attempt.sha256,
         "execution_mode": attempt.mode,
-        "execution_evidence_level": "app-server-parent-observed",
+        "execution_evidence_level": f"{attempt.evidence.route}-parent-observed",
         # Bare numbers: a historical rating is on another scale.
         "ratings": {role: given and given.rating for role, given in assessments.items()},
         "readiness": {

@@ -1,11 +1,10 @@
-"""What must hold here and now for a well-formed plan to be sent to Codex."""
+"""What must hold here and now for a well-formed plan to be sent."""
 
 import os
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
-from review_wave.hosts.base import in_family
-from review_wave.plan.capacity import choice_for, effort_for
+from review_wave.hosts.base import Host, in_family
 from review_wave.plan.cards import Card, installed_card, project_card
 from review_wave.plan.reading import FrozenPlan
 from review_wave.records.plan import Node
@@ -15,7 +14,8 @@ from review_wave.secrets import screen
 _AGAIN = "Prepare the review again."
 
 
-def admit(frozen: FrozenPlan, user: UserConfig) -> None:
+def admit(frozen: FrozenPlan, user: UserConfig | None) -> None:
+    """With `user`, each model must be its card's. A prepared run's were approved as they are."""
     plan = frozen.plan
     frozen.require_current()
     if not os.path.isabs(plan.cwd) or not os.path.isdir(plan.cwd):
@@ -40,9 +40,10 @@ def admit(frozen: FrozenPlan, user: UserConfig) -> None:
             )
 
 
-def require_listed(frozen: FrozenPlan, user: UserConfig, listed: list[str]) -> None:
+def require_listed(frozen: FrozenPlan, user: UserConfig, host: Host) -> None:
+    listed = [model.slug for model in host.offer().models]
     for node in frozen.plan.nodes:
-        if node.model not in (*listed, user.sol.model, user.luna.model):
+        if node.model not in (*listed, user.codex.model, user.sol.model, user.luna.model):
             message = f"The installed Codex does not list {node.model!r}."
             raise Stopped("model-not-listed", message, _AGAIN)
 
@@ -56,7 +57,7 @@ def _existing_trees(frozen: FrozenPlan) -> Trees | None:
     raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
 
 
-def _require_canonical(node: Node, card: Card, user: UserConfig) -> None:
+def _require_canonical(node: Node, card: Card, user: UserConfig | None) -> None:
     role, family = node.role_id, card.header.family
     if card.is_advisor:
         message = f"{role} is an advisor, and advisors do not run in Codex."
@@ -64,9 +65,11 @@ def _require_canonical(node: Node, card: Card, user: UserConfig) -> None:
     if node.role_card_sha256 != card.sha256:
         message = f"The plan's card for {role} is not the installed one."
         raise BadInput("role-card-changed", message, _AGAIN)
-    chosen = choice_for(family, user).model
+    if user is None:
+        return
+    chosen = (choice := user.choice("codex", family)).model
     if not (node.model == chosen if chosen else in_family(node.model, family)):
         wanted = chosen or f"a {family.title()} model"
         raise BadInput("model-not-canonical", f"{role} needs {wanted}, not {node.model!r}.", _AGAIN)
-    if node.reasoning_effort != (effort := effort_for(card, user)):
+    if node.reasoning_effort != (effort := choice.effort or card.header.effort):
         raise BadInput("model-not-canonical", f"{role} needs reasoning_effort {effort}.", _AGAIN)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,8 @@ Watcher = Callable[[str, str, int, int], None]
 
 
 class Conditions(NamedTuple):
-    user: UserConfig
+    # This is given for a plan that was made by hand, whose models must be listed or configured.
+    user: UserConfig | None
     timeout: float
     interruption: Interruption
     watch: Watcher = lambda *_: None
@@ -69,7 +71,7 @@ def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) 
             status="completed",
             cleanup="completed" if batch.left_no_process else "unproven",
             capabilities=dict.fromkeys(batch.switched_off, False),
-            nodes=tuple(map(recorder.finish, plan.nodes, batch.outcomes)),
+            nodes=tuple(map(partial(recorder.finish, batch), plan.nodes, batch.outcomes)),
             began_at_ms=int(began * 1000),
             duration_ms=int((time.time() - began) * 1000),
             retry_cause=conditions.cause,
@@ -85,7 +87,8 @@ def _run(
     frozen: FrozenPlan, host: Host, conditions: Conditions, watch: Watch, is_paid: bool
 ) -> Batch:
     def ready() -> bool:
-        require_listed(frozen, conditions.user, [model.slug for model in host.models()])
+        if conditions.user:
+            require_listed(frozen, conditions.user, host)
         frozen.require_no_drift()
         return is_paid
 
@@ -164,7 +167,7 @@ class _Recorder:
             self._shown[role] = now
             self._watch(role, *now)
 
-    def finish(self, node: Node, outcome: Outcome) -> EvidenceNode:
+    def finish(self, batch: Batch, node: Node, outcome: Outcome) -> EvidenceNode:
         """Keep what a reviewer has left, even if it was cut short, and describe it."""
         self.observe(outcome, is_over=True)
         role, log_path, log_sha256 = node.role_id, None, None
@@ -195,6 +198,8 @@ class _Recorder:
             tool_log_path=log_path,
             tool_log_sha256=log_sha256,
             instruction_sources=outcome.instruction_sources,
+            controls_observed_late=batch.observed_late,
+            controls_not_observed=batch.unobserved,
             failure_code=outcome.failure.code if outcome.failure else None,
         )
 

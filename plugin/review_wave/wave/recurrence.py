@@ -44,12 +44,12 @@ def require_may_retry(failures: Iterable[Evidence], cause: str | None) -> None:
         failure.failure_code
         for failure in failures
         if failure.turn_dispatch and failure.turn_dispatch.attempted
-        if failure.failure_code != "interrupted"
+        if failure.failure_code not in ("interrupted", "provider-unknown-model")
     )
     for code, times in paid.most_common(1):
         message = f"This change has failed {times} times within a day, each with {code}."
         if times > 2:
-            step = "Change it, review it without Codex, or wait a day."
+            step = "Change it, choose another --host, or wait a day."
             raise Stopped("recurrence-stop", message, step)
         if times == 2 and not (cause or "").strip():
             step = "Find the cause, and state it with --cause TEXT to try once more."

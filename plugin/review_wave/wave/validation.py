@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 from review_wave import files, hosts, limits, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.hosts.base import Host
 from review_wave.plan.reading import Context, FrozenPlan, read_bound
 from review_wave.records.evidence import Evidence, EvidenceNode, ToolLog
 from review_wave.wave.answers import parse_answer
@@ -48,6 +49,7 @@ def read_attempt(frozen: FrozenPlan, path: Path, may_have_failed: bool = False) 
     _require(attempt, evidence.plan_sha256 == frozen.sha256, "it is for another plan")
     for name in ("consumer_id", "review_run_id", "parent_thread_id", "review_input_sha256"):
         _require(attempt, getattr(evidence, name) == getattr(frozen.plan, name), f"{name} differs")
+    _require(attempt, evidence.route == hosts.connect(frozen.host).route, "it is another host's")
     contexts = {context.node.role_id: context for context in frozen.contexts}
     roles = sorted(node.role_id for node in evidence.nodes)
     _require(attempt, roles == sorted(contexts), "its roles are not the plan's")
@@ -77,7 +79,7 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
     for name in ("role_card_sha256", "context_path", "context_sha256", "sent_path", "sent_sha256"):
         _require(attempt, getattr(node, name) == getattr(planned, name), f"{role}: {name} differs")
     if attempt.evidence.status == "completed":
-        _require_finished(attempt, node, context)
+        _require_finished(attempt, node, context, hosts.connect(frozen.host))
     if node.tool_log_path:
         digest = node.tool_log_sha256 or ""
         path, log, _ = read_bound(folder, node.tool_log_path, digest, limits.RUN_RECORD)
@@ -92,8 +94,8 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
         attempt.answers[role] = parse_answer(raw, *digests, historical=frozen.is_historical)
 
 
-def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context) -> None:
-    role, host = node.role_id, hosts.for_route(attempt.evidence.route)
+def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context, host: Host) -> None:
+    role = node.role_id
     problem = host.evidence_problem(node, context.node, context.data.decode())
     _require(attempt, problem is None, f"{role}: {problem}")
     has_completed = node.terminal_status == "completed" and bool(node.turn_id)

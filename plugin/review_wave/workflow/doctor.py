@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from review_wave import __version__, digest, hosts
@@ -11,7 +12,6 @@ from review_wave.errors import ReviewWaveError
 from review_wave.git.process import Git
 from review_wave.git.repository import Repository
 from review_wave.hosts.base import Task
-from review_wave.plan.capacity import model_for
 from review_wave.plan.cards import installed_card, installed_roles
 from review_wave.processes import Interruption
 from review_wave.resources import resource
@@ -19,18 +19,31 @@ from review_wave.wave.tasks import run_tasks
 from review_wave.workflow.access import Access
 
 
-def examine(chosen: str | None) -> Iterator[tuple[str, bool, str]]:
-    """Give each check's name, whether it passed, and what was seen."""
+def examine(chosen: str | None) -> Iterator[tuple[str, bool | None, str]]:
+    """Give each check's name, whether it passed, and what was seen. None: it failed, unneeded."""
     yield "review-wave", True, f"{__version__} on Python {platform.python_version()}"
     yield "digests", True, digest.backend()
     yield _check("resources", _resources)
     yield _check("git", lambda: Git(Path("/")).run("--version").decode().strip())
-    for name, look in hosts.connect("codex", chosen).examine():
-        yield (checked := _check(name, look))
-        if not checked[1]:
-            return
-    yield _check("models", lambda: ", ".join(_models(Access(chosen))))
-    yield _check("login and controls", lambda: _controls(Access(chosen)))
+    try:
+        access = Access(chosen)
+    except ReviewWaveError as error:
+        yield "configuration", False, f"[{error.code}] {error}"
+        return
+    needed = access.names
+    with suppress(ReviewWaveError):
+        needed = tuple(chooser.host for chooser in access.select().choosers) or needed
+    for host in dict.fromkeys((*needed, *hosts.NAMES)):
+        checks: list[tuple[str, Callable[[], str]]] = [
+            *access.host(host).examine(),
+            (f"{host} models", partial(_models, access, host)),
+            (f"{host} login and controls", partial(_controls, access, host)),
+        ]
+        for check in checks:
+            name, passed, seen = _check(*check)
+            yield name, passed or (False if host in needed else None), seen
+            if not passed:
+                break
 
 
 def _check(name: str, look: Callable[[], str]) -> tuple[str, bool, str]:
@@ -46,17 +59,19 @@ def _resources() -> str:
     return f"{len(cards)} role cards, {len(schemas)} schemas"
 
 
-def _models(access: Access) -> list[str]:
-    return [model_for(family, access.user, access.models()).slug for family in ("sol", "luna")]
+def _models(access: Access, host: str) -> str:
+    choices = [access.chooser(host).choose(family, "low") for family in ("sol", "luna")]
+    return ", ".join(dict.fromkeys(f"{each.model.slug} ({each.reason})" for each in choices))
 
 
-def _controls(access: Access) -> str:
-    task = Task(name="doctor", context="", schema={}, model=_models(access)[0], effort="low")
+def _controls(access: Access, host: str) -> str:
+    model, effort, _ = access.chooser(host).choose("sol", "low")
+    task = Task(name="doctor", context="", schema={}, model=model.slug, effort=effort)
     cleared: Collection[str] = ()
     with suppress(ReviewWaveError):
         cleared = cleared_secrets(Repository.discover(Path.cwd()).common_dir)
     batch = run_tasks(
-        access.host,
+        access.host(host),
         [task],
         None,
         timeout=60,
@@ -67,4 +82,7 @@ def _controls(access: Access) -> str:
     if batch.failure:
         raise batch.failure
     added = "".join(f"; the host adds {path}" for path in batch.outcomes[0].instruction_sources)
-    return f"read-only, no approvals, no shell, MCP servers, hooks or sub-agents{added}"
+    if late := batch.observed_late:
+        added += f"; seen only in a review: {', '.join(late)}"
+    controls = "read-only, no approvals, no shell, MCP servers, hooks or sub-agents"
+    return f"login: {batch.login}; {controls}{added}"

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +11,6 @@ from review_wave import files, records, store
 from review_wave.change import Change, ChangedFile, Rules, read_change
 from review_wave.config import cleared_secrets, config_files, project_config
 from review_wave.digest import sha256
-from review_wave.errors import Stopped
 from review_wave.git.branches import current_branch
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader
@@ -19,16 +18,15 @@ from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
 from review_wave.history.reuse import Sources, plan_review
-from review_wave.hosts.base import Model
 from review_wave.plan.checker import checker_on
 from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.prose import read_prose
-from review_wave.records.run import FileVersion, PullRequest, Run, Subject
-from review_wave.records.settings import UserConfig
+from review_wave.records.run import Checker, FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
+from review_wave.workflow.access import Access
 from review_wave.workflow.earlier_runs import (
     branch_of,
     carried_waves,
@@ -61,24 +59,20 @@ class Request(NamedTuple):
     require_independent: bool
     allow_skipped: bool
     no_check: bool
+    # The same request, as the words of a command.
+    arguments: Sequence[str]
     prove: bool = False
 
 
-def prepare(
-    request: Request,
-    runs_dir: Path | None,
-    user: UserConfig,
-    models: Callable[[], tuple[Model, ...]],
-    codex: str | None = None,
-) -> tuple[Path, Run]:
-    """`models` waits for Codex's catalogue. A failure leaves no folder behind."""
+def prepare(request: Request, runs_dir: Path | None, access: Access) -> tuple[Path, Run]:
+    """Freeze and plan a review. A failure leaves no folder behind."""
     require_checked(request.prove, request.no_check)
     repository = Repository.discover(Path.cwd())
     folder = store.new_run(store.runs_folder(runs_dir, repository))
     try:
-        run = _plan(request, repository, folder, user, models)
+        run = _plan(request, repository, folder, access)
         if request.prove:
-            run = with_proving(folder, run, user, codex)
+            run = with_proving(folder, run, access.user, access.codex)
         store.seal(folder / store.RUN, data := records.dump(run))
         files.write(folder / store.RUN, data)
     except BaseException:
@@ -87,13 +81,7 @@ def prepare(
     return folder, run
 
 
-def _plan(
-    request: Request,
-    repository: Repository,
-    folder: Path,
-    user: UserConfig,
-    models: Callable[[], tuple[Model, ...]],
-) -> Run:
+def _plan(request: Request, repository: Repository, folder: Path, access: Access) -> Run:
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     frozen, pull_request, description = _freeze(request, repository, folder)
     project = project_config(frozen.trees)
@@ -108,18 +96,15 @@ def _plan(
         guidelines = reader.followed(frozen.trees.old, guideline_paths(paths))
         base = reader.files(frozen.trees.old, [role.card for role in project.cards.values()])
     brief = write_brief(guidelines, request.focus, approved_plan, description, cleared)
-    try:
-        listed, without_codex = models(), None
-    except Stopped as error:
-        listed, without_codex = None, str(error)
+    choosers, without_codex = access.select()
     roster = roster_for(
-        request.roles, request.quick, project, base, paths, user, listed, request.thorough
+        request.roles, request.quick, project, base, paths, choosers, request.thorough
     )
 
     basis = (
         brief.digest,
         request.whole_files,
-        user.provider,
+        access.user.provider,
         frozen.paths,
         *rules[:3],
         sorted(cleared),
@@ -138,6 +123,8 @@ def _plan(
         require_independent=request.require_independent,
         allow_skipped=request.allow_skipped,
         without_codex=without_codex,
+        arguments=tuple(masked(word, cleared) for word in request.arguments),
+        offered={chooser.host: chooser.offer.served for chooser in choosers},
         loaded=(
             *config_files(frozen.trees),
             *(masked(p, cleared) for p in (*brief.guidelines, *base)),
@@ -161,15 +148,15 @@ def _plan(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    checkers = [
-        checker_on("codex", each.model.slug, each.effort, each.model.default_window)
-        for draft in drafts
-        for each in draft.reviewers
-        if each.model and not request.no_check
-    ]
+    # Each host checks with the model of its first reviewer.
+    checkers: dict[str, Checker] = {}
+    for draft in drafts:
+        if (model := (first := draft.reviewers[0]).model) and not request.no_check:
+            checker = checker_on(draft.host, model.slug, first.effort, model.default_window)
+            checkers.setdefault(draft.host, checker)
     sent = {path: size for draft in drafts for path, size in draft.reviewers[0].files.items()}
     versions = tuple(file.replace(size=sent.get(file.path, file.size)) for file in run.files)
-    return run.replace(waves=waves, files=versions, checkers=tuple(checkers[:1]))
+    return run.replace(waves=waves, files=versions, checkers=tuple(checkers.values()))
 
 
 def _freeze(

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from review_wave import store
 from review_wave.errors import Stopped
-from review_wave.hosts.base import Host
 from review_wave.processes import interruptible
 from review_wave.prove.prover import Prover
 from review_wave.records.result import Report
@@ -32,14 +31,12 @@ Display = Callable[[int], AbstractContextManager[Watcher]]
 
 class Reviewing:
     def __init__(self, access: Access, display: Display) -> None:
-        self._access, self._display, self._user = access, display, access.user
-        self._options = ("--codex", access.chosen) if access.chosen else ()
+        self._access, self._display, self._host = access, display, access.host
+        self._options = ("--codex", access.codex) if access.codex else ()
         self.was_interrupted = False
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
-        folder, run = prepare(
-            request, runs_dir, self._user, self._access.models, self._access.chosen
-        )
+        folder, run = prepare(request, runs_dir, self._access)
         if not run.waves and not run.only_proves:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
@@ -77,7 +74,7 @@ class Reviewing:
         """Have a checker reply to a question. Raises Stopped if it fails."""
         with store.locked(folder), interruptible() as interruption:
             stored, _ = verify(folder)
-            prover = prover_for(folder, stored.run, toolchain, self._access.chosen)
+            prover = prover_for(folder, stored.run, toolchain, self._access.codex)
             job = job._replace(prover=prover)
             withdraw(folder)
             with self._display(1) as watch, working(prover, interruption):
@@ -89,15 +86,14 @@ class Reviewing:
             raise Stopped("check-failed", f"The checker gave no reply. {done.failure}")
         return report
 
-    def _host(self, _name: str) -> Host:
-        return self._access.host
-
     def _approve(self, folder: Path, digest: str, terms: Terms) -> tuple[Approval, Prover | None]:
         stored, _ = verify(folder)
-        self._access.host.version()
+        for wave in stored.waves:
+            if wave.is_owed and wave.frozen:
+                self._host(wave.frozen.host).version()
         require_checked(stored.run.prove, terms.no_check)
-        prover = prover_for(folder, stored.run, stored.run.toolchain, self._access.chosen)
-        return approve(stored, digest, self._user, terms), prover
+        prover = prover_for(folder, stored.run, stored.run.toolchain, self._access.codex)
+        return approve(stored, digest, terms), prover
 
     def _pay(self, spent: Approval, prover: Prover | None) -> Report:
         folder, run, terms = spent.stored.folder, spent.stored.run, spent.terms
@@ -105,7 +101,7 @@ class Reviewing:
             with self._display(len(run.waves)) as watch, working(prover, interruption):
                 if prover:
                     rerun_scripts(folder, run, prover, watch)
-                pay(spent, self._access.host, interruption, watch)
+                pay(spent, self._host, interruption, watch)
                 concluded = conclude(folder, run)
                 jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on, prover)
                 if jobs and not terms.no_check and interruption.signal is None:

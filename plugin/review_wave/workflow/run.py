@@ -6,14 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import NamedTuple
 
-from review_wave import store
+from review_wave import hosts, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.hosts.base import Host
 from review_wave.plan.reading import FrozenPlan
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence
 from review_wave.records.fields import Tier
-from review_wave.records.settings import UserConfig
 from review_wave.result.stored_run import StoredRun
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
@@ -42,13 +41,12 @@ class Approval(NamedTuple):
     """An approval that has been spent, and what it pays for."""
 
     stored: StoredRun
-    user: UserConfig
     terms: Terms
     attempt: int
     owed: tuple[tuple[int, FrozenPlan, tuple[Evidence, ...]], ...]
 
 
-def approve(stored: StoredRun, digest: str, user: UserConfig, terms: Terms) -> Approval:
+def approve(stored: StoredRun, digest: str, terms: Terms) -> Approval:
     """Check all that can be checked for free, then spend the approval. Needs the run's lock."""
     folder = stored.folder
     if digest != approval_digest(stored):
@@ -63,15 +61,18 @@ def approve(stored: StoredRun, digest: str, user: UserConfig, terms: Terms) -> A
     owed = []
     for wave in stored.waves:
         if wave.is_owed and wave.frozen:
-            admit(wave.frozen, user)
-            failures = failed.get(wave.wave.diff_sha256, ())
+            admit(wave.frozen, None)
+            route = hosts.connect(wave.frozen.host).route
+            failures = [f for f in failed.get(wave.wave.diff_sha256, ()) if f.route == route]
             require_may_retry(failures, terms.cause)
             owed.append((wave.wave.number, wave.frozen, tuple(failures)))
     withdraw(folder)
-    return Approval(stored, user, terms, store.spend(folder, digest), tuple(owed))
+    return Approval(stored, terms, store.spend(folder, digest), tuple(owed))
 
 
-def pay(approval: Approval, host: Host, interruption: Interruption, watch: Watcher) -> None:
+def pay(
+    approval: Approval, host: Callable[[str], Host], interruption: Interruption, watch: Watcher
+) -> None:
     stored, terms, queue = approval.stored, approval.terms, deque(approval.owed)
 
     def work() -> None:
@@ -84,14 +85,14 @@ def pay(approval: Approval, host: Host, interruption: Interruption, watch: Watch
             try:
                 out = new_output(frozen, frozen.folder / f"attempt-{approval.attempt}")
                 conditions = Conditions(
-                    approval.user,
+                    None,
                     terms.timeout,
                     interruption,
                     partial(watch, number),
                     failures,
                     terms.cause,
                 )
-                code = dispatch(frozen, host, out, conditions).failure_code
+                code = dispatch(frozen, host(frozen.host), out, conditions).failure_code
                 is_local = code is None or code.startswith(("answer-", "tool-"))
             finally:
                 # Any failure but a reviewer's own would be paid for again by each later wave.

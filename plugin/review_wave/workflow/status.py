@@ -1,6 +1,7 @@
 """A run as it stands now: its verified result, what is left to approve, and the next step."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from review_wave import store
 from review_wave.digest import sha256
 from review_wave.errors import ReviewWaveError
 from review_wave.records.result import Report, Result, Status, Step
+from review_wave.records.run import Run
 from review_wave.report.findings import ranked
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
@@ -92,7 +94,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
     elif not paying and not (stored.folder / store.RESULT).exists():
         yield step("To finish it, at no cost:", "conclude")
     elif result.status == "failed":
-        yield from _after_failure(result, paying)
+        yield from _after_failure(stored.run, result, paying)
     elif result.status != "incomplete":
         yield from _after_review(stored, result)
     elif run.gates_requested and stored.gates is None:
@@ -120,8 +122,11 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         yield Step(text="Address what is reported above, then review again.")
 
 
-def _after_failure(result: Result, paying: str | None) -> Iterator[Step]:
+def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Step]:
     stop = next((stop for stop in result.stops if not stop.superseded), None)
+    if stop and stop.code == "provider-unknown-model" and run.offered:
+        yield _another_model(run, stop.wave)
+        return
     if stop and stop.next_step:
         yield Step(text=stop.next_step)
     if stop and stop.recurrence > 1:
@@ -131,6 +136,29 @@ def _after_failure(result: Result, paying: str | None) -> Iterator[Step]:
         rest = ", paying only for the waves that did not finish" if result.coverage.reviewed else ""
         yield Step(text=f"To try again{rest}:", commands=(paying,))
     yield Step(text=_IN_CLAUDE)
+
+
+def _another_model(run: Run, number: int) -> Step:
+    """Propose the next model on offer, and one of another family if there is any."""
+    refused = [each for each in run.waves[number - 1].seats if each.model]
+    host, tried = refused[0].host, [each.model or "" for each in refused]
+    offered = run.offered.get(host, ())
+    start = offered.index(tried[0]) if tried[0] in offered else 0
+    others = [name for name in (*offered[start:], *offered[:start]) if name not in tried]
+    families = {name.rpartition("-")[2] for name in tried}
+    best = min(others, key=lambda name: name.rpartition("-")[2] in families, default="NAME")
+    text = f"{host.title()} also offers {', '.join(others)}. To review with one of them:"
+    if not others:
+        text = "To review with a model or deployment that your provider serves, put in its name:"
+    words = list(run.arguments)
+    options = words[: words.index("--")] if "--" in words else words[:]
+    paths, is_second = words[len(options) :], host != run.waves[0].seats[0].host
+    earlier = rf"--model={host}=.*" + "|--model=[^=]*" * (not is_second)
+    options = [word for word in options if not re.fullmatch(earlier, word)]
+    if run.target.kind == "range" and not paths and not run.pull_request:
+        options.append(f"{run.target.base_commit}..{run.target.head_commit}")  # It was a push.
+    options.append(f"--model={host}={best}" if is_second else f"--model={best}")
+    return Step(text=text, commands=(_command("review", *options, *paths),))
 
 
 def _command(*words: str) -> str:

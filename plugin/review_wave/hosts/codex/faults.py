@@ -44,7 +44,7 @@ FAULTS = {
     ),
     "provider-unknown-model": (
         "The provider does not offer this model to this account.",
-        "Choose another model in your review-wave configuration.",
+        "Choose another model.",
     ),
     "provider-context-overflow": ("The context did not fit the model's window.", _SMALLER),
     "provider-stream-cut": ("The provider's stream ended before the answer did.", _AGAIN),
@@ -121,7 +121,7 @@ _BY_KIND = {
 _BY_WORDS = {
     "provider-policy": "reason: content_filter|flagged as potentially violating",
     "provider-output-limit": "reason: max_output_tokens",
-    "provider-unknown-model": r"model is not supported|status 404 .*\bmodel\b",
+    "provider-unknown-model": r"model is not supported|status 404 .*\b(model|deployment)\b",
     "provider-context-overflow": "context_length_exceeded",
     "provider-unreachable": "error sending request|status 404",
     "provider-stream-cut": "^stream disconnected",

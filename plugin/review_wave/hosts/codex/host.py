@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
-from review_wave.hosts.base import USUAL_PERCENT, Batch, Model, Ready, Task, Watch
+from review_wave.hosts.base import Batch, Offer, Ready, Task, Watch
 from review_wave.hosts.codex import events, lockdown, program
 from review_wave.hosts.codex.faults import Fault
+from review_wave.hosts.codex.offer import offer, own_settings
 from review_wave.hosts.codex.session import Session, needs_preload
 from review_wave.hosts.codex.turns import Turn
 from review_wave.processes import Interruption
@@ -22,6 +23,10 @@ from review_wave.records.plan import Node
 
 class Codex:
     route: Route = "app-server"
+    caveat = (
+        "Controls are as this program observed them in Codex; that is neither an attestation "
+        "nor isolation from a hostile Codex."
+    )
 
     def __init__(self, chosen: str | None, provider: str | None) -> None:
         self._chosen, self._provider = chosen, provider
@@ -29,19 +34,10 @@ class Codex:
     def version(self) -> str:
         return self._version
 
-    def models(self) -> tuple[Model, ...]:
+    def offer(self) -> Offer:
         try:
-            return tuple(
-                Model(
-                    str(entry["slug"]),
-                    int(entry["context_window"]),
-                    int(entry.get("max_context_window") or entry["context_window"]),
-                    int(entry.get("effective_context_window_percent", USUAL_PERCENT)),
-                )
-                for entry in self._catalogue
-                if entry["visibility"] == "list" and entry.get("context_window")
-            )
-        except (ValueError, KeyError, TypeError):
+            return offer(self._catalogue, own_settings(), self._provider)
+        except (ValueError, LookupError, TypeError):
             raise program.no_catalogue() from None
 
     def run(
@@ -61,7 +57,7 @@ class Codex:
             try:
                 batch.version = self._version
                 session.greet(self._program, self._settings(cleanup), self._unknown_notifications())
-                batch.phase = "controls"
+                batch.phase, batch.login = "controls", session.login
                 session.open_threads()
                 batch.switched_off = lockdown.SWITCHED_OFF
                 batch.phase = "preload"

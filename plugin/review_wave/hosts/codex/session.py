@@ -9,7 +9,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from review_wave import __version__, limits
-from review_wave.hosts.base import Watch
+from review_wave.hosts.base import REFUSALS, Watch
 from review_wave.hosts.codex import lockdown
 from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault
@@ -19,8 +19,6 @@ from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
 from review_wave.processes import Interruption
 
 TRIGGER = "Review the change in the previous message now, and answer as it instructs."
-# Each call resends the conversation, so a model that ignores this many refusals is cut off.
-REFUSALS = 15
 # Codex exits at once if another is setting up or writing its databases. A start costs nothing.
 _PAUSES_BETWEEN_STARTS = (0.1, 0.4)
 _KEY_VARIABLES = ("OPENAI_API_KEY", "CODEX_API_KEY")
@@ -38,6 +36,7 @@ class Session:
     ) -> None:
         self._turns = Turns(turns)
         self._deadline, self._interruption, self._watch = deadline, interruption, watch
+        self.login = "not known"
         self._server: Server
         self._has_started = self._is_closing = False
         self._mcp_servers: list[str] = []
@@ -67,7 +66,7 @@ class Session:
                     raise
                 time.sleep(pause)
         # With a ChatGPT login this asks the backend. If that is down, the turn will say so.
-        server.request("account/read", {}, _require_login, may_fail=True)
+        server.request("account/read", {}, self._note_login, may_fail=True)
         here = lockdown.NEUTRAL_FOLDER
         server.request("config/read", {"cwd": here}, partial(self._configured, settings))
         server.request("skills/list", {"cwds": [here]}, self._note_skills)
@@ -132,6 +131,10 @@ class Session:
             # People do paste the key itself here, so only what looks like a name is shown.
             is_name = name.isidentifier() and name.isupper() and "_" in name
             raise Fault("codex-key-missing", name if is_name else "")
+
+    def _note_login(self, result: Frame) -> None:
+        _require_login(result)
+        self.login = result["account"]["type"] if result["account"] else "the provider's own"
 
     def _note_skills(self, result: Frame) -> None:
         self._skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]

@@ -1,0 +1,1 @@
+"""Claude Code as a host: `claude -p`, with nothing of its own switched on."""
