@@ -5,6 +5,7 @@ import shutil
 from types import SimpleNamespace
 
 from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
 from hypothesis.stateful import rule, run_state_machine_as_test
 
 from review_wave.digest import sha256
@@ -21,7 +22,7 @@ from support import reports
 from support.provider import finding, review
 from support.repos import Repo
 from support.stories import earlier_findings
-from support.walks import PATHS, QA, Walk, answer
+from support.walks import PATHS, QA, Options, Seen, Walk, answer
 
 # Set it for a longer walk than the suite can afford.
 SCALE = int(os.environ.get("REVIEW_WAVE_TEST_WALKS", "1"))
@@ -30,6 +31,12 @@ EXAMPLE = reports.report()
 
 def name_of(value):
     return sha256(repr(sorted(value.items()) if isinstance(value, dict) else value).encode())
+
+
+def why(name):
+    """Words of its own for each bug, so that two on one line are not taken for one."""
+    digest = name_of(name).translate(str.maketrans("0123456789", "ghijklmnop"))
+    return "Why: " + " ".join(digest[start : start + 8] for start in range(0, 64, 8))
 
 
 def difference(old, new, scope):
@@ -66,14 +73,23 @@ class PureWalk(Walk):
     def __init__(self):
         super().__init__()
         self.runs, self.trees, self.waves = [], {}, {}
+        # The names that each branch has had, or been shown in a free review.
+        self.had = {branch: set() for branch in self.old}
 
-    @rule()
-    def prune(self):
-        kept = {each.run.id for each in self.runs[-1:]}
+    @rule(place=st.integers(0, 99))
+    def prune(self, place):
+        """Keep any one run, as if all that followed it had been previews."""
+        kept = {each.run.id for each in self.runs[place % max(len(self.runs), 1) :][:1]}
         kept = needed_runs(self.runs, kept, lambda each: True)
         self.runs = [each for each in self.runs if each.run.id in kept]
 
-    def review(self, quick, scope):
+    @rule()
+    def review_while_the_provider_is_down(self):
+        if self.tree != self.old[self.branch]:
+            self.review(Options(), is_down=True)
+
+    def review(self, options, is_down=False):
+        quick, scope, focus = options
         old, new = self.old[self.branch], self.tree
         self.trees[name_of(new)] = new
         changed = difference(old, new, scope)
@@ -93,7 +109,7 @@ class PureWalk(Walk):
             for file in changed
         )
         run = EXAMPLE.run.replace(
-            id=f"{len(self.waves):05}", target=target, files=versions, basis=str(scope)
+            id=f"{len(self.waves):05}", target=target, files=versions, basis=f"{scope} {focus}"
         )
 
         def read(side, wanted):
@@ -110,22 +126,28 @@ class PureWalk(Walk):
             lambda files, recap: drafted(files, recap, quick),
         )
         run, waves = plan_review(run, self.branch, changed, self.runs, sources)
-        result = self.concluded(run, waves, read, scope)
+        run = run.replace(waves=EXAMPLE.run.waves if waves else ())
+        result = self.concluded(run, waves, read, options, is_down and bool(waves))
         self.runs.append(EarlierRun(run, result, self.branch))
-        found = [(each.signature, each.disposition) for each in result.findings]
-        fresh = drafted(changed, SimpleNamespace(roles=None), quick)[0][0].routing.roles
-        return exit_code(result, None), fresh, found
+        (fresh,), _ = drafted(changed, SimpleNamespace(roles=None), quick)
+        assert sum(len(wave.text) for wave in waves) <= len(fresh.text), "a second look costs more"
+        self.had[self.branch] |= {line.split()[0] for lines in new.values() for line in lines}
+        told = {f.signature for f in run.earlier.findings} if run.earlier and waves else set()
+        assert told <= self.had[self.branch], "another branch's finding"
+        self.had[self.branch] |= {each.signature for each in result.findings}
+        still_open = {each.signature for each in result.findings if each.is_open}
+        return Seen(exit_code(result, None), fresh.routing.roles, still_open, not waves)
 
-    def concluded(self, run, waves, read, scope):
+    def concluded(self, run, waves, read, options, is_down):
         inherited = run.earlier.findings if run.earlier else ()
         assigned = [each for each in inherited if each.is_open]
         reviewers, sources = [], []
         for wave in waves:
-            for number, role in enumerate(wave.routing.roles):
+            for number, role in enumerate(() if is_down else wave.routing.roles):
                 asked = [] if number else assigned
                 rows = [(each.signature, f"{each.path}:{each.line}: {each.id}") for each in asked]
                 rating, found = answer(
-                    self.old[self.branch], self.tree, role, wave.text, rows, scope
+                    self.old[self.branch], self.tree, role, wave.text, rows, options
                 )
                 places = citations.check([cite for _, cite, _ in found], read)
                 raised = [
@@ -136,7 +158,7 @@ class PureWalk(Walk):
                             tier="high",
                             structural=False,
                             disposition=state,
-                            evidence=(cite,),
+                            evidence=(cite, why(name)),
                         ),
                         places[cite],
                     )
@@ -163,7 +185,8 @@ class PureWalk(Walk):
         self.waves[run.id] = [*own, *run.carried]
         reviewers += [r for wave in run.carried for r in wave.reviewers]
         judged = tuple(r.replace(lapsed=lapse(r, by_id)) for r in reviewers)
-        return EXAMPLE.result.replace(findings=findings, reviewers=judged)
+        status = "failed" if is_down else "complete"
+        return EXAMPLE.result.replace(status=status, findings=findings, reviewers=judged)
 
 
 def walk(machine, examples, steps):
@@ -194,7 +217,8 @@ def test_real_git_and_real_codex(machine, provider, tmp_path):
             for path, lines in tree.items():
                 self.repo.write(path, "".join(f"{line}\n" for line in lines))
 
-        def review(self, quick, scope):
+        def review(self, options):
+            quick, scope, focus = options
             old, new, repo = self.old[self.branch], self.tree, self.repo
             if name_of(old) not in self.bases:
                 self.lay_out(old)
@@ -204,15 +228,19 @@ def test_real_git_and_real_codex(machine, provider, tmp_path):
 
             def script(request):
                 rows = [(row["signature"], row["evidence"][0]) for row in earlier_findings(request)]
-                rating, found = answer(old, new, request.role, request.context, rows, scope)
-                return review(request, rating, [finding(n, c, disposition=d) for n, c, d in found])
+                rating, found = answer(old, new, request.role, request.context, rows, options)
+                return review(
+                    request, rating, [finding(n, c, why(n), disposition=d) for n, c, d in found]
+                )
 
-            provider.script = script
+            provider.script, asked = script, len(provider.requests)
             roles = ["sw-engineer"] if quick else ["sw-engineer", QA]
-            options = [word for role in roles for word in ("--role", role)] + [scope] * bool(scope)
-            options += ["--base", self.bases[name_of(old)], "--yes", "--format", "json"]
-            outcome = machine.run("review", *options, cwd=repo.path)
-            found = [(each["signature"], each["disposition"]) for each in outcome.json["findings"]]
-            return outcome.code, roles, found
+            words = [word for role in roles for word in ("--role", role)] + [scope] * bool(scope)
+            words += ["--focus", "everything"] * focus
+            words += ["--base", self.bases[name_of(old)], "--yes", "--format", "json"]
+            outcome = machine.run("review", *words, cwd=repo.path)
+            assert outcome.code in (0, 1), outcome
+            found = {f["signature"] for f in outcome.json["findings"] if f["disposition"] == "open"}
+            return Seen(outcome.code, roles, found, asked == len(provider.requests))
 
     walk(GitWalk, 3, 30)

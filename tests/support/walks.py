@@ -1,10 +1,12 @@
 """A random walk of edits and reviews, with a scripted reviewer that reports only what it is sent.
 
 A tree maps each path to its lines. `bug_N` is a bug that every role sees, `flaky_N` one that only
-QA sees, and `call_N` a bug unless some file has `define_N`.
+QA sees, and `call_N` a bug unless some file has `define_N`. Only a review with a focus notices
+`rare_N`, which anyone can confirm once told, or `doom_N`, which earns a 5 and no finding.
 """
 
 import re
+from typing import NamedTuple
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
@@ -15,34 +17,55 @@ QA = "qa-specialist"
 paths = st.sampled_from(PATHS)
 
 
-def bugs(old, new, role, scope=None):
+class Options(NamedTuple):
+    quick: bool = False
+    scope: str | None = None
+    focus: bool = False
+
+
+class Seen(NamedTuple):
+    """How a review ended."""
+
+    code: int
+    # The roles that a fresh review would call for.
+    roles: list[str]
+    still_open: set[str]
+    was_free: bool
+
+
+EVERYTHING = Options(focus=True)
+
+
+def bugs(old, new, role, options=EVERYTHING):
     """Each bug that the change brings in and this role can see, as its name, path and line."""
     defined = {line.split()[0] for lines in new.values() for line in lines}
     return {
         name: (path, number)
         for path, lines in new.items()
-        if scope in (None, path)
+        if options.scope in (None, path)
         for number, line in enumerate(lines, 1)
         if line not in old.get(path, ()) and (name := line.split()[0])
         if name.startswith("bug")
         or (name.startswith("flaky") and role == QA)
+        or (name.startswith(("rare", "doom")) and options.focus)
         or (name.startswith("call") and name.replace("call", "define") not in defined)
     }
 
 
-def answer(old, new, role, sent, earlier, scope=None):
+def answer(old, new, role, sent, earlier, options):
     """The rating and findings of a reviewer who was sent this text and these earlier findings."""
     words, real = set(re.findall(r"\w+", sent)), bugs(old, new, QA)
-    shown = {n for n in bugs(old, new, role, scope) if {n, n.replace("call", "define")} & words}
+    shown = {n for n in bugs(old, new, role, options) if {n, n.replace("call", "define")} & words}
     found = [(name, citation, "verified-fixed") for name, citation in earlier if name not in real]
-    for name in sorted(shown | (real.keys() & dict(earlier))):
+    doomed = {name for name in shown if name.startswith("doom")}
+    for name in sorted((shown - doomed) | (real.keys() & dict(earlier))):
         path, number = real[name]
         found.append((name, f"{path}:{number}: {new[path][number - 1]}", "open"))
-    return 3 if any(state == "open" for _, _, state in found) else 1, found
+    return 5 if doomed else 3 if any(state == "open" for _, _, state in found) else 1, found
 
 
 class Walk(RuleBasedStateMachine):
-    """A subclass has `review(quick, scope)`, which gives the exit code, roles and findings."""
+    """A subclass has `review(options)`, which gives what was `Seen`."""
 
     steps = 0
 
@@ -53,6 +76,8 @@ class Walk(RuleBasedStateMachine):
         self.new = dict(self.old)
         self.seen = [BASE]
         self.open = {"one": set(), "two": set()}
+        # The trees whose last paid review rated them 5.
+        self.blocked = set()
 
     @property
     def tree(self):
@@ -67,7 +92,7 @@ class Walk(RuleBasedStateMachine):
         self.names += 1
         self.edit({path: (*self.tree.get(path, ()), f"{kind}_{self.names} = {self.names}")})
 
-    @rule(path=paths, kind=st.sampled_from(["fine", "fine", "bug", "flaky"]))
+    @rule(path=paths, kind=st.sampled_from(["fine", "bug", "flaky", "rare", "doom"]))
     def add_a_line(self, path, kind):
         self.append(path, kind)
 
@@ -81,7 +106,14 @@ class Walk(RuleBasedStateMachine):
         self.append(helper, "define")
         self.edit({caller: (*self.tree.get(caller, ()), f"call_{self.names} = 0")})
 
-    @rule(kind=st.sampled_from(["bug", "flaky", "call", "define"]), place=st.integers(0, 9))
+    @rule()
+    def fix_everything(self):
+        real = bugs(self.old[self.branch], self.tree, QA)
+        self.edit(
+            {p: tuple(x for x in self.tree[p] if x.split()[0] not in real) for p in self.tree}
+        )
+
+    @rule(kind=st.sampled_from(["bug", "flaky", "rare", "call", "define"]), place=st.integers(0, 9))
     def delete_a_line(self, kind, place):
         rows = [(p, line) for p, lines in self.tree.items() for line in lines if kind in line]
         for path, line in rows[place % max(len(rows), 1) :][:1]:
@@ -104,7 +136,7 @@ class Walk(RuleBasedStateMachine):
     @rule()
     def rebase_onto_a_main_that_dropped_a_helper(self):
         self.edit({"b.py": (*self.tree.get("b.py", ()), "call_0 = 0")})
-        self.check(False, None)
+        self.check(Options())
         self.old[self.branch] = BASE | {"a.py": BASE["a.py"][1:]}
         self.edit({"a.py": tuple(x for x in self.tree.get("a.py", ()) if x != BASE["a.py"][0])})
 
@@ -112,26 +144,36 @@ class Walk(RuleBasedStateMachine):
     def switch_branch(self):
         self.branch = "two" if self.branch == "one" else "one"
 
-    @rule(quick=st.booleans(), scope=st.none() | paths)
-    def review_part(self, quick, scope):
-        self.check(quick, scope if scope in self.tree else None)
+    @rule(quick=st.booleans(), scope=st.none() | paths, focus=st.booleans())
+    def review_part(self, quick, scope, focus):
+        self.check(Options(quick, scope if scope in self.tree else None, focus))
+
+    @rule()
+    def review_then_focus_then_review(self):
+        for focus in (False, True, False):
+            self.check(Options(focus=focus))
 
     @rule()
     def review_all(self):
-        self.check(False, None)
+        self.check(Options())
 
-    def check(self, quick, scope):
+    def check(self, options):
         Walk.steps += 1
-        old, new = self.old[self.branch], self.tree
+        old, new, scope = self.old[self.branch], self.tree, options.scope
         if all(old.get(path) == new.get(path) for path in ([scope] if scope else PATHS)):
             return
         self.seen.append(new)
-        code, roles, found = self.review(quick, scope)
-        still_open = {name for name, disposition in found if disposition == "open"}
-        real = bugs(old, new, QA).keys()
-        assert code == bool(still_open)
-        assert code or not any(bugs(old, new, role, scope) for role in roles), "a false pass"
+        code, roles, still_open, was_free = self.review(options)
+        real, trees = bugs(old, new, QA).keys(), repr([sorted(t.items()) for t in (old, new)])
+        assert code or not any(bugs(old, new, role, options) for role in roles), "a false pass"
+        assert code or not still_open, "a pass with an open finding"
         assert still_open <= real, "a finding sticks"
+        if code and not still_open:
+            assert any(name.startswith("doom") for name in real), "a failure sticks"
+            self.blocked |= set() if was_free else {trees}
+        elif not was_free:
+            self.blocked.discard(trees)
+        assert code or trees not in self.blocked, "an old pass beats a later block"
         if scope is None:
             assert self.open[self.branch] & real <= still_open, "a finding vanished"
             self.open[self.branch] = still_open
