@@ -64,7 +64,11 @@ def drafted(files, recap, quick):
         for role in roles
     ]
     wave = SimpleNamespace(
-        paths=paths, reviewers=reviewers, routing=SimpleNamespace(roles=roles), text=text
+        host="codex",
+        paths=paths,
+        reviewers=reviewers,
+        routing=SimpleNamespace(roles=roles),
+        text=text,
     )
     return [wave] if files else [], []
 
