@@ -6,6 +6,7 @@ import pytest
 
 from review_wave.cli import review_wave
 from review_wave.config import from_toml
+from review_wave.hosts.claude import faults as claude
 from review_wave.hosts.codex.faults import FAULTS
 from review_wave.records.settings import ProjectConfig, UserConfig
 from support.machine import ROOT
@@ -18,6 +19,7 @@ INTERNAL = {"tool-refused", "tools-closed", "search-pattern", "search-too-slow",
 def test_every_error_code_is_in_troubleshooting():
     source = "".join(path.read_text() for path in ROOT.glob("plugin/review_wave/**/*.py"))
     codes = {*re.findall(r'(?:BadInput|Stopped)\(\s*"([a-z0-9-]+)"', source), *FAULTS} - INTERNAL
+    codes |= claude.FAULTS.keys()
     listed = re.findall(r"`([a-z0-9-]+)`", (ROOT / "docs/troubleshooting.md").read_text())
     assert len(codes) > 100 and not codes.difference(listed)
 

@@ -7,7 +7,7 @@ import pytest
 
 from review_wave.hosts.codex.offer import offer
 from support.backend import Backend
-from support.provider import http_error, look, review
+from support.provider import Reply, http_error, look, review
 from support.stories import OFF_BY_ONE, approving, paid, prepared, user_config
 
 
@@ -76,6 +76,14 @@ def test_a_missing_deployment_is_not_blamed_on_the_network(cli, provider):
     assert "--model=NAME" in failed["next_step"]
 
 
+def test_llama_cpps_full_context_points_at_the_window(cli, provider):
+    said = "request (892 tokens) exceeds the available context size (512 tokens), try increasing it"
+    error = {"code": 400, "message": said, "type": "exceed_context_size_error"}
+    provider.script = lambda _: Reply(json.dumps({"error": error}).encode(), 400)
+    (stop,) = paid(cli, "--model", "local").json["stops"]
+    assert stop["code"] == "provider-context-overflow" and "codex.window" in stop["next_step"]
+
+
 def test_a_small_window_holds_a_commit_its_rules_a_look_and_the_check(
     cli, machine, project, provider
 ):
@@ -95,5 +103,6 @@ def test_a_small_window_holds_a_commit_its_rules_a_look_and_the_check(
     assert len(provider.requests) == 2 and provider.checks
     for request in provider.requests + provider.checks:
         assert request.tools == ["look"]
+        assert json.loads(request.texts("developer")[0].partition("schema: ")[2]) == request.schema
         sent = [request.body.get(key) for key in ("instructions", "input", "tools", "text")]
         assert len(json.dumps(sent)) < 32_768 * 7 // 8

@@ -120,22 +120,27 @@ class Review:
     def _task(self) -> Task:
         """Choose the model, and give the task all but its context and session."""
         offer, named = self._host.offer(), self._options.model
-        if any(model.slug == RETIRED_MODEL for model in offer.models) and not offer.unlisted_window:
+        is_retired = all(model.slug != RETIRED_MODEL for model in offer.models)
+        if not is_retired and not offer.unlisted_window:
             offer = offer._replace(usual={"sol": (RETIRED_MODEL, "the default")})
-        elif named == RETIRED_MODEL and all(model.slug != named for model in offer.models):
-            self._say(f"This Codex no longer lists {named}. Name no model to get the current one.")
         # The script takes any name, so it is left to the provider to refuse one.
         offer = offer._replace(unlisted_window=offer.unlisted_window or UNLISTED_WINDOW)
         chooser = Chooser("codex", offer, self._settings, ModelChoice(model=named))
         model, effort, _ = chooser.choose("sol", "high")
+        if model.slug == RETIRED_MODEL and is_retired:
+            self._say(
+                f"This Codex no longer lists {model.slug}. Name no model to get the current one."
+            )
+        is_sized = self._settings.choice("codex", "sol").window
+        window = model.max_window if is_sized else model.default_window
         return Task(
             name="plan-reviewer",
             context="",
             schema=output_schema(),
             model=model.slug,
             effort=effort,
-            window=model.default_window,
-            look=LOOK_BUDGET.replace(bytes=min(LOOK_BUDGET.bytes, model.default_window * 3 // 2)),
+            window=window,
+            look=LOOK_BUDGET.replace(bytes=min(LOOK_BUDGET.bytes, window * 3 // 2)),
             keep_session=True,
         )
 

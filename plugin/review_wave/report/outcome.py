@@ -109,8 +109,11 @@ def _reviewers(report: Report) -> Section:
 def _reviewers_at_a_glance(result: Result) -> Section:
     """Name each role once, with its worst rating that counts, however many waves there were."""
     worst: dict[str, Reviewer] = {}
+    is_codex_alone = all(reviewer.host in (None, "codex") for reviewer in result.reviewers)
     for reviewer in wording.current_reviewers(result):
         name = reviewer.role + (" (not independent)" if reviewer.route == "parent" else "")
+        if reviewer.host and not is_codex_alone:
+            name += f" on {wording.host(reviewer.host)}"
         worst[name] = max(worst.get(name, reviewer), reviewer, key=_gravity)
     groups: dict[str, list[str]] = {}
     for name, reviewer in worst.items():

@@ -67,6 +67,8 @@ def test_each_vendor_checks_what_the_other_found(cli, api, provider):
         "page-drops-last-item": (["codex"], "claude"),
         "negative-page": (["claude"], "codex"),
     }
+    shown = " ".join(cli("show").out.split())
+    assert "sw-engineer on Codex and sw-engineer on Claude" in shown
     assert cli("verify").code == 0
 
 
@@ -103,6 +105,16 @@ def test_without_codex_claude_is_proposed_and_yes_alone_sends_nothing(cli, api, 
     assert cli("doctor").code == 0
     assert cli(*approving(prepared(cli))).code == 0
     assert len(api.requests) == 1
+
+
+@pytest.mark.parametrize("model", ["claude-haiku-4-5", "my-gateway-model"])
+def test_a_token_login_reviews_with_a_model_that_is_not_listed(cli, api, machine, model):
+    del machine.env["ANTHROPIC_API_KEY"]
+    machine.env |= {"CLAUDE_CODE_OAUTH_TOKEN": "made-up", "CLAUDECODE": "1"}
+    outcome = paid(cli, "--host", "claude", "--model", model)
+    assert outcome.code == 0, outcome
+    (request,) = api.requests
+    assert (request.body["model"], request.headers["Authorization"]) == (model, "Bearer made-up")
 
 
 def test_a_project_cannot_choose_the_vendor(cli, api, project):

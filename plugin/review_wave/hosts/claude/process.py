@@ -112,5 +112,5 @@ def strictly() -> Iterator[None]:
     """Turn a frame that lacks what the protocol promises into a fault."""
     try:
         yield
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except (LookupError, TypeError, AttributeError, ValueError, OSError):
         raise Fault("claude-frame-rejected", "a field is missing or wrong") from None

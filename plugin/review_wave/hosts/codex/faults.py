@@ -46,7 +46,10 @@ FAULTS = {
         "The provider does not offer this model to this account.",
         "Choose another model.",
     ),
-    "provider-context-overflow": ("The context did not fit the model's window.", _SMALLER),
+    "provider-context-overflow": (
+        "The context did not fit the model's window.",
+        "Set codex.window in your review-wave configuration to the real one, or review less.",
+    ),
     "provider-stream-cut": ("The provider's stream ended before the answer did.", _AGAIN),
     "provider-unreachable": (
         "Codex could not reach the provider.",
@@ -56,7 +59,7 @@ FAULTS = {
     "provider-policy": ("The provider declined on policy grounds.", "Review another way."),
     "provider-bad-request": (
         "The provider rejected the request as malformed or unsupported.",
-        "Check that the provider supports Codex's tools and strict JSON schemas.",
+        "Unless it is OpenAI, name its own model with --model. It must support the Responses API.",
     ),
     "provider-output-limit": ("The answer ran into the model's output limit.", _SMALLER),
     "provider-error": (
@@ -122,7 +125,7 @@ _BY_WORDS = {
     "provider-policy": "reason: content_filter|flagged as potentially violating",
     "provider-output-limit": "reason: max_output_tokens",
     "provider-unknown-model": r"model is not supported|status 404 .*\b(model|deployment)\b",
-    "provider-context-overflow": "context_length_exceeded",
+    "provider-context-overflow": "context_length_exceeded|exceed_context_size_error",
     "provider-unreachable": "error sending request|status 404",
     "provider-stream-cut": "^stream disconnected",
     "provider-bad-request": "invalid_request_error|invalid_json_schema",

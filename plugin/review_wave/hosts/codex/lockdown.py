@@ -59,6 +59,7 @@ DIRECT_TOOLS: dict[str, Any] = {
     "base_instructions": INSTRUCTIONS,
     "model_messages": None,
 }
+_SHAPE = " Your last message must be one raw JSON object, in no fence, that fits this schema: "
 SWITCHED_OFF = (*FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify")
 # This marks our sessions. Any other holds what a shell has read, and lacks our tools.
 SOURCE = "review-wave"
@@ -95,9 +96,11 @@ def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str
     }
 
 
-def thread_request(task: Task, config: dict[str, Any]) -> tuple[str, Frame]:
+def thread_request(task: Task, config: dict[str, Any], is_listed: bool = True) -> tuple[str, Frame]:
     """Give the request that opens a task's thread. A resumed one is told every control again."""
     sizing = {"model_context_window": task.window} if task.window else {}
+    # A local server may drop the output schema, as llama.cpp does, so it is also spelled out.
+    shape = "" if is_listed else _SHAPE + json.dumps(task.schema, separators=(",", ":"))
     params = {
         "model": task.model,
         "config": config | {"model_reasoning_effort": task.effort} | sizing,
@@ -105,7 +108,7 @@ def thread_request(task: Task, config: dict[str, Any]) -> tuple[str, Frame]:
         "sandbox": "read-only",
         "approvalPolicy": "never",
         "approvalsReviewer": "user",
-        "baseInstructions": INSTRUCTIONS,
+        "baseInstructions": INSTRUCTIONS + shape,
         "developerInstructions": "",
         "serviceTier": None,  # The user may have chosen a dearer tier for chat.
     }

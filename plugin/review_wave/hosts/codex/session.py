@@ -72,10 +72,10 @@ class Session:
         server.request("skills/list", {"cwds": [here]}, self._note_skills)
         self._settle()
 
-    def open_threads(self) -> None:
+    def open_threads(self, listed: Collection[str]) -> None:
         config = lockdown.thread_config(self._mcp_servers, self._skills)
         for turn in self._turns.all:
-            method, params = lockdown.thread_request(turn.task, config)
+            method, params = lockdown.thread_request(turn.task, config, turn.task.model in listed)
             self._server.request(method, params, partial(self._opened, turn))
         self._settle()
         self._turns.threads_are_open()
