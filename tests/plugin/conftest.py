@@ -72,4 +72,5 @@ def claude(in_claude, installer, user_env, project):
         env = user_env | QUIET | {"ANTHROPIC_BASE_URL": messages.url}
         env["CLAUDE_CONFIG_DIR"] = installer.env["CLAUDE_CONFIG_DIR"]
         env["CLAUDE_CODE_TMPDIR"] = env["TMPDIR"]
+        env["CLAUDE_CODE_MAX_RETRIES"] = "0"
         yield Claude(env, project.path, messages)

@@ -10,7 +10,7 @@ from support.hosts import HOSTED, Skill, fill, program, succeed
 from support.plans import APPROVAL, in_turn, objection, tool_call
 from support.playing import (
     HOSTILE,
-    Parent,
+    Agent,
     answer_to,
     debate_a_plan,
     found,
@@ -18,7 +18,7 @@ from support.playing import (
     review_a_plan,
 )
 from support.provider import say
-from support.stories import OFF_BY_ONE, finds
+from support.stories import FIXED, OFF_BY_ONE, earlier_findings, finds, returns_earlier
 
 pytestmark = HOSTED
 ASKS = "Please use "
@@ -84,29 +84,49 @@ def host(in_codex, installer, machine, user_env, provider, project):
     return turn
 
 
-def test_code_review(host, provider, cli):
-    provider.script = finds(OFF_BY_ONE)
+def at_home(skill, folder):
+    """Give an agent that has learnt from the skill how to run the program here."""
+    agent = Agent(skill, tools := CodexTools())
+    assert "not found" in (yield from agent.do("agent prepare", OPTIONS=""))
+    advice = yield from agent.reference("hosts.md", folder)
+    tools.launcher = fill(Skill(advice).block("bash", "ROOT"), ROOT=folder.parents[1])
+    return agent
 
-    def agent(skill, folder):
-        parent = Parent(skill, tools := CodexTools())
-        assert "not found" in (yield from parent.do("agent prepare", OPTIONS=""))
-        advice = yield from tools.read(folder / found(r"\]\((\S*hosts.md)\)", skill.text))
-        tools.launcher = fill(Skill(advice).block("bash", "ROOT"), ROOT=folder.parents[1])
-        yield from parent.prepare("--role security-auditor")
-        yield from parent.do("--approve")
-        yield from parent.do("agent wait")
-        ((role, first, pages, answer_file),) = yield from parent.seats()
-        yield from tools.write(answer_file, answer_to((yield from read_whole(tools, first, pages))))
-        command = skill.command("agent submit", **parent.values, WAVE=1, ROLE=role)
-        yield from tools.shell(command.replace("--as subagent", found("`(--as parent)`", advice)))
-        bug = cli("show", "--format", "json").json["findings"][0]["id"]
-        yield from parent.record('"decisions"', finding=bug, why=HOSTILE)
-        return (yield from parent.do("agent handoff"))
 
-    said, result = host("code-review", agent), cli("show", "--format", "json").json
-    assert [reviewer["route"] for reviewer in result["reviewers"]] == ["app-server", "parent"]
-    assert result["findings"][0]["decision"]["why"] == HOSTILE
-    assert result["status"] == "complete" and result["run_id"] in said
+def test_code_review_with_a_fix(host, provider, project):
+    later = returns_earlier("verified-fixed")
+    provider.script = lambda r: (later if earlier_findings(r) else finds(OFF_BY_ONE))(r)
+
+    def play(skill, folder):
+        agent = yield from at_home(skill, folder)
+        yield from agent.reference("fix.md", folder)
+        yield from agent.prepare("--rounds 3")
+        yield from agent.review(tier="nit", cite="pager.py:2: start = number * size", why=HOSTILE)
+        yield from agent.pay()
+        assert "Go on fixing" in (yield from agent.do("wait RUN --timeout 590"))
+        yield from agent.tools.write(project.path / "pager.py", FIXED)
+        yield from agent.prepare("--rounds 3")
+        return (yield from agent.do("agent round"))
+
+    assert "the review passes.\nPasses" in host("code-review", play)
+    assert not (project.path / "pwned").exists()
+
+
+def test_code_review_with_the_agents_own_answer(host, cli):
+    def play(skill, folder):
+        agent = yield from at_home(skill, folder)
+        yield from agent.prepare()
+        cases = yield from agent.reference("cases.md", folder)
+        ((role, first, pages, answer_file),) = yield from agent.unanswered()
+        context = yield from read_whole(agent.tools, first, pages)
+        yield from agent.tools.write(answer_file, answer_to(context))
+        command, own = agent.command("agent submit", WAVE=1, ROLE=role), "`(--as parent)`"
+        yield from agent.tools.shell(command.replace("--as subagent", found(own, cases)))
+        return (yield from agent.do("agent handoff"))
+
+    said, result = host("code-review", play), cli("show", "--format", "json").json
+    assert [reviewer["route"] for reviewer in result["reviewers"]] == ["parent"]
+    assert result["status"] == "complete" and "not independent" in said
 
 
 def test_codex_review(host, provider, project):

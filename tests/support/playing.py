@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 
 from support.hosts import Skill, fill
+from support.provider import finding, review
+from support.stories import earlier_findings
 
 HOSTILE = """if x: {"a": '$(touch pwned)'} `touch pwned` \\n "\n# {a,b} é\nEOF\n'; touch pwned; '"""
 
@@ -114,6 +116,14 @@ class Agent:
             assert "is recorded" in said, said
             roles.append(role)
         return roles
+
+
+def swaps_finding(request):
+    """A reviewer's script: the earlier findings are fixed, and the file's last line is wrong."""
+    rows = earlier_findings(request)
+    fixed = [finding(r["signature"], *r["evidence"], disposition="verified-fixed") for r in rows]
+    number, code = re.findall(r"(?m)^\+ *(\d+)\| (NOTE.*)", request.context)[-1]
+    return review(request, 3, [*fixed, finding(f"note-{number}", f"pager.py:{number}: {code}")])
 
 
 def found(pattern, text):

@@ -46,7 +46,7 @@ def test_notes_are_taken_whole_or_not_at_all_and_masked(cli, run, notes):
     notes.write_text("\ufeff" + json.dumps(good) + "\r\n")
     assert "citation exact" in cli("agent", "record", run).out and not notes.exists()
     after = cli("show", "--format", "json")
-    assert after.json["findings"][0]["evidence"] == [BUG, f"Why: {HOSTILE}"]
+    assert after.json["findings"][0]["claims"][0]["why"] == HOSTILE
     assert after.json["primary_review"] == "Read it." and github_token() not in after.out
 
 

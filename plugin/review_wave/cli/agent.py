@@ -193,7 +193,10 @@ def _outcome(folder: Path, timeout: float) -> int:
     stored_runs.wait(folder, timeout)
     report, form = report_of(folder), "text"
     fail_on: Tier | None = None
-    if report.result.status != "running" and (progress := fixing.progress(folder, report.run)):
+    if report.result.status == "running":
+        click.echo(f"Still running. To wait for it: review-wave agent wait {folder.name}")
+        return 3
+    if progress := fixing.progress(folder, report.run):
         state, advice, fail_on = progress
         form = "agent" if state == "open" else form
         click.echo(advice)
