@@ -8,7 +8,16 @@ from pathlib import Path
 import pytest
 
 from support.hosts import HOSTED, Skill, fill, program, succeed
-from support.playing import HOSTILE, Agent, ClaudeTools, answer_to, found, read_whole, swaps_finding
+from support.playing import (
+    HOSTILE,
+    Agent,
+    ClaudeTools,
+    answer_to,
+    finds_then,
+    found,
+    read_whole,
+    swaps_finding,
+)
 from support.provider import finding, http_error, review
 from support.stories import BUG, FIXED, OFF_BY_ONE, eventually, finds, module, returns_earlier
 
@@ -83,7 +92,7 @@ def test_it_asks_even_where_the_settings_allow_the_command(claude, provider, all
     def agent(conversation):
         yield from (agent := follows(conversation)).prepare()
         assert "The user said no" in (yield from agent.pay())
-        assert "no-rounds" in (yield from ClaudeTools.shell(ROUND + agent.values["RUN"]))
+        assert "approved no rounds" in (yield from ClaudeTools.shell(ROUND + agent.values["RUN"]))
 
     claude.turn(SKILL, agent, options=["--allowedTools", allowed])
     assert [is_paid(call) for call in claude.asked] == [True] and not provider.requests
@@ -149,7 +158,7 @@ def with_a_note(text):
     ids=["a pass", "no gain", "out of rounds"],
 )
 def test_fixing_asks_once(claude, provider, project, edit, later, rounds, ending):
-    provider.script = lambda r: (later if provider.requests[1:] else finds(OFF_BY_ONE))(r)
+    provider.script = finds_then(later)
     said = claude.turn(f"{SKILL} --fix", fixes(project, edit), allows=is_paid, mode="acceptEdits")
     assert f"Stop fixing ({rounds} of 3 rounds used)" in said and ending in said
     assert [call.endswith("--rounds 3") for call in claude.asked] == [True]

@@ -13,12 +13,13 @@ from support.playing import (
     Agent,
     answer_to,
     debate_a_plan,
+    finds_then,
     found,
     read_whole,
     review_a_plan,
 )
 from support.provider import say
-from support.stories import FIXED, OFF_BY_ONE, earlier_findings, finds, returns_earlier
+from support.stories import FIXED, returns_earlier
 
 pytestmark = HOSTED
 ASKS = "Please use "
@@ -94,8 +95,7 @@ def at_home(skill, folder):
 
 
 def test_code_review_with_a_fix(host, provider, project):
-    later = returns_earlier("verified-fixed")
-    provider.script = lambda r: (later if earlier_findings(r) else finds(OFF_BY_ONE))(r)
+    provider.script = finds_then(returns_earlier("verified-fixed"))
 
     def play(skill, folder):
         agent = yield from at_home(skill, folder)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from support.hosts import Skill, fill
 from support.provider import finding, review
-from support.stories import earlier_findings
+from support.stories import OFF_BY_ONE, earlier_findings, finds
 
 HOSTILE = """if x: {"a": '$(touch pwned)'} `touch pwned` \\n "\n# {a,b} é\nEOF\n'; touch pwned; '"""
 
@@ -116,6 +116,11 @@ class Agent:
             assert "is recorded" in said, said
             roles.append(role)
         return roles
+
+
+def finds_then(later):
+    """A reviewer's script that finds the bug, and answers with `later` when it is handed back."""
+    return lambda request: (later if earlier_findings(request) else finds(OFF_BY_ONE))(request)
 
 
 def swaps_finding(request):

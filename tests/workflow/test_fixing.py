@@ -64,15 +64,18 @@ def loop(cli, project, provider):
 
 
 def test_nothing_is_spent_without_approved_rounds(loop, cli, provider):
-    assert "no-rounds" in loop.round().err
+    assert "approved no rounds" in loop.round().err
     loop.approve(1)
     loop.edit(1)
     plain = prepared(cli)
     cli("run", plain["run_id"], "--approve", plain["approval_digest"])
     loop.edit(2)
-    assert "no-rounds" in loop.round().err and len(provider.requests) == 2
+    assert "approved no rounds" in loop.round().err and len(provider.requests) == 2
     wrong = cli("run", loop.run, "--approve", "0" * 64, "--rounds", 5)
-    assert "approval-mismatch" in wrong.err and "no-rounds" in cli("agent", "round", loop.run).err
+    assert (
+        "approval-mismatch" in wrong.err
+        and "approved no rounds" in cli("agent", "round", loop.run).err
+    )
 
 
 def test_a_pass_ends_the_rounds(loop, project, provider):
@@ -180,6 +183,13 @@ def test_fixing_can_start_from_an_earlier_verdict(loop, cli, project, provider):
     assert "no approved round" in loop.round().err and len(provider.requests) == 1
     provider.script = returns_earlier("verified-fixed")
     assert loop.approve(2).code == 0
+
+
+def test_an_inherited_finding_cannot_be_rejected_before_the_approval(loop, cli):
+    loop.run = paid(cli).json["run_id"]
+    loop.edit(1)
+    assert "--rounds 2" in cli("agent", "prepare", "--rounds", 2).out
+    assert "cannot reject" in loop.reject().err
 
 
 def test_a_failed_gate_is_fixed_like_a_finding(loop, project, provider):

@@ -159,16 +159,17 @@ def _prepared(rounds: int | None, report: Report) -> int:
     except ReviewWaveError:
         stored_runs.remove(folder)
         raise
+    if rounds:
+        fixing.begin_unapproved(run)
     if report.result.status != "prepared":
         if not rounds or exit_code(report.result, report.fail_on) != 1:
             return options.finish(report, "text", True, None)
-        fixing.begin_unapproved(run)
         click.echo("This code has been reviewed already. Fix what fails, then prepare again.")
         return options.finish(report, "agent", True, None)
-    if rounds and fixing.is_covered(folder, run):
-        click.echo(f"An approved round covers it. Run: review-wave agent round {run.id}")
-        return 0
-    if rounds and (why := fixing.why_not_covered(folder, run)):
+    if rounds and fixing.is_under_way(run):
+        if not (why := fixing.refusal(folder, run)):
+            click.echo(f"An approved round covers it. Run: review-wave agent round {run.id}")
+            return 0
         click.echo(one_line(f"This needs a new approval: {why}."))
     _preview(report, rounds)
     return 0

@@ -90,33 +90,33 @@ def allow(folder: Path, rounds: int, terms: Terms) -> None:
 
 
 def begin_unapproved(run: Run) -> None:
-    """Restrict an agent that starts from an earlier verdict, before any round is approved."""
+    """Restrict an agent that sets out to fix earlier findings, before any round is approved."""
+    inherited = run.earlier.findings if run.earlier else ()
     with _locked(run):
-        if not _in_force(run):
+        if failing(inherited, run.fail_on) and not _in_force(run):
             _begin(run, 0, Terms(timeout=0, cause=None, fail_on=None))
 
 
 def spend(folder: Path, run: Run) -> Terms:
     """Count a prepared run as the next round, and give the terms on which it may be paid for."""
     with _locked(run):
-        if not (allowance := _load(run)):
-            raise Stopped("no-rounds", "The user has approved no rounds, so nothing was sent.")
-        if why := _obstacle(allowance, folder, run):
+        allowance, why = _load(run), refusal(folder, run)
+        if why or not allowance:
             raise Stopped("round-refused", f"Nothing was sent: {why}.", "Tell the user.")
         # It is counted before it is paid for, so that being killed cannot make a round free.
         _save(run, allowance.replace(runs=(*allowance.runs, run.id)))
     return allowance.terms
 
 
-def is_covered(folder: Path, run: Run) -> bool:
-    """Whether `spend` would take a prepared run."""
-    return bool((allowance := _load(run)) and not _obstacle(allowance, folder, run))
+def is_under_way(run: Run) -> bool:
+    """Whether the user has approved rounds that have neither passed nor expired."""
+    return bool((allowance := _in_force(run)) and allowance.rounds)
 
 
-def why_not_covered(folder: Path, run: Run) -> str | None:
-    """Say why the rounds that were approved do not take a prepared run, while fixing goes on."""
-    allowance = _in_force(run)
-    return _obstacle(allowance, folder, run) if allowance and allowance.rounds else None
+def refusal(folder: Path, run: Run) -> str | None:
+    """Say why a prepared run cannot be the next round. None if it can."""
+    allowance = _load(run)
+    return _obstacle(allowance, folder, run) if allowance else "the user has approved no rounds"
 
 
 def progress(folder: Path, run: Run) -> tuple[State, str, Tier | None] | None:
@@ -148,7 +148,8 @@ def check_verdict(report: Report) -> None:
     allowance, runs = _in_force(report.run), Path(report.run_dir).parent
     if not allowance or exit_code(report.result, allowance.terms.fail_on or report.fail_on):
         return
-    if why := _departure(allowance, runs, report.run):
+    is_same_work = report.run.checked_out == read_run(runs / allowance.runs[0]).checked_out
+    if is_same_work and (why := _departure(allowance, runs, report.run)):
         forbid(report.run, f"take a pass from this review, because {why}")
 
 
