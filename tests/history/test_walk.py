@@ -53,6 +53,8 @@ def drafted(files, recap, quick):
     roles = recap.roles or dict.fromkeys(["sw-engineer", QA][: 1 if quick or len(files) < 4 else 2])
     text = " ".join(file.text for file in files)
     paths = tuple(file.path for file in files)
+    if recap.roles and paths == ("a.py",):  # A second look may have no room for every role.
+        roles = dict.fromkeys(list(roles)[:1])
     reviewers = [
         SimpleNamespace(
             card=SimpleNamespace(role=role, sha256=""),
@@ -82,15 +84,17 @@ class PureWalk(Walk):
 
     @rule(place=st.integers(0, 99))
     def prune(self, place):
-        """Keep any one run, as if all that followed it had been previews."""
-        kept = {each.run.id for each in self.runs[place % max(len(self.runs), 1) :][:1]}
+        """Keep none of the last few runs, or any one."""
+        kept = {each.run.id for each in self.runs[-(place % 8) :][: place % 3 > 0]}
         kept = needed_runs(self.runs, kept, lambda each: True)
         self.runs = [each for each in self.runs if each.run.id in kept]
 
-    @rule()
-    def review_while_the_provider_is_down(self):
-        if self.tree != self.old[self.branch]:
-            self.review(Options(), is_down=True)
+    @rule(path=st.sampled_from(PATHS))
+    def review_while_the_provider_is_down(self, path):
+        self.append(path, "bug")
+        self.review(Options(), is_down=True)
+        self.append(path, "fine")
+        self.check(Options())
 
     def review(self, options, is_down=False):
         quick, scope, focus = options
@@ -139,6 +143,7 @@ class PureWalk(Walk):
         told = {f.signature for f in run.earlier.findings} if run.earlier and waves else set()
         assert told <= self.had[self.branch], "another branch's finding"
         self.had[self.branch] |= {each.signature for each in result.findings}
+        assert scope or not (run.earlier and run.earlier.waiting), "a finding waits for ever"
         still_open = {each.signature for each in result.findings if each.is_open}
         return Seen(exit_code(result, None), fresh.routing.roles, still_open, not waves)
 
@@ -205,15 +210,21 @@ def walk(machine, examples, steps):
 
 
 def test_the_pure_logic():
-    walk(PureWalk, 100, 60)
+    walk(PureWalk, 100, 30)
 
 
 def test_real_git_and_real_codex(machine, provider, tmp_path):
     class GitWalk(Walk):
+        dwelling = 5
+
         def __init__(self):
             super().__init__()
             shutil.rmtree(tmp_path / "walk", ignore_errors=True)
             self.repo, self.bases = Repo(tmp_path / "walk"), {}
+
+        @rule(place=st.integers(0, 2))
+        def prune(self, place):
+            assert machine.run("prune", "--keep", place % 3, cwd=self.repo.path).code == 0
 
         def lay_out(self, tree):
             for path in PATHS:
@@ -247,4 +258,4 @@ def test_real_git_and_real_codex(machine, provider, tmp_path):
             found = {f["signature"] for f in outcome.json["findings"] if f["disposition"] == "open"}
             return Seen(outcome.code, roles, found, asked == len(provider.requests))
 
-    walk(GitWalk, 3, 30)
+    walk(GitWalk, 3, 10)

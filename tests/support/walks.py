@@ -65,9 +65,10 @@ def answer(old, new, role, sent, earlier, options):
 
 
 class Walk(RuleBasedStateMachine):
-    """A subclass has `review(options)`, which gives what was `Seen`."""
+    """A subclass has `review(options)`, which gives what was `Seen`, and `prune(place)`."""
 
     steps = 0
+    dwelling = 16
 
     def __init__(self):
         super().__init__()
@@ -148,10 +149,44 @@ class Walk(RuleBasedStateMachine):
     def review_part(self, quick, scope, focus):
         self.check(Options(quick, scope if scope in self.tree else None, focus))
 
-    @rule()
-    def review_then_focus_then_review(self):
-        for focus in (False, True, False):
-            self.check(Options(focus=focus))
+    @rule(
+        kind=st.sampled_from(["flaky", "rare", "doom"]),
+        path=paths,
+        random=st.randoms(use_true_random=True),
+    )
+    def dwell_on_one_bug(self, kind, path, random):
+        """Fix it and bring it back between reviews, which the other rules seldom get to."""
+        self.fix_everything()
+        self.touch_every_file()
+        self.check(Options())
+        fixed = self.tree[path]
+        self.append(path, kind)
+        faulty, was_found = self.tree[path], set()
+        for _ in range(self.dwelling):
+            step = random.choice(
+                ["review", "review", "focus", "focus", "flip", "flip", "edit", "prune"]
+            )
+            if step == "flip":
+                self.edit({path: fixed if self.tree[path] == faulty else faulty})
+            elif step == "edit":
+                self.append(random.choice([other for other in PATHS if other != path]), "fine")
+            elif step == "prune":
+                self.prune(random.randrange(99))
+                was_found.clear()  # A fixed finding need not outlast this.
+            else:
+                self.open[self.branch] |= was_found
+                self.check(Options(focus=step == "focus"))
+                was_found |= self.open[self.branch]
+
+    @rule(path=paths)
+    def review_against_a_base_that_has_the_bug_and_then_the_usual_one(self, path):
+        self.fix_everything()
+        self.touch_every_file()
+        self.append(path, "bug")
+        usual = self.old[self.branch]
+        for old in (usual | {path: (*usual.get(path, ()), self.tree[path][-1])}, usual):
+            self.old[self.branch] = old
+            self.check(Options())
 
     @rule()
     def review_all(self):
