@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.hosts import HOSTED, Skill, fill, program, succeed
+from support.messages import output
 from support.playing import (
     HOSTILE,
     Agent,
@@ -18,8 +19,17 @@ from support.playing import (
     read_whole,
     swaps_finding,
 )
-from support.provider import finding, http_error, review
-from support.stories import BUG, FIXED, OFF_BY_ONE, eventually, finds, module, returns_earlier
+from support.provider import answer, check, finding, http_error, review
+from support.stories import (
+    BUG,
+    FIXED,
+    OFF_BY_ONE,
+    earlier_findings,
+    eventually,
+    finds,
+    module,
+    returns_earlier,
+)
 
 pytestmark = HOSTED
 SKILL = "/review-wave:code-review"
@@ -85,6 +95,43 @@ def test_a_review_takes_six_calls_and_one_prompt_and_the_user_works_meanwhile(
     assert said.startswith("Does not pass") and f"[{checked['id']}] upheld" in said
     assert result["primary_review"] and own["claims"][0]["why"] == HOSTILE
     assert not (project.path / "pwned").exists()
+
+
+@pytest.fixture
+def without_codex(claude, machine):
+    """Claude Code is the only host. Gives the requests of its reviewers, who find the bug once."""
+    machine.codex.unlink()
+    (machine.bin / "claude").symlink_to(program("claude"))
+    agents, requests = claude.messages.script, []
+
+    def script(request):
+        if not any(text.startswith("+++") for text in request.texts()):
+            return agents(request)
+        requests.append(request)
+        rows = earlier_findings(request)
+        fixed = [finding(r["signature"], BUG, disposition="verified-fixed") for r in rows]
+        return output(answer=answer(request, 1 if fixed else 3, fixed or [OFF_BY_ONE]))
+
+    claude.messages.script = script
+    claude.messages.checker = lambda r: output(answer={"checks": list(map(check, r.checked_ids))})
+    return requests
+
+
+def test_without_codex_claude_reviews_in_as_many_calls(claude, without_codex, cli):
+    def allows(call):
+        return is_paid(call) and not without_codex
+
+    said = claude.turn(SKILL, starts_a_review, passes_on_the_report, allows=allows)
+    assert len(claude.calls) == 6 and [is_paid(call) for call in claude.asked] == [True]
+    assert (len(without_codex), len(claude.messages.checks)) == (1, 1) and "] upheld" in said
+    assert [each["route"] for each in report(cli)["reviewers"]] == ["claude-code"]
+
+
+def test_without_codex_fixing_asks_once(claude, without_codex, project):
+    agent = fixes(project, lambda text: FIXED)
+    said = claude.turn(f"{SKILL} --fix", agent, allows=is_paid, mode="acceptEdits")
+    assert "the review passes.\nPasses" in said
+    assert (len(claude.calls), len(claude.asked), len(without_codex)) == (10, 1, 2)
 
 
 @pytest.mark.parametrize("allowed", ["Bash", "Bash(review-wave run *)"])
@@ -178,12 +225,12 @@ def test_as_a_last_resort_subagents_read_all_of_a_large_context(claude, machine,
         preview = yield from agent.prepare("--quick")
         assert "--approve" not in preview and "def scale" not in preview
         yield from agent.reference("cases.md")
+        others = [reviewer(seen=seen) for _ in report(cli)["waves"][1:]]
+        claude.messages.agents += [*others, reviewer(finding("short-page", BUG, why), seen=seen)]
         yield from agent.use_subagents()
         return (yield from agent.do("agent handoff"))
 
-    last = reviewer(finding("short-page", BUG, why), seen=seen)
-    agents = agent, reviewer(seen=seen), reviewer(seen=seen), last
-    handoff = claude.turn(SKILL, *agents, allows=lambda call: True)
+    handoff = claude.turn(SKILL, agent, allows=lambda call: True)
     result = report(cli)
     frozen = sorted(Path(result["run_dir"]).glob("waves/*/contexts/sw-engineer.md"))
     assert seen == [path.read_text() for path in frozen]

@@ -92,7 +92,7 @@ class Claude:
     def turn(self, prompt, *agents, allows=lambda call: False, options=(), mode="default", then=()):
         """The test is the user, and `allows` answers permission prompts. With None, nobody is.
 
-        Each of `then` is typed when a turn ends. The session lasts until every agent has played.
+        Each of `then` is typed when a turn ends. A command in the background adds a turn.
         """
         self.messages.agents = list(agents)
         argv = [program("claude"), "-p", "--verbose", "--permission-mode", mode, *options]
@@ -121,16 +121,17 @@ class Claude:
             send(type="user", message={"role": "user", "content": prompts.pop(0)})
 
         type_next()
-        result = None
+        result, turns = None, len(prompts) + 1
         for event in map(json.loads, process.stdout):
             if event["type"] == "result":
-                result = event
+                result, turns = event, turns - 1
                 if prompts:
                     type_next()
-                elif self.messages.failures or not self.messages.agents:
+                elif not turns:
                     process.stdin.close()
             elif event["type"] == "assistant" and not event.get("parent_tool_use_id"):
-                used = (b for b in event["message"]["content"] if b["type"] == "tool_use")
+                used = [b for b in event["message"]["content"] if b["type"] == "tool_use"]
+                turns += sum(bool(block["input"].get("run_in_background")) for block in used)
                 self.calls += [_subject(block["name"], block["input"]) for block in used]
             elif event["type"] == "control_request":
                 given = event["request"]["input"]

@@ -17,6 +17,7 @@ from support.stories import (
     paid,
     prepared,
     returns_earlier,
+    user_config,
 )
 
 
@@ -124,7 +125,7 @@ def test_the_approval_and_its_restrictions_expire(loop, provider):
     assert "Recorded 1 decision" in loop.reject().out
 
 
-def test_a_round_reviews_the_whole_change_as_it_was_approved(loop, cli, project, provider):
+def test_a_round_reviews_the_whole_change_as_approved(loop, cli, machine, project, provider):
     configure(project, '[gates]\ntest = "true"\n')
     project.write("extra.py", "a = 1\n")
     stale = prepared(cli, "--thorough")["run_id"]
@@ -138,10 +139,13 @@ def test_a_round_reviews_the_whole_change_as_it_was_approved(loop, cli, project,
         (["--thorough", "--focus", "Only style."], "its settings"),
         (["--thorough", "--gates"], "its settings"),
         (["--thorough", "--full"], "--full would forget"),
-        (["--thorough", "--no-check"], "its checks"),
-        (["--quick"], "its reviewers"),
+        (["--thorough", "--no-check"], "its settings"),
+        (["--quick"], "its settings"),
     ):
         assert why in loop.round(*options).err, options
+    user_config(machine, '[codex]\neffort = "low"\n')
+    assert "hosts or models" in loop.round("--thorough").err
+    user_config(machine, "")
     ignore = project.write(".gitignore", "extra.py\n")
     assert "leaves out extra.py" in loop.round("--thorough").err
     ignore.unlink()

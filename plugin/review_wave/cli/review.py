@@ -219,10 +219,8 @@ def display(waves: int) -> Iterator[Watcher]:
 
 
 def _access(given: dict[str, Any]) -> Access:
-    """In the skill, subagents stand in for a missing Codex, so no other host is proposed."""
-    is_for_agent = "agent" in click.get_current_context().command_path.split()[1:]
     names = given["host"].split(",") if given["host"] else ()
-    return Access(given["codex"], names, given["models"] or (), given["effort"], not is_for_agent)
+    return Access(given["codex"], names, given["models"] or (), given["effort"])
 
 
 def _arguments(given: dict[str, Any]) -> Iterator[str]:

@@ -2,8 +2,8 @@
 
 - `run --rounds N` allows N further reviews of one work tree, for an hour. Any later `run` replaces
   the allowance, since the user approved that too.
-- A round must review the whole of the same change, with the approved settings, hosts and
-  reviewers, within a size, and must be handed every finding that failed the round before.
+- A round must review the whole of the same change, with the approved options, hosts and
+  models, within a size, and must be handed every finding that failed the round before.
 - Rounds stop when one passes, is not complete or clears nothing that failed the one before.
 - Until a round passes or the hour is over, the agent may not reject a finding, answer for a
   reviewer, or take a pass from a review with other settings.
@@ -203,10 +203,10 @@ def _obstacle(allowance: Allowance, folder: Path, run: Run) -> str | None:
         return why
     if run.target.new_tree == last.target.new_tree:
         return "nothing was edited since the last review"
-    if not first.readers.keys() <= run.readers.keys() or not _hosts(run) <= _hosts(first):
-        return "its reviewers or hosts are not those that were approved"
-    if bool(run.checkers) != bool(first.checkers) or run.prove != first.prove:
-        return "its checks are not those that were approved"
+    # The edits may call for other roles, but a role keeps its model.
+    approved, models = _models(first), _models(run)
+    if not _hosts(run) <= _hosts(first) or (approved | models) != (models | approved):
+        return "its hosts or models are not those that were approved"
     handed = {f.id for f in (run.earlier.findings if run.earlier else ()) if f.is_open}
     if missing := [f.id for f in _owed(allowance, runs / last.id) if f.id not in handed]:
         return f"it would not return to finding {missing[0]}"
@@ -223,13 +223,10 @@ def _departure(allowance: Allowance, runs: Path, run: Run) -> str | None:
     )
     if ours != theirs:
         return "its branch, base or paths are not those that were approved"
-    ours_too, theirs_too = (
-        (r.basis, r.gates_requested, r.require_independent, r.allow_skipped) for r in (run, first)
-    )
-    if ours_too != theirs_too:
-        return "its settings are not those that were approved"
     if run.starts_over:
         return "--full would forget the earlier findings"
+    if run.basis != first.basis or set(run.arguments) != set(first.arguments) - {"--full"}:
+        return "its settings are not those that were approved"
     kept = {file.path for file in run.files}
     omitted = {item.path for item in (*run.skipped, *run.unreviewed)}
     for file in (file for file in last.files if file.path not in kept):
@@ -249,6 +246,11 @@ def _owed(allowance: Allowance, folder: Path) -> list[Finding]:
 def _hosts(run: Run) -> set[str | None]:
     reviewers = {each.model and each.host for wave in run.waves for each in wave.seats}
     return reviewers | {checker.host for checker in run.checkers}
+
+
+def _models(run: Run) -> dict[tuple[str, str], tuple[str | None, str]]:
+    planned = (each for wave in run.waves for each in wave.seats)
+    return {(each.role, each.host): (each.model, each.effort) for each in planned}
 
 
 def _bytes(run: Run) -> int:
