@@ -28,7 +28,6 @@ class Access:
         names: Sequence[str] = (),
         models: Sequence[str] = (),
         effort: Effort | None = None,
-        may_propose: bool = True,
     ) -> None:
         """`codex` replaces the program on PATH, and each of `models` is NAME or HOST=NAME."""
         self.codex, self.user = codex, user_config()
@@ -39,7 +38,7 @@ class Access:
         chosen = tuple(names) or (tuple(self.user.host.split(",")) if self.user.host else ())
         self.names = chosen or ("codex",)
         self._models, self._effort = _by_host(models, self.names), effort
-        self.may_propose = may_propose and not (chosen or codex)
+        self._may_propose = not (chosen or codex)
 
     def host(self, name: str) -> Host:
         return self._hosts[name]
@@ -55,7 +54,7 @@ class Access:
         except Stopped as error:
             if self.names != ("codex",):
                 raise
-            if self.may_propose and error.code == "codex-missing":
+            if self._may_propose and error.code == "codex-missing":
                 with suppress(Stopped):
                     return Selection((self.chooser("claude"),), str(error))
             return Selection((), str(error))

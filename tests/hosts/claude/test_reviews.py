@@ -100,8 +100,7 @@ def test_without_codex_claude_is_proposed_and_yes_alone_sends_nothing(cli, api, 
     outcome = cli("review", "--yes")
     assert outcome.code == 3 and not api.requests
     assert "Claude Code is proposed" in outcome.out and "claude-opus-5-6" in outcome.out
-    assert "claude-opus" not in cli("agent", "prepare").out
-    assert "claude-opus" in cli("agent", "prepare", "--host", "claude").out
+    assert "claude-opus" in cli("agent", "prepare").out
     assert "claude-haiku" in cli("agent", "prepare", "--host=claude", "--model=haiku").out
     assert cli("doctor").code == 0
     assert cli(*approving(prepared(cli))).code == 0
