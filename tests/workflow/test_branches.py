@@ -129,3 +129,31 @@ def test_a_second_look_masks_what_the_whole_change_masks(cli, project, provider)
     project.write("fixture.txt", "".join(body[:-1]) + "More.\n")
     paid(cli)
     assert not any(body[1].strip() in request.context for request in provider.requests)
+
+
+def test_a_fix_that_was_only_staged_closes_nothing_on_the_branch(cli, project, provider):
+    project.write("other.py", module("other", 40))
+    faulty = (project.path / "pager.py").read_text()
+    provider.script = finds(IN_CALLER)
+    paid(cli, "--focus", "callers")
+    project.write("pager.py", FIXED)
+    project.git("add", "pager.py")
+    provider.script = returns_earlier("verified-fixed")
+    assert states(paid(cli, "--staged")) == ["verified-fixed"]
+    project.write("pager.py", faulty)
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("open")
+    assert states(paid(cli, "--focus", "callers")) == ["open"]
+
+
+def test_prune_keeps_the_run_that_closed_a_kept_runs_finding(cli, project, provider):
+    project.write("other.py", module("other", 40))
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    provider.script = returns_earlier("verified-fixed")
+    for text in (FIXED, FIXED + "# one\n", FIXED + "# two\n"):
+        project.write("pager.py", text)
+        paid(cli)
+    cli("prune", "--keep", "1")
+    provider.script = review
+    assert paid(cli).code == 0
