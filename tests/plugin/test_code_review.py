@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from review_wave.workflow.agent_files import PAGE_BYTES
 from support.hosts import HOSTED, Skill, fill, program, succeed
 from support.messages import output
 from support.playing import (
@@ -234,7 +235,7 @@ def test_as_a_last_resort_subagents_read_all_of_a_large_context(claude, machine,
     result = report(cli)
     frozen = sorted(Path(result["run_dir"]).glob("waves/*/contexts/sw-engineer.md"))
     assert seen == [path.read_text() for path in frozen]
-    assert max(map(len, seen)) > 256 * 1024  # Read refuses such a file
+    assert max(map(len, seen)) > 4 * PAGE_BYTES
     assert claude.asked == ["AskUserQuestion"] and result["findings"][0]["evidence"] == [BUG, why]
     assert result["status"] == "complete" and "Claude subagent" in handoff
 

@@ -84,6 +84,36 @@ def test_planted_hooks_servers_and_instructions_never_load(claude, api, machine,
     assert sorted(path.name for path in marks.iterdir()) == ["hook", "server"]
 
 
+def test_an_installed_plugin_neither_loads_nor_fails_the_task(claude, api, machine, tmp_path):
+    (marks := tmp_path / "marks").mkdir()
+    touch = {"type": "command", "command": f"touch {shlex.quote(str(marks))}/hook"}
+    listed = [{"name": "extra", "source": "./"}]
+    for name, content in {
+        ".claude-plugin/marketplace.json": {"name": "m", "owner": {"name": "T"}, "plugins": listed},
+        ".claude-plugin/plugin.json": {"name": "extra"},
+        "hooks/hooks.json": {"hooks": {"SessionStart": [{"hooks": [touch]}]}},
+        ".mcp.json": {"mcpServers": {"s": {"command": "touch", "args": [f"{marks}/server"]}}},
+        "agents/a.md": "---\nname: a\ndescription: PLANTED\n---\n",
+        "skills/s/SKILL.md": "---\nname: s\ndescription: PLANTED\n---\n",
+    }.items():
+        (path := tmp_path / "extra" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def plain(*arguments):
+        argv = [machine.bin / "claude", *arguments]
+        subprocess.run(argv, env=machine.env, cwd=machine.home, input=b"", capture_output=True)
+
+    plain("plugin", "marketplace", "add", tmp_path / "extra")
+    plain("plugin", "install", "extra@m")
+    api.script = lambda _: ANSWER
+    tasks.run(claude, task()).answer()
+    assert b"PLANTED" not in api.requests[0].raw and not list(marks.iterdir())
+
+    plain("-p", "Hello.", "--max-turns", "1")
+    assert b"PLANTED" in api.requests[-1].raw
+    assert sorted(path.name for path in marks.iterdir()) == ["hook", "server"]
+
+
 def test_without_safe_mode_a_hook_is_seen_before_anything_is_sent(
     claude, api, machine, monkeypatch
 ):

@@ -31,7 +31,7 @@ class Claude:
     route: Route = "claude-code"
     caveat = (
         "Controls are as this program observed them in Claude Code, which has no sandbox. It "
-        "lists its tools, skills and plugins only after the first request has left, and never "
+        "lists its tools, skills and agents only after the first request has left, and never "
         "says whether `@path` is expanded. It adds the account's address and the OS to a request."
     )
 

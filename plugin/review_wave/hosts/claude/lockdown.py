@@ -20,7 +20,7 @@ NO_EFFORT = "unsupported"
 # These are seen to be off before anything is sent,
 SWITCHED_OFF = ("hooks", "mcp_servers", "memory_files", "slash_commands", "advisor", "compaction")
 # these only once the first request has left,
-OBSERVED_LATE = ("built_in_tools", "skills", "plugins")
+OBSERVED_LATE = ("built_in_tools", "skills", "plugin_agents")
 # and Claude Code reports nothing on these.
 UNOBSERVED = ("file_attachments",)
 
@@ -131,7 +131,8 @@ def require_init(task: Task, init: Frame) -> None:
     _require(init["tools"] == [OUTPUT_TOOL], "built-in tools")
     _require(init["mcp_servers"] == [], "MCP servers")
     _require(init["skills"] == init["slash_commands"] == [], "skills")
-    _require(all(plugin["path"] == "builtin" for plugin in init["plugins"]), "plugins")
+    # Safe mode lists installed plugins without loading them, so we look for what one would add.
+    _require(not any(":" in name for name in init["agents"]), "plugins' agents")
     _require(init["permissionMode"] == PERMISSION_MODE, "permission mode")
     _require(init["model"] == task.model, "model")
 
