@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from support.machine import Outcome
 from support.playing import found, swaps_finding
-from support.provider import finding, http_error
+from support.provider import checks, finding, http_error
 from support.stories import (
     BUG,
     FIXED,
@@ -194,6 +195,28 @@ def test_an_inherited_finding_cannot_be_rejected_before_the_approval(loop, cli):
     loop.edit(1)
     assert "--rounds 2" in cli("agent", "prepare", "--rounds", 2).out
     assert "cannot reject" in loop.reject().err
+
+
+def test_a_reproduction_reaches_the_agent_and_the_rounds_go_on_proving(loop, project, provider):
+    script = "python3 -c 'from pager import page; assert page([1, 2], 0, 2) == [1, 2]'"
+    provider.checker = lambda request: checks(request, "upheld", BUG, script=script)
+    shown = loop.approve(2, "--prove").out
+    assert json.loads(found("<findings>\n(.*)", shown))["failing_script"] == script
+    project.write("pager.py", FIXED)
+    project.write("test_pager.py", "from pager import page\n\nassert page([1], 0, 1) == [1]\n")
+    assert "its settings" in loop.round().err
+    provider.script = returns_earlier("verified-fixed")
+    assert loop.round("--prove").code == 0
+
+
+def test_one_round_cannot_be_spent_twice_at_once(loop, cli, machine, project, provider):
+    loop.approve(1)
+    loop.edit(1)
+    provider.script = swaps_finding
+    previews = [prepared(cli)["run_id"] for _ in range(3)]
+    started = [machine.start("agent", "round", run, cwd=project.path) for run in previews]
+    assert sorted(Outcome(process).code for process in started) == [1, 3, 3]
+    assert len(provider.requests) == 2
 
 
 def test_a_failed_gate_is_fixed_like_a_finding(loop, project, provider):

@@ -1,4 +1,4 @@
-"""What the parent says in its own words, before it is screened and stored."""
+"""What a person or an agent says in their own words, before it is screened and stored."""
 
 from typing import Annotated, Literal
 
@@ -27,7 +27,7 @@ class Ruling(Record):
 
 
 class Notes(Exchanged):
-    """The parent's primary review, its own findings, and its decisions on any finding."""
+    """A primary review, its author's own findings, and decisions on any finding."""
 
     primary: Words | None = None
     findings: tuple[OwnFinding, ...] = ()

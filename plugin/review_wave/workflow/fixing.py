@@ -26,7 +26,7 @@ from review_wave.records.fields import Tier
 from review_wave.records.notes import Notes
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding
-from review_wave.records.run import Run
+from review_wave.records.run import PlannedReviewer, Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.stored_run import last_result, read_run
 from review_wave.result.verdict import exit_code, failing, failing_ratings
@@ -65,7 +65,7 @@ def require_fixable(folder: Path, run: Run) -> None:
         raise BadInput("not-fixable", message, "Give no target, --base or --uncommitted.")
     if not run.git_dir or folder.parent != store.default_runs(Path(run.git_dir)):
         raise BadInput("not-fixable", "--rounds needs a run in the usual folder.")
-    if absent := [each.role for wave in run.waves for each in wave.seats if not each.model]:
+    if absent := [each.role for each in _reviewers(run) if not each.model]:
         message = f"--rounds needs a model for every reviewer, and {absent[0]} has none."
         raise BadInput("not-fixable", message, "Review without it.")
 
@@ -243,18 +243,21 @@ def _owed(allowance: Allowance, folder: Path) -> list[Finding]:
     return [f for f in failing(result.findings if result else (), fail_on) if SCREEN not in f.roles]
 
 
+def _reviewers(run: Run) -> list[PlannedReviewer]:
+    return [each for wave in run.waves for each in wave.seats]
+
+
 def _hosts(run: Run) -> set[str | None]:
-    reviewers = {each.model and each.host for wave in run.waves for each in wave.seats}
+    reviewers = {each.model and each.host for each in _reviewers(run)}
     return reviewers | {checker.host for checker in run.checkers}
 
 
 def _models(run: Run) -> dict[tuple[str, str], tuple[str | None, str]]:
-    planned = (each for wave in run.waves for each in wave.seats)
-    return {(each.role, each.host): (each.model, each.effort) for each in planned}
+    return {(each.role, each.host): (each.model, each.effort) for each in _reviewers(run)}
 
 
 def _bytes(run: Run) -> int:
-    return sum(each.context_bytes for wave in run.waves for each in wave.seats)
+    return sum(each.context_bytes for each in _reviewers(run))
 
 
 def _most_bytes(first: Run) -> int:
