@@ -85,16 +85,18 @@ def test_a_subfolder_gives_the_work_tree_and_its_gaps_are_named(review, provider
     assert "on disk: app.py." in tokens.err and "on disk: app.py." in last_prompt(provider)
 
 
-def test_past_too_many_untracked_files_the_deepest_are_left_out(project, tmp_path, monkeypatch):
+def test_past_too_many_untracked_files_the_fullest_folder_is_left_out(
+    project, tmp_path, monkeypatch
+):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("review_wave.debate.project.MAX_UNTRACKED", 1)
+    monkeypatch.setattr("review_wave.git.worktree.MAX_UNTRACKED", 1)
     packages = [f"env/lib/{number:02}.py" for number in range(12)]
     for name in ("new.py", *packages):
         project.write(name, "x\n")
     with Project.around(project.path).frozen() as (trees, gaps):
         stored = trees.read("new", ["new.py", "pager.py", *packages])
     assert stored.keys() == {"new.py", "pager.py"} and b"size - 1" in stored["pager.py"]
-    assert gaps.endswith("env/lib/09.py and 2 more.")
+    assert gaps.endswith("on disk: env/.")
 
 
 def test_a_code_review_skips_the_sidecars(cli, provider, project):

@@ -152,7 +152,7 @@ def test_a_merge_in_conflict(repo):
     for branch in ("other", "main"):
         repo.git("switch", branch)
         for name in ("app.py", ".env"):
-            repo.write(name, f"{branch}\n")
+            repo.write(name, f"{name} on {branch}\n")
         repo.commit()
     repo.git("merge", "other", check=False)
     found = change(repo)

@@ -11,6 +11,7 @@ from review_wave.git.trees import Trees
 from review_wave.prove.copies import scratch, write_copy
 from review_wave.prove.toolchain import installation, toolchain_for
 from review_wave.records.settings import UserConfig
+from support.credentials import github_token
 
 
 def frozen(project, tmp_path):
@@ -32,6 +33,13 @@ def test_a_copy_keeps_bytes_modes_and_links_that_stay_inside(project, tmp_path):
     assert names.isdisjoint({"id_rsa", "up", "root", ".git"}) and not (copy / "via").exists()
     assert (copy / "données/a b.bin").read_bytes() == b"\0\xff\r\n"
     assert os.access(copy / "in", os.X_OK) and not os.access(copy / "app.py", os.X_OK)
+
+
+def test_a_copy_lacks_utf16_text_that_holds_a_secret(project, tmp_path):
+    project.write("login.ps1", github_token().encode("utf-16"))
+    project.write("hello.ps1", "echo hello".encode("utf-16"))
+    write_copy(frozen(project, tmp_path), "new", (), copy := tmp_path / "copy")
+    assert [path.name for path in copy.glob("*.ps1")] == ["hello.ps1"]
 
 
 def test_no_tangle_of_links_leads_out_of_a_copy(project, tmp_path):

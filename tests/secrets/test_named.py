@@ -53,6 +53,8 @@ def test_masking_keeps_json_valid():
         r'"source": "password = \"§\"\n"',
         "\x1b[36mpassword\x1b[0m=\x1b[1m§\x1b[0m",
         "curl -u app:§ https://h",
+        "| Admin password | `§` |",
+        "Password [None]: §",
         "- name: DB_PASSWORD\r\n  value: §\r\n",
     ],
 )
@@ -61,9 +63,18 @@ def test_only_the_value_goes(text):
     assert may_span_lines(text.replace("§", PASSWORD).encode()) == ("value:" in text)
 
 
+@pytest.mark.parametrize("name", ["sessionid", "PHPSESSID", "appid", "sig"])
+def test_some_names_say_secret_only_in_a_query_or_a_cookie(name):
+    pair = f"{name}={noise(32)}"
+    for lead in ("https://h/a?b=1&", "Cookie: a=b; "):
+        assert masked(lead + pair) == f"{lead}{name}=[masked named-value]"
+    assert masked(pair) == pair
+
+
 @pytest.mark.parametrize(
     "text",
     [
+        "postgresql://app:replace-me-with-a-random-string@db/app",
         "password = form.password1",
         "password = get_password(user1)",
         "password: ${{ secrets.DB2_PASSWORD }}",

@@ -20,6 +20,7 @@ SENSITIVE = [
     *(".env~", "#.env#", ".envrc.local", "prod.env.bak", "id_rsa.bak", "a/.id_rsa.swp"),
     *("tls.key.OLD", ".npmrc.orig", ".netrc.save.1", "id_rsa_old", ".aws/credentials.backup"),
     *("prod.env.bak.old~", "terraform.tfstate.1700.backup", ".pgpass.~2~", ".prod.env.swo"),
+    *(".token", "api_key.txt", "deploy/secrets/db_password.txt"),
     *(".env2", ".env (1)", ".env copy 2", "env.backup", "env.local", ".flaskenv", "id_rsa2"),
     *("secrets.yaml", "config/secrets.prod.yml", ".streamlit/secrets.toml", "secrets (1).json"),
     *("terraform.tfvars", "prod.auto.tfvars.json", "credentials - Copy.json", "app.env.prod"),

@@ -1,11 +1,14 @@
-"""A whole review, on the real Codex, of a change that is full of named secrets."""
+"""A whole review, on the real Codex, asserting on what leaves the machine."""
 
 import runpy
 
 import pytest
 
+from review_wave.change.text import ESCAPES
+from support.credentials import github_token
 from support.environment import ROOT
-from support.stories import commit_only, finds, paid
+from support.provider import look, review
+from support.stories import OFF_BY_ONE, commit_only, finds, paid
 
 samples = runpy.run_path(ROOT / "benchmarks/secrets/samples.py")["samples"]
 
@@ -25,3 +28,31 @@ def test_named_secrets_are_not_sent_and_do_not_fail_the_review(cli, project, pro
     sent = "".join(request.context for request in provider.requests)
     assert "[masked named-value]" in sent
     assert not [value for _, value in (*old, *new) if value in sent]
+
+
+def test_copies_are_not_sent_and_escapes_are_explained(cli, project, provider):
+    project.write(".gitignore", ".env\n")
+    project.write("gbk.py", "page(1)  # 中文\n".encode("gbk"))
+    for name in (".env", "old.txt", "new.txt"):
+        project.write(name, "page(sesame)\n")
+    commit_only(project, ".gitignore", "old.txt", "gbk.py")
+    project.git("add", "new.txt")
+    project.write("latin.py", "x = 'é'\n".encode("latin-1"))
+    asked = {"read": [{"path": name} for name in ("old.txt", "new.txt", "gbk.py")]}
+    asked["search"] = [{"pattern": "page"}]
+    provider.script = lambda r: review(r) if r.tool_outputs else look(r, **asked)
+    assert paid(cli, "--quick").code == 3
+    request = provider.requests[-1]
+    assert b"sesame" not in request.raw
+    assert request.tool_outputs[0].count("withheld: a copy of .env") == 2
+    assert (request.context.count(ESCAPES), request.tool_outputs[0].count(ESCAPES)) == (1, 2)
+    assert '["latin.py"]' in cli("show", "--format", "agent").out
+
+
+def test_a_secret_in_a_question_is_neither_sent_nor_stored(cli, project, provider):
+    provider.script, token = finds(OFF_BY_ONE), github_token()
+    (finding,) = paid(cli, "--quick").json["findings"]
+    assert cli("ask", finding["id"], f"Even with {token}?", "--yes").code == 0
+    stored = [path.read_bytes() for path in (project.path / ".git").rglob("*.json")]
+    assert b"Even with [masked github-token]" in provider.checks[-1].raw
+    assert token.encode() not in b"".join(stored)

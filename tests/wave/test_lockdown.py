@@ -140,6 +140,12 @@ def test_a_secret_in_those_instructions_stops_before_anything_is_sent(cli, machi
     assert (cli("doctor").code, paid(cli, "--quick").code) == (0, 0)
 
 
+def test_instructions_in_utf16_are_refused_by_name(cli, machine, provider):
+    (machine.codex_home / "AGENTS.md").write_text(github_token(), "utf-16")
+    _, evidence = stopped(paid(cli, "--quick"), machine, "file-not-text")
+    assert "AGENTS.md is not UTF-8" in evidence["failure_message"] and provider.requests == []
+
+
 def test_codexs_own_tools_are_not_there_to_call(cli, machine, provider):
     machine.configure_codex(tables='[mcp_servers.mine]\ncommand = "false"')
     names = "exec_command", "apply_patch", "list_mcp_resources", "send_message_to_user_async"

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review_wave.change.text import ESCAPES
 from review_wave.hosts.base import Budget
 from review_wave.secrets import screen
 from review_wave.wave.look import CALL_BYTES, SCHEMA, Look
@@ -96,7 +97,7 @@ def test_a_call_is_a_batch_and_ends_with_the_budget(make):
     ("path", "rows"),
     [
         ("src/my file.py", ["1| one\r", "2| \x0ctwo\u2028", "3| three"]),
-        ("latin.txt", ["1| caf\\xe9"]),
+        ("latin.txt", ["1| caf\\xe9", f"[{ESCAPES}]"]),
         ("empty", ["[The file is empty.]"]),
         ("link", ["1| ../outside", "[A symlink. This is the name of its target.]"]),
     ],

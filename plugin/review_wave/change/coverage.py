@@ -101,12 +101,10 @@ class Coverage:
             if new and new.path == old.path:
                 return [] if new.path in self._fates else [item.apart()[1]]
             self._fates.setdefault(old.path, skipped("a removed submodule"))
-        if (
-            new
-            and (why := self._redactor.withheld(new.path))
-            and not self._rules.is_included(new.path)
-        ):
-            self._fates.setdefault(new.path, unreviewed(f"{why}; --include sends it"))
+        for path, _, _ in item.versions:
+            if (why := self._redactor.withheld(path)) and not self._rules.is_included(path):
+                fate = unreviewed if new and path == new.path else skipped
+                self._fates.setdefault(path, fate(f"{why}; --include sends it"))
         if item.status != "renamed" or not old or not new:
             return [] if item.path in self._fates else [item]
         if new.path in self._secret_names:

@@ -42,10 +42,9 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
     """Sort the paths that differ between two trees, and write the patches of those to review."""
     git = frozen.trees.git
     with Reader(git) as reader:
-        everything = diff.differences(frozen.trees)
-        differences = diff.narrowed(everything, frozen.paths)
+        redactor = Redactor(frozen.trees)
+        differences = diff.narrowed(redactor.differences, frozen.paths)
         _require_matches(frozen, differences)
-        redactor = Redactor(everything)
         coverage = Coverage(frozen, rules, reader, differences, redactor)
         items = [_screened(item, rules) for item in coverage.reviewable(reader)]
         unsent = read_unsent(frozen, differences, coverage, redactor, reader)

@@ -1,11 +1,12 @@
 """Withholding sensitive files and masking secrets, alike in the diff, the tools and citations."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from review_wave.change.skips import SIDECAR, SIDECAR_ENDINGS
-from review_wave.git.diff import SUBMODULE, Difference, Version
+from review_wave.git.diff import SUBMODULE, Version, differences
 from review_wave.git.objects import Reader
+from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
 from review_wave.secrets import Secret, screen, sensitive_name
 from review_wave.text import one_line
@@ -18,14 +19,14 @@ class Text(NamedTuple):
 
 
 class Redactor:
-    """Knows which files are withheld, and each changed file's twin on the other side.
+    """Knows which files are withheld, and each changed file's twin on the other side."""
 
-    Give it every difference between the trees, so that a PATH cannot hide a rename.
-    """
-
-    def __init__(self, differences: Iterable[Difference]) -> None:
+    def __init__(self, trees: Trees) -> None:
+        # These are all the differences, so that a PATH cannot hide a rename.
+        self.differences = differences(trees)
+        self._copies = trees.copies
         self._twins: dict[tuple[Side, str], Version] = {}
-        for _, old, new in differences:
+        for _, old, new in self.differences:
             if old and new and SUBMODULE not in (old.mode, new.mode):
                 self._twins["old", old.path], self._twins["new", new.path] = new, old
 
@@ -39,7 +40,10 @@ class Redactor:
             return f"sensitive file ({rule})"
         if path.endswith(SIDECAR_ENDINGS):
             return SIDECAR
-        if (old := self.twin("new", path)) and sensitive_name(old.path):
+        if original := self._copies.get(path):
+            return f"a copy of {one_line(original)}"
+        old = self.twin("new", path)
+        if old and (sensitive_name(old.path) or old.path in self._copies):
             return f"renamed from the sensitive file {one_line(old.path)}"
         return None
 

@@ -5,6 +5,8 @@ from typing import Literal
 
 Content = Literal["text", "utf-16", "binary"]
 
+ESCAPES = r"In this file, \xNN stands for NUL or a byte that is not UTF-8."
+
 _SAMPLE_BYTES = 8_000
 _WIDE_MARKS = (b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff")
 _WIDE_RUN = re.compile(rb"\0[^\0]\0[^\0]\0[^\0]\0")

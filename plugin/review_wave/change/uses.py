@@ -13,10 +13,9 @@ from review_wave.change.kinds import kind_of
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.skips import matcher
 from review_wave.change.snapshot import split_lines
-from review_wave.change.text import decode
+from review_wave.change.text import ESCAPES, decode, has_unreadable_bytes
 from review_wave.change.values import Rules
 from review_wave.git.context import mentions
-from review_wave.git.diff import differences
 from review_wave.git.objects import Reader
 from review_wave.git.process import spelled
 from review_wave.git.trees import Trees
@@ -68,9 +67,9 @@ def find_uses(
     changed, called = _names(shown)
     if not (names := changed | called):
         return []
-    everything, cleared = differences(trees), rules.cleared
-    redactor, is_excluded = Redactor(everything), matcher([*rules.skip, *rules.exclude], "skip")
-    left_out = {item.path for item in everything}.difference(reviewed)
+    redactor, cleared = Redactor(trees), rules.cleared
+    is_excluded = matcher([*rules.skip, *rules.exclude], "skip")
+    left_out = {item.path for item in redactor.differences}.difference(reviewed)
     hits: dict[str, list[_Hit]] = {name: [] for name in names}
     for path, line, text in islice(mentions(trees.git, trees.new, list(names)), _MOST_HITS):
         if len(text) > _LONG_LINE or kind_of(path) in ("changelog", "data") or _COMMENT.match(text):
@@ -94,12 +93,13 @@ def find_uses(
         raw = reader.files(trees.new, {h.path for found in news.values() for h in found[:PLACES]})
         texts = masked_files(reader, redactor, "new", raw, cleared)
     lines = {path: split_lines(decode(text)) for path, text in texts.items()}
+    notes = {path: f" [{ESCAPES}]" * has_unreadable_bytes(data) for path, data in raw.items()}
     uses = []
     for name, found in news.items():
         quoted = [(h, lines[h.path][h.line - 1].strip()) for h in found[:PLACES] if h.path in lines]
         # Git matched the raw line, so a line is left out if the name is in its masked part.
         if places := [
-            f" {spelled(hit.path)}:{hit.line}: {text[:LINE_CHARACTERS]}\n"
+            f" {spelled(hit.path)}:{hit.line}: {text[:LINE_CHARACTERS]}{notes[hit.path]}\n"
             for hit, text in quoted
             if name in text
         ]:

@@ -21,8 +21,6 @@ from review_wave.git.trees import Trees
 from review_wave.secrets import masked
 from review_wave.text import one_line, size
 
-# Git stores each untracked file on its own, which takes minutes for a folder of packages.
-MAX_UNTRACKED = 5_000
 _NAMED_GAPS = 10
 
 
@@ -58,7 +56,7 @@ class Project(NamedTuple):
         """Give the trees, and a sentence on what they lack or the empty string."""
         with _scratch() as scratch:
             if self.repository:
-                frozen = freeze(self.repository, Target("uncommitted"), (), scratch, MAX_UNTRACKED)
+                frozen = freeze(self.repository, Target("uncommitted"), (), scratch)
                 gaps = [item.path for item in frozen.left_out if item.cause in ("large", "other")]
                 more = len(gaps) - _NAMED_GAPS
                 names = ", ".join(gaps[:_NAMED_GAPS]) + f" and {more:,} more" * (more > 0)

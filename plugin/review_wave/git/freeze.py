@@ -1,16 +1,21 @@
 """Freezing a target into two trees, with no change to the user's repository."""
 
+import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave.git.process import Git
+from review_wave import files
+from review_wave.git.diff import versions
+from review_wave.git.process import Git, from_system, to_system
 from review_wave.git.repository import Repository, within
 from review_wave.git.status import LeftOut
 from review_wave.git.target import Kind, Target, resolve
-from review_wave.git.trees import Trees
-from review_wave.git.worktree import store_uncommitted
+from review_wave.git.trees import COPIES, Trees
+from review_wave.git.worktree import ignored_files, store_uncommitted
+from review_wave.secrets.copies import blob_ids
+from review_wave.secrets.names import is_template
 
 MAX_MESSAGES = 50
 
@@ -32,12 +37,10 @@ def freeze(
     target: Target,
     paths: Sequence[str],
     objects: Path,
-    max_untracked: int | None = None,
 ) -> Frozen:
     """Turn a target into two trees, writing any new object to the folder `objects`.
 
-    The new tree holds all of the target, so that reviewers can read beyond `paths`. Past
-    `max_untracked` untracked files, the deepest are left out.
+    The new tree holds all of the target, so that reviewers can read beyond `paths`.
     """
     repository.refuse_ignored_folder()
     filters = tuple(dict.fromkeys(repository.relative(path) for path in paths))
@@ -49,13 +52,13 @@ def freeze(
     new = committed = head.tree if head else old
     left_out: list[LeftOut] = []
     if kind not in ("commit", "range"):
-        new, left_out = store_uncommitted(
-            repository, git, old, staged=kind == "staged", max_untracked=max_untracked
-        )
+        new, left_out = store_uncommitted(repository, git, old, staged=kind == "staged")
     if kind == "base" and new != committed:
         label += ", with uncommitted changes"
+    trees = Trees(repository.common_dir, objects, old, new)
+    _note_copies(repository, trees, left_out)
     return Frozen(
-        trees=Trees(repository.common_dir, objects, old, new),
+        trees=trees,
         kind=kind,
         label=label,
         base_commit=base.id if base else None,
@@ -85,6 +88,20 @@ def work_tree_matches(
             return tree == trees.new
         compare = ("diff-tree", "-r", "--name-only", "--ignore-submodules=none", trees.new, tree)
         return not now.git.run(*compare, "--", *paths)
+
+
+def _note_copies(repository: Repository, trees: Trees, left_out: list[LeftOut]) -> None:
+    """Record the files of the trees that have the bytes of an ignored or uncommitted secret one."""
+    others = [*(to_system(item.path) for item in left_out), *ignored_files(repository.git())]
+    if originals := blob_ids(repository.root, others, repository.object_format):
+        found = {
+            path: from_system(originals[blob])
+            for tree in (trees.old, trees.new)
+            for path, _, blob in versions(trees, tree, ())
+            if blob in originals and not is_template(path)
+        }
+        if found:
+            files.write(trees.objects / COPIES, json.dumps(found).encode())
 
 
 def _messages(git: Git, head: str, base: str | None) -> str:

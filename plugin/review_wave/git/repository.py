@@ -132,5 +132,5 @@ def folders_above(paths: Iterable[str]) -> set[str]:
 def within(path: str, filters: tuple[str, ...]) -> bool:
     """Whether a path is one of the filters or beneath one. No filters admit every path."""
     return not filters or any(
-        scope in (".", path) or path.startswith(scope + "/") for scope in filters
+        scope in (".", path) or path.startswith(scope.removesuffix("/") + "/") for scope in filters
     )

@@ -23,7 +23,7 @@ class LeftOut(NamedTuple):
     The cause "staged" matters only if both trees agree on the path, so that the diff hides it.
     """
 
-    path: str
+    path: str  # A whole folder ends with a slash.
     cause: Literal["sensitive", "large", "lfs", "staged", "worktree", "other"]
     reason: str
     # An edited sensitive file is screened on disk. This is its location and its blob in the index.

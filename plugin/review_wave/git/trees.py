@@ -1,5 +1,6 @@
 """The two frozen trees that every target comes down to."""
 
+import json
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,8 @@ from review_wave.errors import Stopped
 from review_wave.git.objects import Reader
 from review_wave.git.process import Git
 from review_wave.records.fields import Side
+
+COPIES = "info/sensitive-copies.json"
 
 
 class Trees(NamedTuple):
@@ -24,6 +27,12 @@ class Trees(NamedTuple):
         return git.using(
             GIT_DIR=git_dir, GIT_WORK_TREE=objects, GIT_INDEX_FILE=objects / "no-index"
         )
+
+    @property
+    def copies(self) -> dict[str, str]:
+        """Each path that held a copy of a sensitive file when it was frozen, with that file."""
+        file = self.objects / COPIES
+        return json.loads(file.read_bytes()) if file.exists() else {}
 
     def tree(self, side: Side) -> str:
         return self.old if side == "old" else self.new

@@ -1,7 +1,9 @@
 """Storing the index or the work tree as a git tree, and naming whatever cannot go into it."""
 
 import os
+import re
 import stat
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,13 +14,16 @@ from review_wave.git.attributes import attribute_files, attributes, clean_filter
 from review_wave.git.objects import Reader, size_limit, too_large
 from review_wave.git.process import Git, fields, from_system, nul_separated, to_system
 from review_wave.git.repository import Repository
-from review_wave.git.status import LeftOut, read_status
+from review_wave.git.status import LeftOut, Pending, read_status
 from review_wave.secrets import sensitive_name
 from review_wave.secrets.copies import copies
 from review_wave.text import count, one_line, size
 
 MAX_STORED_BYTES = 256_000_000
+# Git stores each untracked file on its own, which takes minutes for a folder of packages.
+MAX_UNTRACKED = 5_000
 
+_OTHERS = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
 _SETTINGS = {
     # Each of these could hide an edit, refuse a file or write into the user's git directory.
     "core.checkStat": "default",
@@ -36,7 +41,7 @@ _SETTINGS = {
 
 
 def store_uncommitted(
-    repository: Repository, git: Git, base: str, *, staged: bool, max_untracked: int | None = None
+    repository: Repository, git: Git, base: str, *, staged: bool
 ) -> tuple[str, list[LeftOut]]:
     """Write the index or the work tree as a tree, and list what that tree leaves out.
 
@@ -44,7 +49,7 @@ def store_uncommitted(
     """
     filters = clean_filters(git)
     with _private_index(repository, git, filters) as private:
-        left_out = [] if staged else _add_work_tree(private, base, filters, max_untracked)
+        left_out = [] if staged else _add_work_tree(private, base, filters)
         return _write_tree(private), left_out
 
 
@@ -79,11 +84,10 @@ def _write_tree(git: Git) -> str:
     )
 
 
-def _add_work_tree(
-    git: Git, base: str, filters: frozenset[str], max_untracked: int | None
-) -> list[LeftOut]:
+def _add_work_tree(git: Git, base: str, filters: frozenset[str]) -> list[LeftOut]:
     """Bring the private index up to date with the work tree, and list what cannot go in."""
     status = read_status(git)
+    crowded = _leave_out_crowds(git, status)
     sizes, left_out = _admit(git, status.present)
     merged = {path: length for path, length in sizes.items() if path not in status.unmerged}
     for path, original in _copies(git, status.present, merged).items():
@@ -101,11 +105,6 @@ def _add_work_tree(
         else item
         for item in left_out
     ]
-    if max_untracked is not None:
-        untracked = (path for path in sizes if not status.present[path])
-        for path in sorted(untracked, key=lambda path: path.count("/"))[max_untracked:]:
-            left_out.append(LeftOut(path, "large", "too many files are untracked"))
-            del sizes[path]
     stored, total = set(), 0
     for path, length in sorted(sizes.items(), key=lambda item: item[1]):
         total += length
@@ -118,7 +117,27 @@ def _add_work_tree(
             stored.add(path)
     if removed := [*status.deleted, *(status.unmerged - stored)]:
         git.run("update-index", "-z", "--force-remove", "--stdin", stdin=nul_separated(removed))
-    return status.left_out + left_out + _add(git, sorted(stored))
+    return status.left_out + crowded + left_out + _add(git, sorted(stored))
+
+
+def _leave_out_crowds(git: Git, status: Pending) -> list[LeftOut]:
+    """Take the fullest untracked folders out of `status`, until the rest is within the limit."""
+    untracked = {path for path, blob in status.present.items() if not blob} - status.unmerged
+    if len(untracked) <= MAX_UNTRACKED:
+        return []
+    # Git names a folder that holds no tracked file with a last slash, and other files one by one.
+    outermost, groups = set(fields(git.run(*_OTHERS))), defaultdict(list)
+    for path in sorted(untracked):
+        folders = (path[: slash.end()] for slash in re.finditer("/", path))
+        groups[next(filter(outermost.__contains__, folders), path)].append(path)
+    left_out, room = [], MAX_UNTRACKED
+    reason = f"over {MAX_UNTRACKED:,} files are untracked; ignore or `git add` them"
+    for name, paths in sorted(groups.items(), key=lambda group: len(group[1])):
+        if (room := room - len(paths)) < 0:
+            left_out.append(LeftOut(name, "large", reason))
+            for path in paths:
+                del status.present[path]
+    return left_out
 
 
 def _add(git: Git, paths: list[str]) -> list[LeftOut]:
@@ -173,14 +192,17 @@ def _copies(git: Git, present: dict[str, str], sizes: dict[str, int]) -> dict[st
     untracked = {to_system(path): length for path, length in sizes.items() if not present[path]}
     if not untracked:
         return {}
-    listing = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    others = [to_system(path) for path in (*present, *fields(git.run(*listing)))]
-    # An ignored folder may be huge, so only the files directly in it count.
-    for folder in [path for path in others if path.endswith("/")]:
-        with suppress(OSError):
-            others += [folder + name for name in os.listdir(git.cwd / folder)]
-    found = copies(git.cwd, untracked, others)
+    found = copies(git.cwd, untracked, [*map(to_system, present), *ignored_files(git)])
     return {from_system(path): from_system(original) for path, original in found.items()}
+
+
+def ignored_files(git: Git) -> list[str]:
+    """List what git ignores. A folder may be huge, so only the files directly in it are given."""
+    paths = [to_system(path) for path in fields(git.run(*_OTHERS, "--ignored"))]
+    for folder in [path for path in paths if path.endswith("/")]:
+        with suppress(OSError):
+            paths += [folder + name for name in os.listdir(git.cwd / folder)]
+    return paths
 
 
 def _is_linked_worktree(git: Git, folder: Path) -> bool:

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from review_wave import files
 from review_wave.change.redactor import Redactor, masked_files
+from review_wave.change.text import content_of
 from review_wave.errors import Stopped
-from review_wave.git.diff import SUBMODULE, SYMLINK, differences, prefetch, versions
+from review_wave.git.diff import SUBMODULE, SYMLINK, prefetch, versions
 from review_wave.git.objects import Reader
 from review_wave.git.process import to_system
 from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
+from review_wave.secrets import screen
 
 _FILES_AT_ONCE = 64
 
@@ -33,7 +35,7 @@ def scratch() -> Iterator[Path]:
 
 def write_copy(trees: Trees, side: Side, cleared: Collection[str], copy: Path) -> None:
     """Leave out sensitive files, files over the size limit and symlinks that lead out."""
-    redactor, links = Redactor(differences(trees)), {}
+    redactor, links = Redactor(trees), {}
     wanted = [
         file
         for file in versions(trees, trees.tree(side), ())
@@ -49,7 +51,7 @@ def write_copy(trees: Trees, side: Side, cleared: Collection[str], copy: Path) -
                 if blob is None:
                     message = f"The content of {file.path} is no longer in git."
                     raise Stopped("frozen-objects-gone", message, "Review again.")
-                if blob.content is not None:
+                if blob.content is not None and not _hides_secret(blob.content, cleared):
                     raw[file.path] = blob.content
             contents = masked_files(reader, redactor, side, raw, cleared)
             for file in (file for file in some if file.path in contents):
@@ -60,6 +62,11 @@ def write_copy(trees: Trees, side: Side, cleared: Collection[str], copy: Path) -
                     path.write_bytes(contents[file.path])
                     path.chmod(0o755 if file.mode == "100755" else 0o644)
     _add_links(links, copy)
+
+
+def _hides_secret(data: bytes, cleared: Collection[str]) -> bool:
+    """Whether this is UTF-16 text with a secret in it, which masking would miss."""
+    return content_of(data) == "utf-16" and bool(screen(data.replace(b"\0", b""), cleared).secrets)
 
 
 def link_dependencies(root: Path, names: Sequence[str], copy: Path) -> None:

@@ -48,6 +48,8 @@ def for_agent(report: Report, limit: int | None) -> str:
         rows[:0] = [
             _json({"reviewer": r.role, "rating": r.rating, "why": r.rationale}) for r in reviewers
         ]
+    if unreadable := report.run.unreadable:
+        rows.append(_json({"files_with_bytes_that_are_not_utf8": unreadable[:10]}))
     failed = (gate for gate in result.gates if gate.state == "failed" and gate.log_path)
     closing += [f"Log of the gate {g.name}: {report.run_dir}/{g.log_path}" for g in failed]
     before, after = ("".join(f"{one_line(t)}\n" for t in part) for part in (opening, closing))

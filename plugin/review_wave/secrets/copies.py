@@ -1,7 +1,8 @@
 """Finding copies of sensitive files under harmless names."""
 
+import hashlib
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,7 +32,17 @@ def copies(root: Path, sizes: Mapping[str, int], others: Iterable[str]) -> dict[
     }
 
 
-def _read(file: Path, sizes: set[int]) -> bytes:
+def blob_ids(root: Path, paths: Iterable[str], algorithm: str) -> dict[str, str]:
+    """Map the ids that git would give each sensitive file, with either line end, to its path."""
+    return {
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(stored), stored)).hexdigest(): path
+        for path in paths
+        if sensitive_name(path) and (content := _read(root / path, range(_SMALLEST, _LARGEST + 1)))
+        for stored in (content, content.replace(b"\r\n", b"\n"))
+    }
+
+
+def _read(file: Path, sizes: Container[int]) -> bytes:
     """The content of a regular file that has one of these sizes, or else nothing."""
     with suppress(OSError):
         found = file.stat()

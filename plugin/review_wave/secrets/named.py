@@ -22,11 +22,13 @@ _KEYWORDS = (
     "p(?:ass(?=w|phrase|code|[^a-z])|w|sk|at(?![a-z])|epper)",
     "auth(?=orization|[^a-z./])",
     "bearer",
-    "salt",
-    "sig(?=(?:nature)?=)",
+    "s(?:alt|ig(?=(?:nature)?=)|ess(?=(?:ion)?[_-]?(?:id)?=))",
+    "app_?id(?==)",
 )
 _PASSWORD_NAME = r"(?:pass(?:word|wd|phrase|code)|(?<!by)(?<!com)pass|pwd?|psk|secret)$"
 _KEY_NAME = r"(?:key|token|\b(?:o?auth|authorization|bearer|cred(?:ential)?s?|salt|pepper|pat))$"
+# These say secret only in a URL's query or a cookie.
+_URL_NAME = r"(?:sig|signature|sess(?:ion)? ?(?:id)?|app ?id)$"
 # The end of a name that only says which secret it is.
 _VARIANT = (
     r"(?: (?:\d+|prod\w*|dev|stag\w+|live|test|old|new|value|data|base|b|hex|str\w*|plain|raw"
@@ -65,7 +67,8 @@ _PARTS = {
     r"(?:<QUOTE>?(?:parameter|default)?(?:value|default)<QUOTE>?<_>[:=]|<(?:value|string)>)",
     "TAG": r'(?: ?[\w:]{1,20}+="[^"\n]{0,160}+"){0,3}>(?:<value>)?(?:<!\[cdata\[)?'
     r"(?=<_>[^\s<]{1,999}+<_></)",
-    "LINK": r"<QUOTE>?\]?<_>(?:<PAIR>|<TYPE>?<_>(?:[:?]|\|\|)?=>?|:-?|<-|<TAG>)<_>",
+    "DEFAULT": r"(?<= )\[[\w*]{1,24}\]",  # as a prompt shows it
+    "LINK": r"<QUOTE>?\]?<_>(?:<PAIR>|<TYPE>?<_>(?:[:?]|\|\|)?=>?|<DEFAULT>?:-?|<-|<TAG>)<_>",
     "OR": r"\|\||\?[?:]|or\b|\.(?:unwrap_or|orelse)(?=\()",
     "ARGUMENT": r"[^\s,()]{1,80}+, ?",
     "CALL": r"(?:new )?[\w.:\[\]]{0,40}+[(\[](?:(?<=env\()<ARGUMENT>)?(?:\w{1,12} ?[=:] ?)?",
@@ -82,7 +85,7 @@ _AFTER_KEYWORD = (
     r"(?P<rest>[\w.-]{0,40}+)(?:"
     # A string, which may be a default, an argument or one side of a comparison.
     r"(?:<LINK>(?:[^\s,;]{1,80}+ <OR>)?|<QUOTE>?[\])]{0,2}<_>(?:[=!]==?|<OR>)|<QUOTE>(?:,|\) \{)"
-    r"|(?=\()|(?::?\*\*:?| is:?)?[ \t])<_><CALL>?<NEWLINE>?<OPEN>"
+    r"|(?=\()|(?::?\*\*:?| is:?| \|)?[ \t])<_><CALL>?<NEWLINE>?<OPEN>"
     # A value without quotes, on the same line or alone on the next.
     r"|<LINK>(?:[>|]-?<NEWLINE>(?=\w)|<NEWLINE>(?=\w[\w+/=-]{19,999}+(?![^\r\n])))?(?![=:])"
     r"|(?:(?::?\*\*:?| is:?| \|)?[ \t])<_>(?![=:(-]))<SCHEME><MAY_BE_SECRET>"
@@ -182,8 +185,9 @@ def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, Callable[[bytes], bo
         return name, None
     is_in_url = outside.endswith((b"?", b"&", b"&amp;", b"\\")) and link[0].endswith(b"=")
     is_in_prose = not re.search(rb"[=:(>,]", link[0])
-    if core.endswith(("sig", "signature")):
-        return name, is_random if is_in_url else None
+    if re.search(_URL_NAME, core):
+        is_in_cookie = re.search(rb"(?i)(?:; |cookie[\"':= ]{1,6})\Z", outside)
+        return name, is_random if is_in_url or is_in_cookie else None
     is_password_name = re.search(_PASSWORD_NAME, core)
     is_whole_name = is_password_name or re.search(_KEY_NAME, core)
     if not is_whole_name and (is_in_prose or not re.search(_INSIDE_NAME, name)):

@@ -28,6 +28,7 @@ _NAMES = {
     "Terraform state": "*.tfstate",
     # Projects also track these with no secret in them, such as a manifest that refers to one.
     _SETTINGS: "*.tfvars *.tfvars.json local.settings.json secret.yaml secret.yml "
+    ".token token.txt password.txt secret.txt api_key.txt api-key.txt apikey.txt secrets/*.txt "
     + " ".join(
         f"{name}.{ending}"
         for name in ("secrets", "*.secrets", "secrets.*", "credentials")

@@ -31,6 +31,7 @@ _USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?>(?:@[^\s/"`<>\\@',]*+(
 # A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
 _NO_PASSWORD = (
     rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$|^&lt;"
+    rb"|(?i:^(?:replace|change)[-_]?(?:me|this|with)(?:[-_][a-z]+)*$)"
     rb"|^[^A-Za-z\d\x80-\xff]+$|^\d{2,5}[?#,']"
 )
 _SAMPLE_HOST = (

@@ -15,7 +15,7 @@ from review_wave.change.snapshot import Kind, assemble, source
 from review_wave.change.text import is_text
 from review_wave.change.values import Source
 from review_wave.errors import BadInput
-from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
+from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader, too_large
 from review_wave.git.process import spelled
@@ -73,7 +73,7 @@ def _snapshot(frozen: Frozen) -> tuple[bytes, list[Omission]]:
             raise no_match(frozen, scope)
     withheld = {item.path: item.reason for item in frozen.left_out if item.cause != "staged"}
     withheld |= {path: "a submodule" for path, item in current.items() if item.mode == SUBMODULE}
-    redactor = Redactor(differences(trees))
+    redactor = Redactor(trees)
     withheld |= {path: why for path in known if (why := redactor.withheld(path))}
     parts = [source(path, "missing") for path in known - current.keys() - withheld.keys()]
     wanted = [item for path, item in current.items() if path not in withheld]

@@ -10,6 +10,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import Meta
 
+from review_wave.change.text import ESCAPES, has_unreadable_bytes
 from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version
 from review_wave.git.objects import MAX_FILE_BYTES
@@ -185,7 +186,8 @@ class Look:
 
     def _read(self, asked: _Read) -> _Part:
         path = _normal(asked.path)
-        lines, start = self._view.file(asked.side, path).lines, max(asked.start_line, 1)
+        file, start = self._view.file(asked.side, path), max(asked.start_line, 1)
+        lines = file.lines
         is_symlink = self._view.is_symlink(asked.side, path)
         if not lines:
             return _Part([], lambda _: "The file is empty.", path=path)
@@ -207,16 +209,18 @@ class Look:
                 return total * (shown < len(lines))
             return f"{total} Left out for lack of room: start_line={start + shown} end_line={end}."
 
-        return _Part(_drawn(map(row, range(start, end + 1)), CALL_BYTES), note, path=path)
+        escapes = f" {ESCAPES}" * has_unreadable_bytes(file.raw)
+        rows = _drawn(map(row, range(start, end + 1)), CALL_BYTES)
+        return _Part(rows, lambda shown: (note(shown) + escapes).lstrip(), path=path)
 
     def _search(self, asked: _Search) -> _Part:
         places: list[tuple[str, int]] = []
 
         def rows() -> Iterator[str]:
-            for path, lines, hits in files:
+            for path, lines, hits, has_escapes in files:
                 around = min(asked.context, _MAX_CONTEXT)
                 places.append((path, min(hits)))
-                yield one_line(path)
+                yield one_line(path) + f" [{ESCAPES}]" * has_escapes
                 last = 0
                 for hit in hits:
                     first, end = max(hit - around, last + 1), min(hit + around, len(lines))

@@ -4,10 +4,11 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from review_wave import files, limits
-from review_wave.errors import Stopped
+from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
 from review_wave.processes import Interruption
+from review_wave.prose import decode_prose
 from review_wave.records.evidence import ToolCall
 from review_wave.secrets import screen
 from review_wave.wave.look import Look
@@ -67,8 +68,12 @@ def _masking(tool: Tool, cleared: Collection[str]) -> Tool:
 
 
 def _require_no_secret(path: Path, cleared: Collection[str]) -> None:
-    """Stop at a secret in a file that the host sends by itself, where we cannot mask it."""
-    for secret in screen(files.read(path, limits.CONTEXT), cleared).secrets:
+    """Stop if a file that the host sends by itself, unmasked, is unreadable or holds a secret."""
+    try:
+        text = decode_prose(files.read(path, limits.CONTEXT), str(path))
+    except BadInput as error:
+        raise Stopped(error.code, f"{error.message} Nothing was sent.", error.next_step) from None
+    for secret in screen(text.encode(), cleared).secrets:
         raise Stopped(
             "instructions-hold-secret",
             f"{path}, line {secret.line}, holds a secret ({secret.rule}, fingerprint "

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from review_wave.change import decode, split_lines
 from review_wave.change.redactor import Redactor, masked_files
-from review_wave.change.text import is_text
+from review_wave.change.text import has_unreadable_bytes, is_text
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
-from review_wave.git.diff import SUBMODULE, SYMLINK, Version, differences, versions
+from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
 from review_wave.git.objects import Reader, too_large
 from review_wave.git.repository import within
 from review_wave.git.search import Search, globs, plain_words
@@ -39,6 +39,7 @@ class Found(NamedTuple):
     lines: list[str]
     # Where each matching line's match begins, in characters, by the line's number.
     hits: dict[int, int]
+    has_escapes: bool
 
 
 def refusal(message: str) -> BadInput:
@@ -118,7 +119,7 @@ class View:
                         elif any(fold(w) in fold(p) for p in unmasked_parts(line) for w in words):
                             shown[number] = 0
                     if shown:
-                        yield Found(path, file.lines, shown)
+                        yield Found(path, file.lines, shown, has_unreadable_bytes(file.raw))
             finally:
                 self._searches.discard(search)
 
@@ -154,7 +155,7 @@ class View:
 
     def _redactor(self) -> Redactor:
         self._require_open()
-        return Redactor(differences(self._trees))
+        return Redactor(self._trees)
 
     def _refuse_withheld(self, path: str) -> None:
         if reason := self.redactor().withheld(path):

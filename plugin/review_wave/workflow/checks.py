@@ -72,7 +72,8 @@ def question_for(run: Run, result: Result, finding: Finding, question: str) -> J
     if SCREEN in finding.roles or not (checkers := run.checkers or lent_checkers(result.reviewers)):
         message = f"No model reviewed finding {finding.id}, so there is no checker to ask."
         raise BadInput("no-checker", message, "Decide it with `review-wave resolve`.")
-    return Job(1, checker_for(checkers, finding), [finding], question=question)
+    asked = masked(question, run.cleared_secrets, errors="replace")
+    return Job(1, checker_for(checkers, finding), [finding], question=asked)
 
 
 def lent_checkers(reviewers: Iterable[Reviewer]) -> tuple[Checker, ...]:

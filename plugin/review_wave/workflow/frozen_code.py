@@ -7,7 +7,6 @@ from review_wave import files, limits, store
 from review_wave.change import decode, read_snapshot, split_lines
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.errors import ReviewWaveError, Stopped
-from review_wave.git.diff import differences
 from review_wave.git.freeze import work_tree_matches
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
@@ -35,7 +34,7 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     trees, blobs = trees_of(folder, run), {}
     if trees and trees.objects.is_dir():
         with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
-            redactor = Redactor(differences(trees))
+            redactor = Redactor(trees)
             shown = (path for path in paths if not redactor.withheld(path))
             raw = reader.files(trees.tree(side), shown)
             blobs = masked_files(reader, redactor, side, raw, run.cleared_secrets)
