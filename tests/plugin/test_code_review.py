@@ -148,7 +148,7 @@ def test_it_asks_even_where_the_settings_allow_the_command(claude, provider, all
 
 def says_yes(conversation):
     yield from (agent := follows(conversation)).prepare()
-    description = found(r"description exactly `(.*?)`", conversation.prompt)
+    description = found(r"description exactly\s`(.*?)`", conversation.prompt)
     yield "Bash", {"command": agent.paying(), "description": description}
     return agent
 
