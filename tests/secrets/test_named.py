@@ -19,6 +19,16 @@ def test_nearly_every_made_up_secret_is_masked():
     assert len(missed) < len(SAMPLES) / 100, missed
 
 
+@pytest.mark.parametrize(
+    ("usual", "saved"),
+    [("\n", "\r"), ("\n", " \t\r\n"), ("(\n", "(  # noqa\n"), (" = ", "\xa0=\xa0")],
+)
+def test_how_a_file_is_saved_changes_nothing(usual, saved):
+    for _, text, value in SAMPLES:
+        if value not in masked(text):
+            assert value not in masked(text.replace(usual, saved))
+
+
 def test_masked_text_stays_clean_behind_a_sign_or_a_number():
     for _, text, _ in SAMPLES:
         lines = split_lines(shown := masked(text))

@@ -56,12 +56,12 @@ _MAY_BE_VALUE = (
 
 # In a pattern, `<NAME>` stands for one of these.
 _PARTS = {
-    "_": r"[ \t\v]{0,80}+",
+    "_": r"[ \t\v\xc2\xa0]{0,80}+",  # with the bytes of a no-break space
     "QUOTE": r"""\\{0,3}+["'`]|&(?:quot|#x27|#39|#34);""",
     "OPEN": r"""[@a-z]?(?:""(?=")|'{2}(?='))?(?P<quote><QUOTE>)\v{0,40}+""",
-    "NEWLINE": r"\\?\r?\n(?:\d{1,9}\| |[+-])?<_>",
+    "NEWLINE": r"<_>(?:(?:#|//) [^\r\n]{0,80}+)?\\?(?:\r\n?|\n)(?:\d{1,9}\| |[+-])?<_>",
     "TYPE": r":<_>[\w&'.<>\[\]?| ]{1,40}+|(?:as )?string|\[\w{0,20}\]|\{ get;[ \w;]{0,20}\}",
-    "FIELD": r"<QUOTE>?(?:type|description|sensitive|noecho)<QUOTE>?<_>[:=].{0,200}+",
+    "FIELD": r"<QUOTE>?(?:type|description|sensitive|noecho)<QUOTE>?<_>[:=][^\r\n]{0,200}+",
     # The second half of a pair, as in Kubernetes, XML, Terraform and CloudFormation.
     "PAIR": r"(?:</\w{1,9}>|[,>]|:?<_>\{?)<_>(?:<NEWLINE><FIELD>){0,3}<NEWLINE>?"
     r"(?:<QUOTE>?(?:parameter|default)?(?:value|default)<QUOTE>?<_>[:=]|<(?:value|string)>)",
@@ -87,7 +87,7 @@ _AFTER_KEYWORD = (
     r"(?:<LINK>(?:[^\s,;]{1,80}+ <OR>)?|<QUOTE>?[\])]{0,2}<_>(?:[=!]==?|<OR>)|<QUOTE>(?:,|\) \{)"
     r"|(?=\()|(?::?\*\*:?| is:?| \|)?[ \t])<_><CALL>?<NEWLINE>?<OPEN>"
     # A value without quotes, on the same line or alone on the next.
-    r"|<LINK>(?:[>|]-?<NEWLINE>(?=\w)|<NEWLINE>(?=\w[\w+/=-]{19,999}+(?![^\r\n])))?(?![=:])"
+    r"|<LINK>(?:[>|]-?<NEWLINE>(?=\w)|<NEWLINE>(?=\w[\w+/=-]{19,999}+<_>(?![^\r\n])))?(?![=:])"
     r"|(?:(?::?\*\*:?| is:?| \|)?[ \t])<_>(?![=:(-]))<SCHEME><MAY_BE_SECRET>"
 )
 # Places that hold a password without naming it: a mark, the text before it, and what follows it.
