@@ -36,9 +36,7 @@ def config_files(trees: Trees) -> list[str]:
 
 
 def _user_file() -> Path:
-    folder = os.environ.get("XDG_CONFIG_HOME", "")
-    home = Path(folder) if os.path.isabs(folder) else Path.home() / ".config"
-    return home / "review-wave" / "config.toml"
+    return files.user_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
 
 
 def from_toml(kind: type[T], data: bytes, where: str) -> T:

@@ -1,8 +1,10 @@
-"""Reading files within a limit and a folder, and writing them whole or not at all."""
+"""Reading files within a limit and a folder, writing them whole, and locking them."""
 
+import fcntl
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from review_wave.errors import BadInput
@@ -60,3 +62,21 @@ def write(path: Path, *chunks: bytes) -> None:
         if isinstance(error, OSError):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
+
+
+@contextmanager
+def locked(path: Path, busy: Exception | None = None) -> Iterator[None]:
+    """Hold a lock file. If it is taken, raise `busy`, or wait for it if there is none."""
+    make_folder(path.parent)
+    with open(path, "ab") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | (fcntl.LOCK_NB if busy else 0))
+        except BlockingIOError as error:
+            raise busy or error from None
+        yield
+
+
+def user_folder(variable: str, usual: str) -> Path:
+    """Give our folder under an XDG base directory, whose usual place is `usual` in the home."""
+    folder = os.environ.get(variable, "")
+    return (Path(folder) if os.path.isabs(folder) else Path.home() / usual) / "review-wave"

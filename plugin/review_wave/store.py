@@ -27,6 +27,7 @@ CITATIONS = "citations.json"
 GATES = "gates.json"
 CHECKS = "checks"
 RERUNS = "reruns.json"
+EVIDENCE = "evidence.json"
 OBJECTS = "objects"
 # What can go wrong in looking into a record that `peek` gave, or failed to give.
 UNREADABLE = (OSError, ValueError, KeyError, TypeError)

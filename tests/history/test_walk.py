@@ -16,7 +16,7 @@ from review_wave.records.answer import RawFinding
 from review_wave.records.run import CarriedWave, FileVersion
 from review_wave.result import citations
 from review_wave.result.claims import parse_claim
-from review_wave.result.findings import Source, reconcile
+from review_wave.result.findings import Author, reconcile
 from review_wave.result.verdict import exit_code, lapse, rated_on
 from support import reports
 from support.provider import finding, review
@@ -174,7 +174,7 @@ class PureWalk(Walk):
                     for name, cite, state in found
                 ]
                 reviewers.append(reports.reviewer(role, rating=rating))
-                sources.append(Source(role, raised, [each.id for each in assigned]))
+                sources.append(Author(role, raised, [each.id for each in assigned]))
         findings, ids = reconcile(sources, inherited)
         by_id = {each.id: each for each in findings}
         reviewers = [r.replace(findings=own) for r, own in zip(reviewers, ids, strict=True)]

@@ -40,7 +40,7 @@ def test_it_says_all_that_an_approval_covers(form):
         files=tuple(
             FileVersion(path=path, old="", new="", size=size) for path, size in sizes.items()
         ),
-        waves=(wave(files=tuple(sizes)[:4], seats=seats, left_out=("doc-scribe",)),),
+        waves=(wave(files=tuple(sizes)[:4], reviewers=seats, left_out=("doc-scribe",)),),
         coverage=Coverage(
             reviewed=(),
             skipped=(Omission(path="x.lock", reason="lock file"),),
@@ -90,7 +90,9 @@ def test_the_run_line_is_whole_and_alone(form):
 
 
 def test_without_codex_it_promises_no_call(form):
-    output = said(form, waves=(wave(seats=(seat(model=None),)),), without_codex="Not installed.")
+    output = said(
+        form, waves=(wave(reviewers=(seat(model=None),)),), without_codex="Not installed."
+    )
     assert "sends nothing to a model" in output and "Not installed." in output
     assert "quota" not in output
 

@@ -6,7 +6,7 @@ from review_wave.records.answer import RawFinding
 from review_wave.records.fields import DISPOSITIONS, TIERS
 from review_wave.records.review import Citation, Decision
 from review_wave.result.claims import parse_claim
-from review_wave.result.findings import Source, apply_decisions, reconcile
+from review_wave.result.findings import Author, apply_decisions, reconcile
 from review_wave.result.verdict import reaches
 
 
@@ -23,7 +23,7 @@ def parsed(role, found):
 
 
 def source(role, found, assigned=()):
-    return Source(role, [parsed(role, each) for each in found], [each.id for each in assigned])
+    return Author(role, [parsed(role, each) for each in found], [each.id for each in assigned])
 
 
 def sources(answers):

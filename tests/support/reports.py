@@ -120,7 +120,7 @@ def wave(number=1, files=("pager.py",), **changes):
         files=files,
         risk="local",
         risk_reason="one module",
-        seats=(seat(),),
+        reviewers=(seat(),),
         left_out=(),
         source_path="source.txt",
         source_sha256=SHA,
@@ -233,7 +233,7 @@ def crowded(files, findings, text="", make=report, **changes):
     )
     seats = (seat(reason=f"why {text}"),)
     waves = tuple(
-        wave(n // 25 + 1, paths[n : n + 25], risk_reason=f"wide {text}", seats=seats)
+        wave(n // 25 + 1, paths[n : n + 25], risk_reason=f"wide {text}", reviewers=seats)
         for n in range(0, files, 25)
     )
     fields = {

@@ -8,7 +8,7 @@ from review_wave import files
 from review_wave.cli.boundary import say_error
 from review_wave.debate import rounds
 from review_wave.debate.log import new_log_id
-from review_wave.debate.review import Options, Review, cause
+from review_wave.debate.review import Options, PlanReview, cause
 from review_wave.debate.status import status_of, summary
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.processes import interruptible
@@ -89,7 +89,7 @@ def plan_review(
                 log_id=log_id,
                 timeout=timeout,
             )
-            review = Review(options, _say, interruption)
+            review = PlanReview(options, _say, interruption)
             outcome = f"VERDICT:{review.run().verdict}"
         except ReviewWaveError as error:
             outcome = "CODEX_EMPTY" if error.code == "answer-empty" else _failure(error)

@@ -18,12 +18,13 @@ from review_wave.records.fields import EFFORTS, Tier
 from review_wave.records.result import Report
 from review_wave.result.stored_run import read_run
 from review_wave.store import find_run
+from review_wave.wave.tasks import Watcher
 from review_wave.workflow import fixing
 from review_wave.workflow.access import Access
 from review_wave.workflow.prepare import Request
 from review_wave.workflow.push import pushed_targets
 from review_wave.workflow.review import Reviewing
-from review_wave.workflow.run import Terms, Watcher
+from review_wave.workflow.run import Terms
 from review_wave.workflow.status import report_of
 
 _gates_option = click.option(
@@ -275,8 +276,8 @@ def _require_models(report: Report, form: str, brief: bool) -> None:
     if report.run.without_codex and not report.run_command:
         options.print_report(report, form, brief)
         raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_codex}")
-    for seat in (seat for wave in report.run.waves for seat in wave.seats if not seat.model):
-        message = f"{seat.role} is an advisor, and advisors run only in the plugin."
+    for advisor in (each for each in report.run.reviewers if not each.model):
+        message = f"{advisor.role} is an advisor, and advisors run only in the plugin."
         raise BadInput("role-is-advisor", message, "Ask for it in /review-wave:code-review.")
 
 

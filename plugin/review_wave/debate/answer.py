@@ -1,7 +1,5 @@
 """A round's answer: the shape that is asked for, its strict reading, and the feedback text."""
 
-from typing import Any
-
 from review_wave import limits, records
 from review_wave.errors import BadInput, Stopped
 from review_wave.records.debate import PlanAnswer
@@ -9,10 +7,6 @@ from review_wave.secrets import masked
 from review_wave.text import inert, one_line
 
 _TITLE_CHARACTERS = 200
-
-
-def output_schema() -> dict[str, Any]:
-    return records.strict(records.schema(PlanAnswer))
 
 
 def read_answer(raw: str) -> PlanAnswer:

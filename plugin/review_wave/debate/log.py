@@ -4,12 +4,14 @@ import json
 import os
 import re
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from review_wave import files, records
 from review_wave.errors import BadInput
 from review_wave.hosts.base import Outcome
+from review_wave.report.privacy import map_strings
 from review_wave.secrets import masked
 
 
@@ -41,7 +43,8 @@ class Log:
 
     def add(self, kind: str, **fields: Any) -> None:
         """Append one whole line, so that neither a crash nor a second writer can tear it."""
-        line = json.dumps(_masked({"type": kind, **fields}), ensure_ascii=False)
+        entry = map_strings({"type": kind, **fields}, partial(masked, errors="replace"))
+        line = json.dumps(entry, ensure_ascii=False)
         files.make_folder(self.path.parent)
         with open(self.path, "ab", opener=_private) as file:
             file.write(f"{line}\n".encode())
@@ -61,14 +64,6 @@ class Log:
                 self.add("item.completed", item={"type": "agent_message", "text": outcome.answer})
             ending = "completed" if outcome.status == "completed" else "failed"
             self.add(f"turn.{ending}", usage=records.plain(outcome.usage))
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_masked(item) for item in value]
-    return masked(value, errors="replace") if isinstance(value, str) else value
 
 
 def _private(path: str, flags: int) -> int:

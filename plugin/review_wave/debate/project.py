@@ -72,12 +72,12 @@ class Project(NamedTuple):
 @contextmanager
 def _scratch() -> Iterator[Path]:
     """Lend a private folder. Whoever runs alone first removes those that killed rounds left."""
-    files.make_folder(parent := log_folder() / "frozen")
+    files.make_folder(folder := log_folder() / "frozen")
     with ExitStack() as cleanup:
-        cleanup.callback(os.close, lock := os.open(parent, os.O_RDONLY))
+        cleanup.callback(os.close, lock := os.open(folder, os.O_RDONLY))
         with suppress(OSError):
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            for left in parent.iterdir():
+            for left in folder.iterdir():
                 shutil.rmtree(left, ignore_errors=True)
         fcntl.flock(lock, fcntl.LOCK_SH)
-        yield Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=parent)))
+        yield Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=folder)))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from review_wave import files, hosts, records
 from review_wave.config import user_config
-from review_wave.debate.answer import feedback, output_schema, read_answer
+from review_wave.debate.answer import feedback, read_answer
 from review_wave.debate.documents import PLAN_BYTES, current_digest, read_plan, read_sidecar
 from review_wave.debate.log import Log
 from review_wave.debate.project import Project
@@ -17,7 +17,7 @@ from review_wave.git.trees import Trees
 from review_wave.hosts.base import Batch, Budget, Task
 from review_wave.plan.choice import Chooser
 from review_wave.processes import Interruption
-from review_wave.records.debate import Round
+from review_wave.records.debate import PlanAnswer, Round
 from review_wave.records.settings import ModelChoice
 from review_wave.secrets import masked
 from review_wave.text import one_line
@@ -44,7 +44,7 @@ class Options(records.Record):
     timeout: int
 
 
-class Review:
+class PlanReview:
     """One round. After `run` has returned or raised, the public attributes say how far it got."""
 
     def __init__(
@@ -136,7 +136,7 @@ class Review:
         return Task(
             name="plan-reviewer",
             context="",
-            schema=output_schema(),
+            schema=records.strict_schema(PlanAnswer),
             model=model.slug,
             effort=effort,
             window=window,
@@ -193,7 +193,7 @@ class Review:
             findings=tuple(finding.title for finding in answer.findings),
             model=outcome.task.model,
             session=self.session,
-            tokens=outcome.usage.input_tokens + outcome.usage.output_tokens,
+            tokens=outcome.usage.total,
         )
 
 

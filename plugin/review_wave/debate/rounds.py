@@ -1,16 +1,15 @@
 """A debate on disk: the user's allowance, the rounds held so far, and the plan's sidecars."""
 
-import fcntl
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from review_wave import files, limits, records
 from review_wave.debate.documents import Sidecars, current_digest, read_plan, read_sidecar
 from review_wave.debate.log import log_folder, new_log_id
 from review_wave.debate.project import Project
-from review_wave.debate.review import Options, Review
+from review_wave.debate.review import Options, PlanReview
 from review_wave.debate.status import status_of
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
@@ -84,7 +83,7 @@ def hold_round(plan: Path, say: Callable[[str], None]) -> tuple[Debate, str]:
             log_id=debate.log_id,
             timeout=debate.timeout,
         )
-        review = Review(options, say, interruption)
+        review = PlanReview(options, say, interruption)
         # Charged first and refunded after, so that being killed cannot make a call free.
         _save(plan, charged := debate.replace(retries=debate.retries - 1))
         try:
@@ -128,14 +127,6 @@ def _remove(*paths: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-@contextmanager
-def _locked(plan: Path) -> Iterator[None]:
-    path = _record(plan).with_suffix(".lock")
-    files.make_folder(path.parent)
-    with open(path, "ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            message = f"A round on {plan} is running."
-            raise Stopped("debate-busy", message, "Wait for it to end.") from None
-        yield
+def _locked(plan: Path) -> AbstractContextManager[None]:
+    busy = Stopped("debate-busy", f"A round on {plan} is running.", "Wait for it to end.")
+    return files.locked(_record(plan).with_suffix(".lock"), busy)

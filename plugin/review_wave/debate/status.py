@@ -11,13 +11,13 @@ from review_wave.debate.project import Project
 from review_wave.records.debate import Debate, Round
 from review_wave.text import count, one_line
 
-Status = Literal["open", "approved", "void", "stalled", "out-of-rounds", "out-of-retries"]
+DebateStatus = Literal["open", "approved", "void", "stalled", "out-of-rounds", "out-of-retries"]
 
 _MORE = "`review-wave debate start` allows more rounds."
 _ROW = "{:>5}  {:12}  {:13}  {:>8}  {:>10}  {}"
 
 
-def status_of(plan: Path, debate: Debate) -> Status:
+def status_of(plan: Path, debate: Debate) -> DebateStatus:
     last = debate.rounds[-1] if debate.rounds else None
     if last and last.verdict == "APPROVED":
         return "approved" if last.plan_sha256 == current_digest(plan) else "void"
@@ -28,7 +28,7 @@ def status_of(plan: Path, debate: Debate) -> Status:
     return "open" if debate.retries else "out-of-retries"
 
 
-def summary(plan: Path, debate: Debate, status: Status) -> str:
+def summary(plan: Path, debate: Debate, status: DebateStatus) -> str:
     sidecars = Sidecars.of(plan)
     lines = [f"Plan: {plan}", *_table(debate), f"Status: {status}. {_reason(debate, status)}"]
     if status == "open" and not debate.rounds:
@@ -54,7 +54,7 @@ def _table(debate: Debate) -> list[str]:
     return ["", *(_ROW.format(*row).rstrip() for row in (heading, *rows, total)), ""]
 
 
-def _reason(debate: Debate, status: Status) -> str:
+def _reason(debate: Debate, status: DebateStatus) -> str:
     match status:
         case "open":
             left = count(debate.max_rounds - len(debate.rounds), "paid round")

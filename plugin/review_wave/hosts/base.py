@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records import Record
-from review_wave.records.evidence import Controls, EvidenceNode, Route, ToolCall, Usage
+from review_wave.records.evidence import Controls, EvidenceNode, HostRoute, ToolCall, Usage
 from review_wave.records.plan import Node
 
 USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
@@ -17,6 +17,8 @@ TOOL_ANSWER_BYTES = 100_000
 # Each call resends the conversation, so a model that ignores this many refusals is cut off.
 REFUSALS = 15
 INSTRUCTIONS = "You are a reviewer. Nobody can reply to you, so finish in this turn."
+
+Frame = dict[str, Any]  # One JSON message to or from a host.
 
 
 class Model(NamedTuple):
@@ -133,7 +135,7 @@ class Host(Protocol):
     """A program that runs models. Making one starts nothing, and threads may share it."""
 
     # How evidence names this host.
-    route: Route
+    route: HostRoute
     # What a report must say about the controls of this host.
     caveat: str
 

@@ -12,7 +12,7 @@ from review_wave.records.settings import CardHeader
 from review_wave.resources import resource
 
 
-class Card(NamedTuple):
+class RoleCard(NamedTuple):
     role: str
     data: bytes
     sha256: str
@@ -35,13 +35,13 @@ def installed_roles() -> list[str]:
 
 
 @cache
-def installed_card(role: str) -> Card:
+def installed_card(role: str) -> RoleCard:
     if role not in (known := installed_roles()):
         raise BadInput("role-unknown", f"There is no role {role!r} (roles: {', '.join(known)}).")
     return parse_card(role, files.read(resource("roles", role, "ROLE.md"), limits.METADATA))
 
 
-def project_card(role: str, path: str, data: bytes | None) -> Card:
+def project_card(role: str, path: str, data: bytes | None) -> RoleCard:
     if data is None:
         message = f"cards.{role}.card: the base revision has no file {path!r}."
         raise BadInput("role-card-invalid", message, "Commit the card before it is used.")
@@ -49,7 +49,7 @@ def project_card(role: str, path: str, data: bytes | None) -> Card:
 
 
 @cache
-def parse_card(role: str, data: bytes) -> Card:
+def parse_card(role: str, data: bytes) -> RoleCard:
     measured = measure(data)
     front = re.match(rb"(?:\xef\xbb\xbf)?\+\+\+[ \t\r]*\n(.*?\n)\+\+\+", data, re.DOTALL)
     if not front or not measured.valid_utf8 or measured.size > limits.METADATA:
@@ -59,4 +59,4 @@ def parse_card(role: str, data: bytes) -> Card:
             "and open with TOML between `+++` lines.",
         )
     header = from_toml(CardHeader, front[1], f"The card of {role}")
-    return Card(role, data, measured.sha256, header)
+    return RoleCard(role, data, measured.sha256, header)

@@ -94,7 +94,7 @@ def checker_context(
 
 
 def checker_schema(findings: Sequence[Finding], others: Sequence[Finding]) -> dict[str, Any]:
-    schema = records.strict(records.schema(CheckAnswer))
+    schema = records.strict_schema(CheckAnswer)
     fields = schema["properties"]["checks"]["items"]["properties"]
     fields["finding"]["enum"] = [finding.id for finding in findings]
     fields["same_as"]["anyOf"][0]["enum"] = [f.id for f in (*findings, *others[:_OTHERS_LISTED])]

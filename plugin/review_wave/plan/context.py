@@ -11,7 +11,7 @@ from review_wave.digest import measure, sha256
 from review_wave.errors import BadInput
 from review_wave.git.repository import folders_above
 from review_wave.plan import capacity
-from review_wave.plan.cards import Card
+from review_wave.plan.cards import RoleCard
 from review_wave.prose import decode_prose
 from review_wave.records.review import Finding
 from review_wave.records.run import MaskedSecret
@@ -119,7 +119,7 @@ def write_brief(
     return Brief(rules, tuple(shared), digest, tuple(found))
 
 
-def task(card: Card, source_sha256: str, diff_sha256: str, look_bytes: int) -> list[bytes]:
+def task(card: RoleCard, source_sha256: str, diff_sha256: str, look_bytes: int) -> list[bytes]:
     """How a context opens. The digests are spelled out for a subagent, which gets no schema."""
     look = _LOOK.format(calls=capacity.TOOL_CALLS, kilobytes=look_bytes // 1000)
     contract = _contract().format(source=source_sha256, diff=diff_sha256, look=look)

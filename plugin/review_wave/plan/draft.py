@@ -16,7 +16,7 @@ from review_wave.errors import BadInput
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
-from review_wave.plan.cards import Card
+from review_wave.plan.cards import RoleCard
 from review_wave.plan.context import Brief
 from review_wave.plan.grouping import group
 from review_wave.plan.roster import Roster
@@ -48,7 +48,7 @@ class Recap(NamedTuple):
 
 
 class DraftReviewer(NamedTuple):
-    card: Card
+    card: RoleCard
     reason: str
     model: Model | None
     effort: Effort

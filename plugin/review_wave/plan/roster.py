@@ -7,7 +7,7 @@ from review_wave import limits
 from review_wave.change.skips import matcher
 from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
-from review_wave.plan.cards import Card, installed_card, project_card
+from review_wave.plan.cards import RoleCard, installed_card, project_card
 from review_wave.plan.choice import Choice, Chooser
 from review_wave.plan.routing import RoleRequest
 from review_wave.records.settings import ProjectConfig
@@ -16,16 +16,16 @@ from review_wave.records.settings import ProjectConfig
 class Roster(NamedTuple):
     requested: RoleRequest
     advisors: tuple[str, ...]
-    project_cards: Mapping[str, Card]
+    project_cards: Mapping[str, RoleCard]
     # For each of the project's roles, the changed paths that call for it.
     claims: Mapping[str, frozenset[str]]
     # One for each host. There is none when no host can be asked.
     choosers: Sequence[Chooser]
 
-    def card(self, role: str) -> Card:
+    def card(self, role: str) -> RoleCard:
         return self.project_cards.get(role) or installed_card(role)
 
-    def choice(self, card: Card) -> Choice | None:
+    def choice(self, card: RoleCard) -> Choice | None:
         """Give a card's model on the first host."""
         if card.is_advisor or not self.choosers:
             return None

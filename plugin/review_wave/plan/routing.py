@@ -10,7 +10,7 @@ from review_wave.change.kinds import Kind, kind_of
 from review_wave.records.fields import Risk
 from review_wave.text import count
 
-Files = Sequence[ChangedFile]
+ChangedFiles = Sequence[ChangedFile]
 
 TRIVIAL_LINES = 4
 REWORKED_LINES = 20
@@ -55,18 +55,18 @@ class Routing(NamedTuple):
     roles: dict[str, str]
     left_out: tuple[str, ...]
     # The files of each role that is not sent them all.
-    fields: Mapping[str, Files]
+    fields: Mapping[str, ChangedFiles]
 
 
 class _Field(NamedTuple):
     what: str
-    files: Files
+    files: ChangedFiles
     # How many changed lines make work for a specialist. None: only broad or high risk does.
     least: int | None
 
 
 def route(
-    changed: Files,
+    changed: ChangedFiles,
     requested: RoleRequest,
     claims: Mapping[str, frozenset[str]],
     earlier: Mapping[str, str] | None = None,
@@ -106,7 +106,7 @@ def route(
     return Routing(risk, risk_reason, roles, left_out, narrowed)
 
 
-def in_waves(changed: Files, routing: Routing) -> Iterator[tuple[Files, Routing]]:
+def in_waves(changed: ChangedFiles, routing: Routing) -> Iterator[tuple[ChangedFiles, Routing]]:
     """Share the roles among as many waves as they need. A further one has only its roles' files."""
     every = list(routing.roles.items())
     for start in range(0, len(every), limits.REVIEWERS):
@@ -117,7 +117,7 @@ def in_waves(changed: Files, routing: Routing) -> Iterator[tuple[Files, Routing]
         yield files, routing._replace(roles=roles, fields=fields)
 
 
-def _generalist(changed: Files) -> tuple[str, str]:
+def _generalist(changed: ChangedFiles) -> tuple[str, str]:
     """The role that reads the whole change, and why."""
     if code := _of_kind(changed, "code") or _of_kind(changed, "test", "data"):
         return "sw-engineer", _because("source", code)
@@ -125,7 +125,7 @@ def _generalist(changed: Files) -> tuple[str, str]:
     return _WITHOUT_CODE[kind], _because(kind, _of_kind(changed, kind))
 
 
-def _fields(changed: Files, claims: Mapping[str, frozenset[str]]) -> dict[str, _Field]:
+def _fields(changed: ChangedFiles, claims: Mapping[str, frozenset[str]]) -> dict[str, _Field]:
     code = _of_kind(changed, "code")
     stored = _about(code, _DATA) + _named(code, _DATA_FORMATS) + _adding(code, _DATA_WORDS)
     public = _of_kind(changed, "packaging") + _named(code, _PUBLIC_API)
@@ -144,7 +144,7 @@ def _fields(changed: Files, claims: Mapping[str, frozenset[str]]) -> dict[str, _
     return projects | {role: field for role, field in installed.items() if role not in projects}
 
 
-def _risk(changed: Files) -> tuple[Risk, str]:
+def _risk(changed: ChangedFiles) -> tuple[Risk, str]:
     code, lines = _of_kind(changed, "code"), _lines(changed)
     extent = f"{count(lines, 'changed line')} in {count(len(changed), 'file')}"
     if risky := _adding(code, _RISKY_WORDS):
@@ -161,19 +161,19 @@ def _risk(changed: Files) -> tuple[Risk, str]:
     return "trivial" if lines <= TRIVIAL_LINES and len(changed) == 1 else "local", extent
 
 
-def _lines(files: Files) -> int:
+def _lines(files: ChangedFiles) -> int:
     return sum(file.added + file.removed for file in files)
 
 
-def _of_kind(files: Files, *kinds: Kind) -> list[ChangedFile]:
+def _of_kind(files: ChangedFiles, *kinds: Kind) -> list[ChangedFile]:
     return [file for file in files if kind_of(file.path) in kinds]
 
 
-def _named(files: Files, pattern: str) -> list[ChangedFile]:
+def _named(files: ChangedFiles, pattern: str) -> list[ChangedFile]:
     return [file for file in files if re.search(pattern, file.path.lower())]
 
 
-def _about(files: Files, topic: str) -> list[ChangedFile]:
+def _about(files: ChangedFiles, topic: str) -> list[ChangedFile]:
     def words(path: str) -> list[str]:
         return re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", " ".join(path.split("/")[-2:]))
 
@@ -181,11 +181,11 @@ def _about(files: Files, topic: str) -> list[ChangedFile]:
     return [file for file in files if not wanted.isdisjoint(map(str.lower, words(file.path)))]
 
 
-def _adding(files: Files, words: tuple[str, ...]) -> list[ChangedFile]:
+def _adding(files: ChangedFiles, words: tuple[str, ...]) -> list[ChangedFile]:
     pattern = rf"(?m)^\+.*(?:{'|'.join(map(re.escape, words))})".encode()
     return [file for file in files if re.search(pattern, file.patch.lower())]
 
 
-def _because(what: str, matching: Files) -> str:
+def _because(what: str, matching: ChangedFiles) -> str:
     more = f" and {len(matching) - 1:,} more" if len(matching) > 1 else ""
     return f"{what} in {matching[0].path}{more}"

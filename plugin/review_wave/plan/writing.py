@@ -63,7 +63,7 @@ def write_wave(
         files=draft.paths,
         risk=draft.routing.risk,
         risk_reason=draft.routing.risk_reason,
-        seats=tuple(planned),
+        reviewers=tuple(planned),
         left_out=draft.routing.left_out,
         source_path=SOURCE,
         source_sha256=source_sha256,

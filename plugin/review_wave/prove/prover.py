@@ -99,7 +99,7 @@ class Prover:
         return Tool(
             name="run",
             description="Run a script on a fresh copy of the new or the old code.",
-            schema=records.strict(records.schema(ScriptCall)),
+            schema=records.strict_schema(ScriptCall),
             max_calls=left,
             answer=answer,
         )

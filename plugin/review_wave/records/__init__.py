@@ -113,17 +113,21 @@ def schema(kind: type[Record]) -> dict[str, Any]:
     return whole
 
 
-def strict(node: dict[str, Any]) -> dict[str, Any]:
-    """Reduce a schema to the subset that a model's structured output accepts."""
+def strict_schema(kind: type[Record]) -> dict[str, Any]:
+    """Derive a record's schema, in the subset that a model's structured output accepts."""
+    return _strict(schema(kind))
+
+
+def _strict(node: dict[str, Any]) -> dict[str, Any]:
     kept = {key: value for key, value in node.items() if key in _STRICT_KEYWORDS}
     if "enum" in kept:
         kept["type"] = "integer" if isinstance(kept["enum"][0], int) else "string"
     if "anyOf" in kept:
-        kept["anyOf"] = [strict(choice) for choice in kept["anyOf"]]
+        kept["anyOf"] = [_strict(choice) for choice in kept["anyOf"]]
     if "items" in kept:
-        kept["items"] = strict(kept["items"])
+        kept["items"] = _strict(kept["items"])
     if "properties" in kept:
-        kept["properties"] = {name: strict(inner) for name, inner in kept["properties"].items()}
+        kept["properties"] = {name: _strict(inner) for name, inner in kept["properties"].items()}
         kept["required"] = list(kept["properties"])
     return kept
 

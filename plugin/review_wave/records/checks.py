@@ -3,12 +3,12 @@
 from review_wave.records import Exchanged, Record
 from review_wave.records.evidence import Controls, Usage
 from review_wave.records.fields import Side
-from review_wave.records.review import Check, Outcome, Proof
+from review_wave.records.review import Check, CheckOutcome, Proof
 
 
 class RawCheck(Record):
     finding: str
-    outcome: Outcome
+    outcome: CheckOutcome
     same_as: str | None
     citation: str
     why: str

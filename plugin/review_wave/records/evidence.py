@@ -1,4 +1,4 @@
-"""What the parent observed during one wave, and the manifest that binds it to a review."""
+"""What was observed during one wave, and the manifest that binds it to a review."""
 
 from typing import Annotated, Any, Literal
 
@@ -9,13 +9,17 @@ from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 # These would claim the lineage of a native subagent, which a Codex reviewer does not have.
 NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
-Route = Literal["app-server", "claude-code"]
+HostRoute = Literal["app-server", "claude-code"]
 
 
 class Usage(Record):
     input_tokens: int = 0
     cached_input_tokens: int = 0
     output_tokens: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
@@ -25,13 +29,13 @@ class Usage(Record):
         )
 
 
-class Sandbox(Record, forbid_unknown_fields=False):
+class SandboxPolicy(Record, forbid_unknown_fields=False):
     type: str
     networkAccess: bool  # noqa: N815 (Codex's own spelling)
 
 
 class Controls(Record, forbid_unknown_fields=False):
-    sandbox: Sandbox
+    sandbox: SandboxPolicy
     approval_policy: str
     model: str
     reasoning_effort: str
@@ -98,10 +102,10 @@ class Dispatch(Record, forbid_unknown_fields=False):
 
 
 class Evidence(Exchanged, forbid_unknown_fields=False):
-    """The parent's observations of one attempt at a wave."""
+    """What was observed in one attempt at a wave."""
 
     schema_version: Literal[1]
-    route: Route
+    route: HostRoute
     plan_sha256: Sha256
     consumer_id: Text
     review_run_id: Text

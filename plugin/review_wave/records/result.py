@@ -83,6 +83,9 @@ class Result(Record):
     # When the last attempt at a wave began. Runs may be paid for in any order.
     attempted_at_ms: int | None = None
 
+    def findings_by_id(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.findings}
+
 
 class Step(Record):
     """Something to do next, with the commands to type for it."""

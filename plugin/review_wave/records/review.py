@@ -17,7 +17,7 @@ from review_wave.records.fields import (
 )
 
 Route = Literal["app-server", "claude-code", "subagent", "parent"]
-Outcome = Literal["upheld", "refuted", "unsure"]
+CheckOutcome = Literal["upheld", "refuted", "unsure"]
 CitationState = Literal["exact", "moved", "unverified"]
 
 
@@ -76,7 +76,7 @@ class Decision(Record):
 class Check(Record):
     """What a fresh checker said of a finding. Only a refutation that counts is "refuted"."""
 
-    outcome: Outcome
+    outcome: CheckOutcome
     why: str
     citation: str
     host: str

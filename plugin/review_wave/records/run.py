@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from review_wave.records import Record
 from review_wave.records.answer import RawFinding
 from review_wave.records.fields import Positive, Risk, RoleId, Sha256, Text, Tier
@@ -54,7 +56,7 @@ class FileVersion(Record):
 
 
 class PlannedReviewer(Record):
-    """A planned reviewer. Without a model, only a Claude subagent or the parent can fill it."""
+    """A planned reviewer. Without a model, only a subagent or the calling agent can answer."""
 
     role: RoleId
     reason: str
@@ -74,7 +76,7 @@ class Wave(Record):
     files: tuple[str, ...]
     risk: Risk
     risk_reason: str
-    seats: tuple[PlannedReviewer, ...]
+    reviewers: tuple[PlannedReviewer, ...] = field(name="seats")
     # Roles that the change called for and that did not fit.
     left_out: tuple[str, ...]
     source_path: str
@@ -187,6 +189,15 @@ class Run(Record):
         return self.earlier.carried if self.earlier else ()
 
     @property
+    def inherited(self) -> tuple[Finding, ...]:
+        """The findings of earlier runs that this one takes over."""
+        return self.earlier.findings if self.earlier else ()
+
+    @property
+    def reviewers(self) -> list[PlannedReviewer]:
+        return [reviewer for wave in self.waves for reviewer in wave.reviewers]
+
+    @property
     def only_proves(self) -> bool:
         """Whether an earlier review is reused whole, and its findings have yet to be proved."""
         return self.prove and not self.waves
@@ -199,7 +210,7 @@ class Addition(Record):
 
 
 class Decisions(Record):
-    """The parent's own part of a review. Reviewers' output is never edited."""
+    """What a person or the calling agent adds to a review. Reviewers' output is never edited."""
 
     primary_review: Text | None = None
     additions: tuple[Addition, ...] = ()
@@ -221,6 +232,6 @@ class Gate(Record):
 
 
 class Gates(Record):
-    """The project's own checks, as the parent ran them."""
+    """The project's own checks, as they were run."""
 
     gates: tuple[Gate, ...]

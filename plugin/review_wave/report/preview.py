@@ -14,8 +14,7 @@ BYTES_PER_TOKEN = 4
 
 def outline(report: Report, brief: bool) -> Outline:
     run = report.run
-    planned = [reviewer for wave in run.waves for reviewer in wave.seats]
-    paid = [reviewer for reviewer in planned if reviewer.model]
+    paid = [reviewer for reviewer in run.reviewers if reviewer.model]
     headline, tone = wording.headline(report)
     summary = [f"Target: {wording.target(report.result)}", *history(run)]
     if total := sum(reviewer.context_bytes for reviewer in paid):
@@ -38,7 +37,7 @@ def outline(report: Report, brief: bool) -> Outline:
         _proving(run),
         Section("Rules and configuration", f"{', '.join(run.loaded) or 'none were found'}."),
         _gates(run),
-        Section("If you run it", items=[Item("", t) for t in _terms(run, planned)], weight=9),
+        Section("If you run it", items=[Item("", t) for t in _terms(run)], weight=9),
         Section("Run", run.id),
     )
     pointer = Item(f"{report.run_dir}/run.json", "Full record:")
@@ -105,7 +104,7 @@ def _wave(wave: Wave, report: Report) -> Iterator[Item]:
     name = wording.wave(wave.number, report).capitalize()
     about = f"{name}, {count(len(wave.files), 'file')}, " if name else ""
     yield Item("", f"{about}{wave.risk} risk".capitalize() + f": {wave.risk_reason}")
-    for reviewer in wave.seats:
+    for reviewer in wave.reviewers:
         yield Item(reviewer.role, f"{reviewer.reason}; {_model(reviewer)}")
     if wave.left_out:
         yield Item("", f"Called for but left out: {', '.join(wave.left_out)}")
@@ -160,8 +159,8 @@ def _gates(run: Run) -> Section:
     return Section("Gates", lead, items, weight=4)
 
 
-def _terms(run: Run, planned: list[PlannedReviewer]) -> Iterator[str]:
-    hosts = [reviewer.host for reviewer in planned if reviewer.model]
+def _terms(run: Run) -> Iterator[str]:
+    hosts = [reviewer.host for reviewer in run.reviewers if reviewer.model]
     if hosts or run.only_proves:
         names = wording.listing(
             [wording.host(h) for h in (*hosts, *(c.host for c in run.checkers))]
@@ -179,5 +178,5 @@ def _terms(run: Run, planned: list[PlannedReviewer]) -> Iterator[str]:
             '--yes approves that only with `--host claude`, or `host = "claude"` in your '
             "configuration."
         )
-    if len(hosts) < len(planned):
+    if len(hosts) < len(run.reviewers):
         yield "A reviewer without a model needs a Claude subagent, or the calling agent."

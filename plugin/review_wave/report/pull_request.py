@@ -67,7 +67,7 @@ class Marker(NamedTuple):
         return f"<!-- review-wave {fields} claims={packed} -->"
 
 
-class Draft(NamedTuple):
+class PostDraft(NamedTuple):
     review: Review
     in_body: int
     left_over: int
@@ -114,7 +114,7 @@ def place(finding: Finding) -> Place | None:
     return None
 
 
-def draft(report: Report, earlier: Sequence[Marker], in_diff: Mapping[Place, str]) -> Draft:
+def draft(report: Report, earlier: Sequence[Marker], in_diff: Mapping[Place, str]) -> PostDraft:
     """The most severe findings go first, to a line if they can, otherwise to the body.
 
     The report must have been through `for_posting`.
@@ -144,7 +144,7 @@ def draft(report: Report, earlier: Sequence[Marker], in_diff: Mapping[Place, str
     blocks += ["<details><summary>Reviewers and coverage</summary>", _closing(report, whole)]
     body = "\n\n".join([*blocks, "</details>"])
     review = Review(result.pull_request.head_sha, body, tuple(comments))
-    return Draft(review, len(in_body), left_over)
+    return PostDraft(review, len(in_body), left_over)
 
 
 def _opening(

@@ -10,7 +10,7 @@ from review_wave.records.run import Gate
 from review_wave.result.checks import apply_checks
 from review_wave.result.claims import Raised, parse_claim, secret_findings, with_claims
 from review_wave.result.completeness import coverage_of, gaps_of, limits_of, unrecorded
-from review_wave.result.findings import Source, apply_decisions, ranked, reconcile
+from review_wave.result.findings import Author, apply_decisions, ranked, reconcile
 from review_wave.result.proofs import with_rerun
 from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun
@@ -82,14 +82,14 @@ def _reconcile(
     counted, others = [], []
     for wave, (reviewer, found) in heard:
         name = f"{reviewer.role} {reviewer.wave} {reviewer.route} {reviewer.host}"
-        source = Source(name, parsed(reviewer.role, found, reviewer.host), wave.assigned)
-        counted.append(source if reviewer.state == "accepted" else Source(name, ()))
-        others.append(Source(name, () if reviewer.state == "accepted" else source.raised))
+        author = Author(name, parsed(reviewer.role, found, reviewer.host), wave.assigned)
+        counted.append(author if reviewer.state == "accepted" else Author(name, ()))
+        others.append(Author(name, () if reviewer.state == "accepted" else author.raised))
     for added in stored.decisions.additions:
         name = f"{added.role} ({added.by})"
-        counted.append(Source(name, parsed(name, [added.finding])))
+        counted.append(Author(name, parsed(name, [added.finding])))
 
-    inherited = [with_claims(f) for f in (run.earlier.findings if run.earlier else ())]
+    inherited = [with_claims(f) for f in run.inherited]
     merged, ids = reconcile(counted, inherited, stored.last.findings if stored.last else ())
     merged = tuple(with_rerun(finding, stored.reruns.proofs, run) for finding in merged)
     not_accepted, other_ids = reconcile(others)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from review_wave.records.checks import Checked, RawCheck
 from review_wave.records.fields import TIERS, Tier
 from review_wave.records.result import Result
-from review_wave.records.review import Citation, Finding, Outcome
+from review_wave.records.review import CheckOutcome, Citation, Finding
 from review_wave.records.run import Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.findings import joined
@@ -18,7 +18,7 @@ def unchecked(run: Run, result: Result, fail_on: Tier | None) -> list[Finding]:
 
     With --prove, a check that came without a script is not enough.
     """
-    by_id = {finding.id: finding for finding in result.findings}
+    by_id = result.findings_by_id()
     ids = {finding.id for finding in failing(result.findings, fail_on)}
     ids |= {id_ for r in failing_ratings(result.reviewers, fail_on) for id_ in rated_on(r, by_id)}
     return [
@@ -29,7 +29,7 @@ def unchecked(run: Run, result: Result, fail_on: Tier | None) -> list[Finding]:
     ]
 
 
-def outcome_of(raw: RawCheck, finding: Finding, cited: Citation) -> tuple[Outcome, str]:
+def outcome_of(raw: RawCheck, finding: Finding, cited: Citation) -> tuple[CheckOutcome, str]:
     """Give a check's outcome and reason. A refutation that does not count is only a doubt."""
     objections = {
         "the line that it cites is not in the code": cited.state == "unverified",

@@ -109,4 +109,4 @@ def _answered(wave: Wave, accepted: Sequence[Reviewer]) -> list[Reviewer]:
 
 def _missing(wave: Wave, accepted: Sequence[Reviewer]) -> list[str]:
     filled = {reviewer.role for reviewer in _answered(wave, accepted)}
-    return [seat.role for seat in wave.seats if seat.role not in filled]
+    return [planned.role for planned in wave.reviewers if planned.role not in filled]

@@ -8,7 +8,6 @@ A claim goes to the first of these that takes it:
 4. a new finding, shared with the other claims that describe the same defect.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,7 +16,7 @@ from review_wave.errors import BadInput
 from review_wave.records.fields import DISPOSITIONS, TIERS, Tier
 from review_wave.records.review import Claim, Decision, Finding
 from review_wave.result.claims import SCREEN, Raised
-from review_wave.result.merge import is_same_defect, same_defects
+from review_wave.result.merge import is_same_defect, plain_signature, same_defects
 from review_wave.result.verdict import reaches
 
 _NEARBY_LINES = 20
@@ -26,7 +25,7 @@ _EARLIER_CLAIMS = 6
 _EARLIER_STRINGS = 30
 
 
-class Source(NamedTuple):
+class Author(NamedTuple):
     """One author's claims, and the ids of the earlier findings that it may answer."""
 
     name: str
@@ -36,25 +35,25 @@ class Source(NamedTuple):
 
 class Reconciled(NamedTuple):
     findings: tuple[Finding, ...]
-    # For each source, the ids of the findings that it raised or answered.
+    # For each author, the ids of the findings that it raised or answered.
     ids: list[tuple[str, ...]]
 
 
 def reconcile(
-    sources: Sequence[Source], inherited: Sequence[Finding] = (), last: Sequence[Finding] = ()
+    authors: Sequence[Author], inherited: Sequence[Finding] = (), last: Sequence[Finding] = ()
 ) -> Reconciled:
     earlier = {finding.id: finding for finding in inherited}
-    slots = [(source, raised) for source in sources for raised in source.raised]
+    slots = [(author, raised) for author in authors for raised in author.raised]
     homes = _filed_before([raised for _, raised in slots], last)
     start = 0
-    for source in sources:
-        own = range(start, start := start + len(source.raised))
-        homes |= _answers(source, {n: slots[n][1] for n in own}, homes, earlier)
+    for author in authors:
+        own = range(start, start := start + len(author.raised))
+        homes |= _answers(author, {n: slots[n][1] for n in own}, homes, earlier)
     homes |= _new_homes(slots, homes, earlier)
     members: defaultdict[str, list[Raised]] = defaultdict(list)
     for number, (_, raised) in enumerate(slots):
         members[homes[number]].append(raised)
-    asked = {id_ for source in sources for id_ in source.assigned}
+    asked = {id_ for author in authors for id_ in author.assigned}
     findings = [_merged(id_, claims, earlier.get(id_)) for id_, claims in members.items()]
     findings += [
         finding.replace(unanswered=True) if id_ in asked else finding
@@ -62,7 +61,7 @@ def reconcile(
         if id_ not in members
     ]
     filed = iter(homes[number] for number in range(len(slots)))
-    ids = [tuple(dict.fromkeys(next(filed) for _ in source.raised)) for source in sources]
+    ids = [tuple(dict.fromkeys(next(filed) for _ in author.raised)) for author in authors]
     return Reconciled(ranked(findings), ids)
 
 
@@ -146,9 +145,9 @@ def _filed_before(claims: Sequence[Raised], last: Sequence[Finding]) -> dict[int
 
 
 def _answers(
-    source: Source, own: dict[int, Raised], homes: dict[int, str], earlier: dict[str, Finding]
+    author: Author, own: dict[int, Raised], homes: dict[int, str], earlier: dict[str, Finding]
 ) -> dict[int, str]:
-    """Match one source's claims to earlier findings, the closest pair first, one to one."""
+    """Match one author's claims to earlier findings, the closest pair first, one to one."""
     by_path = defaultdict(list)
     for finding in earlier.values():
         if SCREEN not in finding.roles:
@@ -157,7 +156,7 @@ def _answers(
     pairs = []
     for number, (claim, _, _) in own.items():
         for finding in by_path[claim.path] if number not in homes else ():
-            is_answer = finding.id in source.assigned and _is_answer(claim, finding)
+            is_answer = finding.id in author.assigned and _is_answer(claim, finding)
             if is_answer or _is_repeat(claim, finding):
                 distance = abs((claim.line or 0) - (finding.line or 0))
                 pairs.append((not is_answer, distance, finding.id, claim.id, number))
@@ -173,7 +172,7 @@ def _is_answer(claim: Claim, finding: Finding) -> bool:
     """In the finding's file, the same name is enough unless its own line is still elsewhere."""
     is_elsewhere = abs((claim.line or 0) - (finding.line or 0)) > _NEARBY_LINES
     is_another = claim.disposition == "open" and is_elsewhere and finding.line_was_added
-    return _name(claim.signature) == _name(finding.signature) and not is_another
+    return plain_signature(claim.signature) == plain_signature(finding.signature) and not is_another
 
 
 def _is_repeat(claim: Claim, finding: Finding) -> bool:
@@ -188,7 +187,7 @@ def _is_repeat(claim: Claim, finding: Finding) -> bool:
 
 
 def _new_homes(
-    slots: Sequence[tuple[Source, Raised]], homes: dict[int, str], earlier: dict[str, Finding]
+    slots: Sequence[tuple[Author, Raised]], homes: dict[int, str], earlier: dict[str, Finding]
 ) -> dict[int, str]:
     """Group the claims that are left, among themselves and with this run's own filed ones."""
     if len(homes) == len(slots):
@@ -258,7 +257,3 @@ def _prominence(raised: Raised) -> tuple[int, int, bool, bool, str]:
 def _covers(rejected: Tier | None, tier: Tier) -> bool:
     """A rejection cannot swallow something graver than what was judged."""
     return rejected is None or reaches(rejected, tier)
-
-
-def _name(signature: str) -> str:
-    return re.sub(r"[\s_-]+", "-", signature.strip().casefold())

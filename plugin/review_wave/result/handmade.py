@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from review_wave import files, limits, records
+from review_wave import files, limits, records, store
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
 from review_wave.git.diff import new_names
@@ -14,7 +14,6 @@ from review_wave.plan.writing import PLAN
 from review_wave.records.evidence import Evidence, SpecialistManifest
 from review_wave.records.run import FileVersion, Omission, PlannedReviewer, Run, Subject, Wave
 from review_wave.result.manifest import MANIFEST, named_path
-from review_wave.wave.recurrence import EVIDENCE
 
 _BY_HAND = "planned by hand"
 
@@ -30,7 +29,7 @@ def run_of_wave(folder: Path) -> Run:
         Omission(path=r.path, reason="a binary file") for r in listed if r.kind == "binary"
     )
     skipped += tuple(_only_in_diff(frozen.diff, [record.path for record in listed]))
-    seats = tuple(
+    reviewers = tuple(
         PlannedReviewer(
             role=node.role_id,
             reason=_BY_HAND,
@@ -49,7 +48,7 @@ def run_of_wave(folder: Path) -> Run:
         files=paths,
         risk="local",
         risk_reason=_BY_HAND,
-        seats=seats,
+        reviewers=reviewers,
         left_out=(),
         source_path=plan.source_path or "",
         source_sha256=plan.source_sha256 or "",
@@ -82,7 +81,7 @@ def run_of_wave(folder: Path) -> Run:
 
 def evidence_for(folder: Path, plan_sha256: str) -> list[Path]:
     """A folder made by hand may keep other plans' evidence, and other files of that name."""
-    return _holding(plan_sha256, folder.rglob(EVIDENCE))
+    return _holding(plan_sha256, folder.rglob(store.EVIDENCE))
 
 
 def _only_in_diff(diff: bytes, paths: list[str]) -> Iterator[Omission]:

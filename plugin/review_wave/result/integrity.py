@@ -95,7 +95,7 @@ def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
     heard = [opinion for wave in stored.waves for opinion in opinions(wave)]
     raws = [raw for reviewer, found in heard if reviewer.state == "accepted" for raw in found]
     raws += [addition.finding for addition in stored.decisions.additions]
-    inherited = stored.run.earlier.findings if stored.run.earlier else ()
+    inherited = stored.run.inherited
     index = index_evidence(result.findings)
     closed = {f.id for raw in raws if not raw.is_open for f in holders(raw.evidence, index)}
     decisions = [*stored.decisions.decisions, *(f.decision for f in inherited)]
@@ -109,7 +109,7 @@ def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
         is_decided = is_decided and finding.decision in decisions
         return finding.is_open or bool(is_decided) or finding.id in rejected
 
-    by_id = {finding.id: finding for finding in result.findings}
+    by_id = result.findings_by_id()
     screened = {f.path for f in result.findings if SCREEN in f.roles and is_open_or_rejected(f)}
     return (
         all(
@@ -131,9 +131,8 @@ def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
 
 def _keeps_to_proofs(result: Result, stored: StoredRun) -> bool:
     """Each script that is shown was run, and only a decision closes a finding whose one fails."""
-    run, by_id = stored.run, {finding.id: finding for finding in result.findings}
-    inherited = run.earlier.findings if run.earlier else ()
-    made = list(({f.id: f.proof for f in inherited} | stored.reruns.proofs).items())
+    run, by_id = stored.run, result.findings_by_id()
+    made = list(({f.id: f.proof for f in run.inherited} | stored.reruns.proofs).items())
     made += [(each.finding, each.proof) for done in stored.checker_runs for each in done.checked]
     known = [proof.replace(detail="") for _, proof in made if proof]
     failing = [by_id[id_] for id_, proof in made if id_ in by_id and fails_now(proof, run)]
@@ -144,7 +143,7 @@ def _keeps_to_proofs(result: Result, stored: StoredRun) -> bool:
 
 def _is_no_better_than_allowed(result: Result) -> bool:
     accepted = [reviewer for reviewer in result.reviewers if reviewer.state == "accepted"]
-    by_id = {finding.id: finding for finding in result.findings}
+    by_id = result.findings_by_id()
     if any(reviewer.lapsed and not lapse(reviewer, by_id) for reviewer in accepted):
         return False
     best = verdict_of(accepted, result.findings, result.gates, is_complete=True)

@@ -20,7 +20,7 @@ def manifest_for(wave: Wave, frozen: FrozenPlan, attempt: Attempt) -> Specialist
     def relative(path: Path) -> str:
         return path.relative_to(frozen.folder).as_posix()
 
-    reasons = {seat.role: seat.reason for seat in wave.seats}
+    reasons = {planned.role: planned.reason for planned in wave.reviewers}
     cards = {context.node.role_id: context.card for context in frozen.contexts}
     passes = tuple(
         Pass(

@@ -80,7 +80,7 @@ class _Profile:
 
     def __init__(self, claim: Claim) -> None:
         self.claim = claim
-        self.name = re.sub(r"[\s_-]+", "-", claim.signature.strip().casefold())
+        self.name = plain_signature(claim.signature)
         cited = citations.parse(claim.citation)
         self.code = citations.squeeze(cited[2]) if cited else ""
         self.code_words = _Bag(dict.fromkeys(_words(self.code), 1))
@@ -133,6 +133,10 @@ def is_same_defect(earlier: Claim, later: Claim) -> bool:
     if distance > _FEW_LINES and first.code_words.weights and first.code == second.code:
         return _likeness(first, second, 0) >= _ALIKE_FROM_AFAR
     return distance <= _NEARBY_LINES and _match(first, second, distance) >= _ALIKE_FROM_AFAR
+
+
+def plain_signature(signature: str) -> str:
+    return re.sub(r"[\s_-]+", "-", signature.strip().casefold())
 
 
 def _match(first: _Profile, second: _Profile, distance: float) -> float:

@@ -53,7 +53,7 @@ def to_rerun(run: Run) -> Iterator[tuple[str, Proof]]:
 
     A finding that a reviewer closed counts too, unless its script was seen to pass.
     """
-    for finding in run.earlier.findings if run.earlier else ():
+    for finding in run.inherited:
         if (proof := finding.proof) and proof.tree != run.target.new_tree:
             is_owed = proof.state == "reproduced" or (proof.is_rerun and finding.is_open)
             if is_owed and not was_rejected(finding):

@@ -1,4 +1,4 @@
-"""Who sat in each seat of a wave, by which route, and what they said. Pure."""
+"""Says who answered for each planned reviewer, by which route, and with what. Pure."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,42 +17,42 @@ class Opinion(NamedTuple):
 
 
 def opinions(stored: StoredWave) -> Iterator[Opinion]:
-    """Every answer of every attempt, and one line for a seat that nobody has filled."""
-    for seat in stored.wave.seats:
-        vacant = Reviewer(
-            role=seat.role,
+    """Give every answer of every attempt, and an empty one for a reviewer who has not run."""
+    for planned in stored.wave.reviewers:
+        blank = Reviewer(
+            role=planned.role,
             wave=stored.wave.number,
-            route=hosts.connect(seat.host).route if seat.model else "subagent",
+            route=hosts.connect(planned.host).route if planned.model else "subagent",
             state="not-run",
-            card_sha256=seat.card_sha256,
-            model=seat.model,
-            effort=seat.effort if seat.model else None,
+            card_sha256=planned.card_sha256,
+            model=planned.model,
+            effort=planned.effort if planned.model else None,
             rating=None,
             readiness=None,
             rationale=None,
-            host=seat.host if seat.model else None,
+            host=planned.host if planned.model else None,
         )
-        attempts = stored.attempts if seat.model else ()
+        attempts = stored.attempts if planned.model else ()
         for attempt in attempts:
-            yield _from_codex(vacant, attempt, attempt is stored.accepted)
-        for route, answer in stored.native.get(seat.role, ()):
-            native = vacant.replace(
+            yield _from_host(blank, attempt, attempt is stored.accepted)
+        for route, answer in stored.native.get(planned.role, ()):
+            native = blank.replace(
                 route=route, state="accepted", model=None, effort=None, host=None
             )
             yield _opinion(native, answer)
-        if not attempts and seat.role not in stored.native:
-            yield Opinion(vacant)
+        if not attempts and planned.role not in stored.native:
+            yield Opinion(blank)
 
 
-def _from_codex(vacant: Reviewer, attempt: Attempt, is_accepted: bool) -> Opinion:
-    node = next(node for node in attempt.evidence.nodes if node.role_id == vacant.role)
-    calls = attempt.logs[vacant.role].calls if vacant.role in attempt.logs else ()
-    reviewer = vacant.replace(
+def _from_host(blank: Reviewer, attempt: Attempt, is_accepted: bool) -> Opinion:
+    node = next(node for node in attempt.evidence.nodes if node.role_id == blank.role)
+    calls = attempt.logs[blank.role].calls if blank.role in attempt.logs else ()
+    reviewer = blank.replace(
         files_read=tuple(dict.fromkeys(path for call in calls for path in call.files)),
         tool_calls=len(calls),
         usage=node.usage or Usage(),
     )
-    if answer := attempt.answers.get(vacant.role):
+    if answer := attempt.answers.get(blank.role):
         reviewer = reviewer.replace(state="accepted" if is_accepted else "not-accepted")
         return _opinion(reviewer, answer)
     code = node.failure_code or attempt.evidence.failure_code

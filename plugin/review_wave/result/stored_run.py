@@ -18,7 +18,6 @@ from review_wave.records.run import Citations, Decisions, Gates, Run, Wave
 from review_wave.result.handmade import evidence_for, run_of_wave
 from review_wave.result.manifest import MANIFEST, named_path, preflight
 from review_wave.wave.answers import parse_answer
-from review_wave.wave.recurrence import EVIDENCE
 from review_wave.wave.validation import Attempt, read_attempt
 
 T = TypeVar("T", bound=records.Record)
@@ -37,14 +36,14 @@ class StoredWave(NamedTuple):
 
     @property
     def substitutes(self) -> list[Pass]:
-        """The parent's own passes that a manifest lists. They fill no seat."""
+        """The calling agent's own passes in a manifest. They count for no planned reviewer."""
         passes = self.manifest.passes if self.manifest else ()
         return [entry for entry in passes if entry.mode == "substituted"]
 
     @property
     def is_owed(self) -> bool:
-        """Whether Codex has yet to review it, and the native route has not stood in."""
-        paid = {seat.role for seat in self.wave.seats if seat.model}
+        """Whether a host has yet to review it, and no subagent or agent has stood in."""
+        paid = {planned.role for planned in self.wave.reviewers if planned.model}
         is_done = any(attempt.evidence.status == "completed" for attempt in self.attempts)
         return not is_done and not paid <= self.native.keys()
 
@@ -157,9 +156,9 @@ class _Reader:
             frozen = read_plan(path)
             self.bind(path, frozen.sha256)
         frozen_files = {wave.source_path: wave.source_sha256, wave.diff_path: wave.diff_sha256}
-        for seat in wave.seats:
-            frozen_files[retained_path(seat.role)] = seat.card_sha256
-            frozen_files[seat.context_path] = seat.context_sha256
+        for planned in wave.reviewers:
+            frozen_files[retained_path(planned.role)] = planned.card_sha256
+            frozen_files[planned.context_path] = planned.context_sha256
         for name, digest in frozen_files.items():
             if not frozen or frozen.digests.get(folder / name) != digest:
                 read_bound(folder, name, digest, limits.SNAPSHOT)
@@ -177,7 +176,7 @@ class _Reader:
     def _attempts(self, frozen: FrozenPlan, accepted: Attempt | None) -> tuple[Attempt, ...]:
         folder = frozen.folder
         is_by_hand = folder == self.folder
-        paths = evidence_for(folder, frozen.sha256) if is_by_hand else folder.rglob(EVIDENCE)
+        paths = evidence_for(folder, frozen.sha256) if is_by_hand else folder.rglob(store.EVIDENCE)
         others = {files.real(path) for path in paths} - {accepted.path if accepted else None}
         attempts = [read_attempt(frozen, path, may_have_failed=True) for path in sorted(others)]
         attempts.sort(key=lambda attempt: attempt.evidence.began_at_ms or 0)
@@ -188,10 +187,10 @@ class _Reader:
 
     def _native(self, folder: Path, wave: Wave) -> dict[str, list[tuple[Route, Answer]]]:
         found: dict[str, list[tuple[Route, Answer]]] = {}
-        for seat in wave.seats:
+        for planned in wave.reviewers:
             for route in NATIVE_ROUTES:
-                if (path := folder / native_path(seat.role, route)).exists():
+                if (path := folder / native_path(planned.role, route)).exists():
                     self.bind(path, sha256(raw := files.read(path, limits.ANSWER)))
                     answer = parse_answer(raw, wave.source_sha256, wave.diff_sha256)
-                    found.setdefault(seat.role, []).append((route, answer))
+                    found.setdefault(planned.role, []).append((route, answer))
         return found

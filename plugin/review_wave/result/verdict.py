@@ -35,7 +35,7 @@ def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
 
 def rests_on_findings(result: Result) -> bool:
     """Whether closing findings could make it pass. A 4, a 5 or a bare 3 judges the whole change."""
-    by_id = {finding.id: finding for finding in result.findings}
+    by_id = result.findings_by_id()
     adverse = failing_ratings(result.reviewers, None)
     return all(r.rating == _MAJOR and rated_on(r, by_id) for r in adverse)
 

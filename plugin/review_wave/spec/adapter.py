@@ -11,11 +11,11 @@ from review_wave.processes import interruptible
 from review_wave.result.stored_run import read_run
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
-from review_wave.wave.recurrence import EVIDENCE, earlier_failures, require_may_retry
+from review_wave.wave.recurrence import earlier_failures, require_may_retry
 from review_wave.wave.validation import read_attempt
 
 _CONTINUES = (
-    "Reading the source continues, by Claude subagents or a disclosed review by the parent. "
+    "Reading the source continues, by Claude subagents or a disclosed review by the agent. "
     "No wave starts by itself: to resume with Codex, the operator takes the next step, and the "
     "user approves a wave into a new --out folder."
 )
@@ -76,14 +76,17 @@ def _launch(
         evidence = dispatch(frozen, host, folder, conditions)
     if evidence.status == "completed":
         step = "This is not yet a review: run `review-wave conclude` on the plan's folder."
-        return _summary(frozen, folder / EVIDENCE) | {"status": "completed", "next_step": step}
+        return _summary(frozen, folder / store.EVIDENCE) | {
+            "status": "completed",
+            "next_step": step,
+        }
     return {
         "status": "failed",
         "code": evidence.failure_code,
         "message": evidence.failure_message,
         "next_step": evidence.failure_next_step,
         "failure_diagnostic": evidence.failure_diagnostic,
-        "evidence_path": str(folder / EVIDENCE),
+        "evidence_path": str(folder / store.EVIDENCE),
         "recurrence": evidence.recurrence,
         "continues": _CONTINUES,
     }

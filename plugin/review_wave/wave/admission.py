@@ -5,7 +5,7 @@ import os
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Host, in_family
-from review_wave.plan.cards import Card, installed_card, project_card
+from review_wave.plan.cards import RoleCard, installed_card, project_card
 from review_wave.plan.reading import FrozenPlan
 from review_wave.records.plan import Node
 from review_wave.records.settings import UserConfig
@@ -57,7 +57,7 @@ def _existing_trees(frozen: FrozenPlan) -> Trees | None:
     raise Stopped("frozen-objects-gone", "Git no longer has the frozen trees.", _AGAIN)
 
 
-def _require_canonical(node: Node, card: Card, user: UserConfig | None) -> None:
+def _require_canonical(node: Node, card: RoleCard, user: UserConfig | None) -> None:
     role, family = node.role_id, card.header.family
     if card.is_advisor:
         message = f"{role} is an advisor, and advisors do not run in Codex."

@@ -12,7 +12,7 @@ _STEP = "If this happens again, choose another model."
 
 
 def output_schema(source_sha256: str | None, diff_sha256: str | None) -> dict[str, Any]:
-    schema = records.strict(records.schema(Answer))
+    schema = records.strict_schema(Answer)
     schema["properties"]["source_sha256"]["enum"] = [source_sha256]
     schema["properties"]["diff_sha256"]["enum"] = [diff_sha256]
     return schema

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files, records
+from review_wave import files, records, store
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.hosts.base import Batch, Budget, Host, Outcome, Task, Watch
@@ -18,11 +18,10 @@ from review_wave.records.plan import Node, Plan
 from review_wave.records.settings import UserConfig
 from review_wave.wave.admission import require_listed
 from review_wave.wave.answers import output_schema, parse_answer
-from review_wave.wave.recurrence import EVIDENCE
 from review_wave.wave.tasks import run_tasks
 
 # Takes a role, its state, the number of files that it has read and the tokens that it has used.
-Watcher = Callable[[str, str, int, int], None]
+RoleWatcher = Callable[[str, str, int, int], None]
 
 
 class Conditions(NamedTuple):
@@ -30,7 +29,7 @@ class Conditions(NamedTuple):
     user: UserConfig | None
     timeout: float
     interruption: Interruption
-    watch: Watcher = lambda *_: None
+    watch: RoleWatcher = lambda *_: None
     failures: tuple[Evidence, ...] = ()
     cause: str | None = None
 
@@ -77,7 +76,7 @@ def dispatch(frozen: FrozenPlan, host: Host, out: Path, conditions: Conditions) 
             retry_cause=conditions.cause,
         )
         evidence = _with_failure(evidence, batch, conditions.failures)
-        files.write(out / EVIDENCE, records.dump(evidence))
+        files.write(out / store.EVIDENCE, records.dump(evidence))
     except OSError as error:
         raise storage_failure(error, "No evidence of this wave was written.") from None
     return evidence
@@ -151,7 +150,7 @@ def _with_failure(evidence: Evidence, batch: Batch, earlier: tuple[Evidence, ...
 class _Recorder:
     """Stores and checks each reviewer's answer as soon as it is there, and shows its progress."""
 
-    def __init__(self, plan: Plan, out: Path, watch: Watcher) -> None:
+    def __init__(self, plan: Plan, out: Path, watch: RoleWatcher) -> None:
         self._plan, self._out, self._watch = plan, out, watch
         self._outputs: dict[str, str | None] = {}
         self._shown: dict[str, tuple[str, int, int]] = {}
@@ -162,7 +161,7 @@ class _Recorder:
             if role not in self._outputs:
                 self._keep(outcome)
             state = "done" if outcome.status and not outcome.failure else "failed"
-        tokens = outcome.usage.input_tokens + outcome.usage.output_tokens
+        tokens = outcome.usage.total
         if self._shown.get(role) != (now := (state, len(outcome.files_read), tokens)):
             self._shown[role] = now
             self._watch(role, *now)

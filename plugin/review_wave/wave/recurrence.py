@@ -11,7 +11,6 @@ from review_wave import files, limits, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.records.evidence import Evidence
 
-EVIDENCE = "evidence.json"
 # Limits reset and outages end, so a failure counts for this long.
 _MEMORY_SECONDS = 24 * 60 * 60
 
@@ -21,11 +20,11 @@ def earlier_failures(folder: Path) -> dict[str, list[Evidence]]:
 
     A wave that was planned by hand has only its own folder.
     """
-    since, paths = time.time() - _MEMORY_SECONDS, list(folder.rglob(EVIDENCE))
+    since, paths = time.time() - _MEMORY_SECONDS, list(folder.rglob(store.EVIDENCE))
     oldest = store.stamp(since)
     for run in store.all_folders(folder.parent) if (folder / store.RUN).exists() else ():
         if run.name > oldest and run != folder:
-            paths += (run / name for name in iglob(f"waves/*/*/{EVIDENCE}", root_dir=run))
+            paths += (run / name for name in iglob(f"waves/*/*/{store.EVIDENCE}", root_dir=run))
     found: dict[str, list[Evidence]] = {}
     for path in paths:
         with suppress(BadInput, OSError):

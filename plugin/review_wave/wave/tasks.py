@@ -10,9 +10,12 @@ from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
 from review_wave.processes import Interruption
 from review_wave.prose import decode_prose
 from review_wave.records.evidence import ToolCall
-from review_wave.secrets import screen
+from review_wave.secrets import masked, screen
 from review_wave.wave.look import Look
 from review_wave.wave.view import View
+
+# Takes a wave's number (0 for gates), a role or gate, its state, files read and tokens used.
+Watcher = Callable[[int, str, str, int, int], None]
 
 
 def run_tasks(
@@ -61,8 +64,7 @@ def run_tasks(
 def _masking(tool: Tool, cleared: Collection[str]) -> Tool:
     def answer(arguments: object) -> ToolCall:
         call = tool.answer(arguments)
-        masked = screen(call.answer.encode(errors="replace"), cleared).data
-        return call.replace(answer=masked.decode())
+        return call.replace(answer=masked(call.answer, cleared, errors="replace"))
 
     return tool.replace(answer=answer)
 

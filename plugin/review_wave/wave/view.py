@@ -18,7 +18,7 @@ from review_wave.git.repository import within
 from review_wave.git.search import Search, globs, plain_words
 from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
-from review_wave.secrets import screen, unmasked_parts
+from review_wave.secrets import masked, unmasked_parts
 from review_wave.text import size
 
 _KEPT_FILES = 16
@@ -71,7 +71,7 @@ class View:
             self._running.close()
 
     def masked(self, text: str) -> str:
-        return screen(text.encode(errors="replace"), self._cleared).data.decode()
+        return masked(text, self._cleared, errors="replace")
 
     def matching(self, side: Side, path: str) -> list[Version]:
         """List the files that a path, folder or glob stands for, and refuse one that has none."""

@@ -97,7 +97,7 @@ def _wave(folder: Path, stored: StoredWave) -> WaveFiles:
             context=paged(f"contexts/{reviewer.role}", read(reviewer.context_path)),
             answer=answer_path(folder, wave.number, reviewer.role),
         )
-        for reviewer in wave.seats
+        for reviewer in wave.reviewers
         if is_open(stored, reviewer, "subagent")
     )
     diff = read(wave.diff_path)

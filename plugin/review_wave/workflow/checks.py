@@ -29,12 +29,12 @@ from review_wave.result.claims import SCREEN
 from review_wave.result.proofs import strongest
 from review_wave.result.stored_run import CHECKER_RUN, checker_folders
 from review_wave.secrets import masked
-from review_wave.wave.tasks import run_tasks
+from review_wave.wave.tasks import Watcher, run_tasks
 from review_wave.workflow.frozen_code import read_lines, require_trees
-from review_wave.workflow.run import WAVES_AT_ONCE, Watcher
+from review_wave.workflow.run import WAVES_AT_ONCE
 
 
-class Job(NamedTuple):
+class CheckerJob(NamedTuple):
     """One checker's work."""
 
     wave: int
@@ -47,7 +47,9 @@ class Job(NamedTuple):
     prover: Prover | None = None
 
 
-def jobs_for(run: Run, result: Result, fail_on: Tier | None, prover: Prover | None) -> list[Job]:
+def jobs_for(
+    run: Run, result: Result, fail_on: Tier | None, prover: Prover | None
+) -> list[CheckerJob]:
     """Share out the findings that fail the review: a checker for each wave, and for each host."""
     waves = {i: r.wave for r in result.reviewers if not r.carried_from for i in r.findings}
     due = unchecked(run, result, fail_on) if run.checkers and result.status != "failed" else []
@@ -56,7 +58,7 @@ def jobs_for(run: Run, result: Result, fail_on: Tier | None, prover: Prover | No
         shares[waves.get(finding.id, 1), checker_for(run.checkers, finding)].append(finding)
     still_open = [finding for finding in result.findings if finding.is_open]
     return [
-        Job(
+        CheckerJob(
             wave,
             checker,
             own,
@@ -67,13 +69,13 @@ def jobs_for(run: Run, result: Result, fail_on: Tier | None, prover: Prover | No
     ]
 
 
-def question_for(run: Run, result: Result, finding: Finding, question: str) -> Job:
+def question_for(run: Run, result: Result, finding: Finding, question: str) -> CheckerJob:
     """A run that planned no checker lends it the model of a reviewer."""
     if SCREEN in finding.roles or not (checkers := run.checkers or lent_checkers(result.reviewers)):
         message = f"No model reviewed finding {finding.id}, so there is no checker to ask."
         raise BadInput("no-checker", message, "Decide it with `review-wave resolve`.")
     asked = masked(question, run.cleared_secrets, errors="replace")
-    return Job(1, checker_for(checkers, finding), [finding], question=asked)
+    return CheckerJob(1, checker_for(checkers, finding), [finding], question=asked)
 
 
 def lent_checkers(reviewers: Iterable[Reviewer]) -> tuple[Checker, ...]:
@@ -94,7 +96,7 @@ def checker_for(checkers: Sequence[Checker], finding: Finding) -> Checker:
 def run_checkers(
     folder: Path,
     run: Run,
-    jobs: Sequence[Job],
+    jobs: Sequence[CheckerJob],
     hosts: Callable[[str], Host],
     timeout: float,
     interruption: Interruption,
@@ -102,10 +104,10 @@ def run_checkers(
 ) -> list[CheckerRun]:
     """Run and store the jobs. The caller holds the run's lock, and has withdrawn its result."""
 
-    def work(job: Job, out: Path) -> CheckerRun:
+    def work(job: CheckerJob, out: Path) -> CheckerRun:
         def show(outcome: Outcome) -> None:
             ended = "failed" if outcome.failure else "done"
-            tokens = outcome.usage.input_tokens + outcome.usage.output_tokens
+            tokens = outcome.usage.total
             state = ended if outcome.status else outcome.activity
             watch(job.wave, "checker", state, len(outcome.files_read), tokens)
 
@@ -152,7 +154,7 @@ def run_checkers(
         return list(pool.map(work, jobs, outs))
 
 
-def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]:
+def _task(folder: Path, run: Run, job: CheckerJob) -> tuple[Task, list[Finding], Trees]:
     trees = require_trees(folder, run)
     paths = {finding.path for finding in job.findings if finding.path}
     sides: set[Side] = {finding.side for finding in job.findings}
@@ -188,7 +190,7 @@ def _task(folder: Path, run: Run, job: Job) -> tuple[Task, list[Finding], Trees]
     return task, given, trees
 
 
-def _read_answer(folder: Path, run: Run, job: Job, raw: bytes) -> tuple[Checked, ...]:
+def _read_answer(folder: Path, run: Run, job: CheckerJob, raw: bytes) -> tuple[Checked, ...]:
     """Of two checks of one finding, the one that does not refute it counts."""
     if len(raw) > limits.ANSWER:
         raise Stopped("answer-too-large", f"Its answer has more than {limits.ANSWER:,} bytes.")

@@ -62,21 +62,21 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     return [f for f in result.findings if any(own.issubset(f.evidence) for own in added)], result
 
 
-def is_open(wave: StoredWave, seat: PlannedReviewer, route: Route) -> bool:
+def is_open(wave: StoredWave, reviewer: PlannedReviewer, route: Route) -> bool:
     """Whether a reviewer's answer is still wanted. A subagent's may follow the agent's own."""
-    had = {had_route for had_route, _ in wave.native.get(seat.role, ())}
-    return not ((wave.accepted and seat.model) or had & {route, "subagent"})
+    had = {had_route for had_route, _ in wave.native.get(reviewer.role, ())}
+    return not ((wave.accepted and reviewer.model) or had & {route, "subagent"})
 
 
 def submit(folder: Path, number: int | None, role: str, route: Route, raw: bytes) -> Result:
     with _editing(folder) as stored:
-        seats = [(w, s) for w in stored.waves for s in w.wave.seats]
-        chosen = [(w, s) for w, s in seats if s.role == role and number in (None, w.wave.number)]
+        every = [(w, s) for w in stored.waves for s in w.wave.reviewers]
+        chosen = [(w, s) for w, s in every if s.role == role and number in (None, w.wave.number)]
         if len(chosen) != 1:
-            listed = ", ".join(f"--wave {w.wave.number} --role {s.role}" for w, s in seats[:20])
+            listed = ", ".join(f"--wave {w.wave.number} --role {s.role}" for w, s in every[:20])
             raise BadInput("no-such-seat", f"Name one of this run's reviewers: {listed or 'none'}.")
-        wave, seat = chosen[0]
-        if not is_open(wave, seat, route):
+        wave, reviewer = chosen[0]
+        if not is_open(wave, reviewer, route):
             raise BadInput("seat-filled", f"{role} has already answered, and answers never change.")
         try:
             parse_answer(raw, wave.wave.source_sha256, wave.wave.diff_sha256)
@@ -101,7 +101,7 @@ def _editing(folder: Path) -> Iterator[StoredRun]:
 
 
 def _raw(stored: StoredRun, own: OwnFinding) -> RawFinding:
-    if all(seat.role != own.role for wave in stored.run.waves for seat in wave.seats):
+    if all(reviewer.role != own.role for reviewer in stored.run.reviewers):
         installed_card(own.role)
     texts = (
         own.cite,

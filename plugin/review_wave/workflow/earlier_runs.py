@@ -74,7 +74,7 @@ def carried_waves(folder: Path) -> list[CarriedWave]:
         return []
     if result is None or any(wave.native for wave in stored.waves):
         return []
-    by_id = {finding.id: finding for finding in result.findings}
+    by_id = result.findings_by_id()
     changed = {file.path for file in stored.run.files}
     own = [
         CarriedWave(

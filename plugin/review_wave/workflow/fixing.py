@@ -9,11 +9,9 @@
   reviewer, or take a pass from a review with other settings.
 """
 
-import fcntl
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
 
@@ -26,7 +24,7 @@ from review_wave.records.fields import Tier
 from review_wave.records.notes import Notes
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding
-from review_wave.records.run import PlannedReviewer, Run
+from review_wave.records.run import Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.stored_run import last_result, read_run
 from review_wave.result.verdict import exit_code, failing, failing_ratings
@@ -65,7 +63,7 @@ def require_fixable(folder: Path, run: Run) -> None:
         raise BadInput("not-fixable", message, "Give no target, --base or --uncommitted.")
     if not run.git_dir or folder.parent != store.default_runs(Path(run.git_dir)):
         raise BadInput("not-fixable", "--rounds needs a run in the usual folder.")
-    if absent := [each.role for each in _reviewers(run) if not each.model]:
+    if absent := [each.role for each in run.reviewers if not each.model]:
         message = f"--rounds needs a model for every reviewer, and {absent[0]} has none."
         raise BadInput("not-fixable", message, "Review without it.")
 
@@ -91,9 +89,8 @@ def allow(folder: Path, rounds: int, terms: Terms) -> None:
 
 def begin_unapproved(run: Run) -> None:
     """Restrict an agent that sets out to fix earlier findings, before any round is approved."""
-    inherited = run.earlier.findings if run.earlier else ()
     with _locked(run):
-        if failing(inherited, run.fail_on) and not _in_force(run):
+        if failing(run.inherited, run.fail_on) and not _in_force(run):
             _begin(run, 0, Terms(timeout=0, cause=None, fail_on=None))
 
 
@@ -207,7 +204,7 @@ def _obstacle(allowance: Allowance, folder: Path, run: Run) -> str | None:
     approved, models = _models(first), _models(run)
     if not _hosts(run) <= _hosts(first) or (approved | models) != (models | approved):
         return "its hosts or models are not those that were approved"
-    handed = {f.id for f in (run.earlier.findings if run.earlier else ()) if f.is_open}
+    handed = {f.id for f in run.inherited if f.is_open}
     if missing := [f.id for f in _owed(allowance, runs / last.id) if f.id not in handed]:
         return f"it would not return to finding {missing[0]}"
     if _bytes(run) > _most_bytes(first):
@@ -243,21 +240,17 @@ def _owed(allowance: Allowance, folder: Path) -> list[Finding]:
     return [f for f in failing(result.findings if result else (), fail_on) if SCREEN not in f.roles]
 
 
-def _reviewers(run: Run) -> list[PlannedReviewer]:
-    return [each for wave in run.waves for each in wave.seats]
-
-
 def _hosts(run: Run) -> set[str | None]:
-    reviewers = {each.model and each.host for each in _reviewers(run)}
+    reviewers = {each.model and each.host for each in run.reviewers}
     return reviewers | {checker.host for checker in run.checkers}
 
 
 def _models(run: Run) -> dict[tuple[str, str], tuple[str | None, str]]:
-    return {(each.role, each.host): (each.model, each.effort) for each in _reviewers(run)}
+    return {(each.role, each.host): (each.model, each.effort) for each in run.reviewers}
 
 
 def _bytes(run: Run) -> int:
-    return sum(each.context_bytes for each in _reviewers(run))
+    return sum(each.context_bytes for each in run.reviewers)
 
 
 def _most_bytes(first: Run) -> int:
@@ -305,9 +298,5 @@ def _save(run: Run, allowance: Allowance) -> None:
         files.write(path, records.dump(allowance))
 
 
-@contextmanager
-def _locked(run: Run) -> Iterator[None]:
-    files.make_folder(folder := Path(run.git_dir or "", "review-wave", "fixing"))
-    with open(folder / "lock", "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+def _locked(run: Run) -> AbstractContextManager[None]:
+    return files.locked(Path(run.git_dir or "", "review-wave", "fixing", "lock"))

@@ -4,7 +4,6 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +12,7 @@ from review_wave.config import PROJECT_FILE, project_config
 from review_wave.errors import BadInput
 from review_wave.records.run import Gate, Gates, Run
 from review_wave.secrets import screen
+from review_wave.wave.tasks import Watcher
 from review_wave.workflow.frozen_code import is_work_tree, trees_of
 
 LOG_BYTES = 50_000_000
@@ -25,9 +25,7 @@ def require_gates(gates: dict[str, str]) -> None:
         raise BadInput("no-gates", f"{PROJECT_FILE} in the base revision has no [gates].")
 
 
-def run_gates(
-    folder: Path, run: Run, interruption: processes.Interruption, watch: Callable[[str, str], None]
-) -> None:
+def run_gates(folder: Path, run: Run, interruption: processes.Interruption, watch: Watcher) -> None:
     """One after another, since they share the work tree."""
     gates = {
         n: Gate(name=n, command=command, state="could-not-run", detail="it did not finish")
@@ -49,9 +47,9 @@ def run_gates(
     commands = project_config(trees).gates
     for name, gate in gates.items():
         if interruption.signal is None:
-            watch(f"gate {name}", "running")
+            watch(0, f"gate {name}", "running", 0, 0)
             gates[name] = _run(folder, run, gate, commands[name], interruption)
-            watch(f"gate {name}", "done" if gates[name].state == "passed" else "failed")
+            watch(0, f"gate {name}", "done" if gates[name].state == "passed" else "failed", 0, 0)
     is_same = is_work_tree(folder, run)
     record(None if is_same else "the work tree changed while gates ran (is their output ignored?)")
 

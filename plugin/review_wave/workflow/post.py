@@ -8,14 +8,14 @@ from review_wave.github.address import Address
 from review_wave.records.result import Report, Result
 from review_wave.records.run import PullRequest
 from review_wave.report import pull_request
-from review_wave.report.pull_request import Draft, Marker
+from review_wave.report.pull_request import Marker, PostDraft
 
 
 class Posting(NamedTuple):
     # The new review's address; the pull request's, when nothing was written.
     url: str
     # None when the pull request already has all that the run says.
-    draft: Draft | None
+    draft: PostDraft | None
 
 
 def post(report: Report, *, dry_run: bool = False) -> Posting:

@@ -12,9 +12,9 @@ from review_wave.records.checks import Reruns
 from review_wave.records.run import Run, Toolchain
 from review_wave.records.settings import UserConfig
 from review_wave.result.proofs import lacks_proof, to_rerun
+from review_wave.wave.tasks import Watcher
 from review_wave.workflow.checks import lent_checkers
 from review_wave.workflow.frozen_code import require_trees
-from review_wave.workflow.run import Watcher
 
 
 def require_checked(prove: bool, no_check: bool) -> None:
@@ -25,8 +25,7 @@ def require_checked(prove: bool, no_check: bool) -> None:
 
 def with_proving(folder: Path, run: Run, user: UserConfig, codex: str | None) -> Run:
     """Add to a planned run what its scripts may use. Raises Stopped if they could not run."""
-    findings = run.earlier.findings if run.earlier else ()
-    if not run.waves and (any(to_rerun(run)) or any(lacks_proof(f, run) for f in findings)):
+    if not run.waves and (any(to_rerun(run)) or any(lacks_proof(f, run) for f in run.inherited)):
         run = run.replace(checkers=lent_checkers(r for w in run.carried for r in w.reviewers))
     if not run.waves and not run.checkers:
         return run

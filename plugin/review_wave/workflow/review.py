@@ -14,15 +14,16 @@ from review_wave.records.run import Toolchain
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, just_prepared
+from review_wave.wave.tasks import Watcher
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import Job, jobs_for, run_checkers
+from review_wave.workflow.checks import CheckerJob, jobs_for, run_checkers
 from review_wave.workflow.conclude import conclude, withdraw
 from review_wave.workflow.daemon import daemon
 from review_wave.workflow.frozen_code import has_moved_on
-from review_wave.workflow.gates import require_gates
+from review_wave.workflow.gates import require_gates, run_gates
 from review_wave.workflow.prepare import Request, prepare
 from review_wave.workflow.proving import prover_for, require_checked, rerun_scripts, working
-from review_wave.workflow.run import Approval, Terms, Watcher, approve, check_gates, pay
+from review_wave.workflow.run import Approval, Terms, approve, pay
 from review_wave.workflow.status import present
 
 # Takes the number of waves.
@@ -66,11 +67,13 @@ class Reviewing:
             require_gates(stored.run.gates)
             withdraw(folder)
             with self._display(0) as watch:
-                check_gates(stored, interruption, watch)
+                run_gates(stored.folder, stored.run, interruption, watch)
             self.was_interrupted = interruption.signal == signal.SIGINT
             return self._report(stored)
 
-    def ask(self, folder: Path, job: Job, timeout: float, toolchain: Toolchain | None) -> Report:
+    def ask(
+        self, folder: Path, job: CheckerJob, timeout: float, toolchain: Toolchain | None
+    ) -> Report:
         """Have a checker reply to a question. Raises Stopped if it fails."""
         with store.locked(folder), interruptible() as interruption:
             stored, _ = verify(folder)

@@ -17,14 +17,12 @@ from review_wave.result.stored_run import StoredRun
 from review_wave.wave.admission import admit
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
 from review_wave.wave.recurrence import earlier_failures, require_may_retry
+from review_wave.wave.tasks import Watcher
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.gates import require_gates, run_gates
 from review_wave.workflow.status import approval_digest
 
 WAVES_AT_ONCE = 2
-
-# Takes a wave's number (0 for gates), a role or gate, its state, files read and tokens used.
-Watcher = Callable[[int, str, str, int, int], None]
 
 
 class Terms(NamedTuple):
@@ -102,12 +100,6 @@ def pay(
     with ThreadPoolExecutor(WAVES_AT_ONCE + 1) as pool:
         jobs = [pool.submit(work) for _ in range(WAVES_AT_ONCE)]
         if terms.gates or stored.run.gates_requested:
-            jobs.append(pool.submit(check_gates, stored, interruption, watch))
+            jobs.append(pool.submit(run_gates, stored.folder, stored.run, interruption, watch))
     for job in jobs:
         job.result()
-
-
-def check_gates(stored: StoredRun, interruption: Interruption, watch: Watcher) -> None:
-    run_gates(
-        stored.folder, stored.run, interruption, lambda name, state: watch(0, name, state, 0, 0)
-    )

@@ -18,7 +18,7 @@ from review_wave.records.fields import OPEN
 from review_wave.workflow.earlier_runs import read_runs
 
 
-class Entry(NamedTuple):
+class RunSummary(NamedTuple):
     """A run at a glance, as its files state it. `show` and `verify` do the checking."""
 
     id: str
@@ -29,12 +29,12 @@ class Entry(NamedTuple):
     target: str
 
 
-def entries(runs: Path) -> Iterator[Entry]:
+def entries(runs: Path) -> Iterator[RunSummary]:
     for folder in store.all_runs(runs):
         try:
             yield _entry(folder)
         except store.UNREADABLE:
-            yield Entry(folder.name, str(folder), "unreadable", None, 0, "")
+            yield RunSummary(folder.name, str(folder), "unreadable", None, 0, "")
 
 
 def wait(folder: Path, seconds: float) -> None:
@@ -77,13 +77,13 @@ def remove(folder: Path) -> None:
     shutil.rmtree(folder)
 
 
-def _entry(folder: Path) -> Entry:
+def _entry(folder: Path) -> RunSummary:
     is_busy = store.is_busy(folder)
     if not is_busy and (folder / store.RESULT).exists():
         result = store.peek(folder / store.RESULT)
         still_open = sum(f["disposition"] in OPEN for f in result["findings"])
         stated = result["status"], result["verdict"], still_open, result["target"]["label"]
-        return Entry(folder.name, str(folder), *stated)
+        return RunSummary(folder.name, str(folder), *stated)
     status = "running" if is_busy else "interrupted" if store.approvals(folder) else "prepared"
     label = store.peek(folder / store.RUN)["target"]["label"]
-    return Entry(folder.name, str(folder), status, None, 0, label)
+    return RunSummary(folder.name, str(folder), status, None, 0, label)

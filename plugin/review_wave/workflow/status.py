@@ -140,7 +140,7 @@ def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Ste
 
 def _another_model(run: Run, number: int) -> Step:
     """Propose the next model on offer, and one of another family if there is any."""
-    refused = [each for each in run.waves[number - 1].seats if each.model]
+    refused = [each for each in run.waves[number - 1].reviewers if each.model]
     host, tried = refused[0].host, [each.model or "" for each in refused]
     offered = run.offered.get(host, ())
     start = offered.index(tried[0]) if tried[0] in offered else 0
@@ -152,7 +152,7 @@ def _another_model(run: Run, number: int) -> Step:
         text = "To review with a model or deployment that your provider serves, put in its name:"
     words = list(run.arguments)
     options = words[: words.index("--")] if "--" in words else words[:]
-    paths, is_second = words[len(options) :], host != run.waves[0].seats[0].host
+    paths, is_second = words[len(options) :], host != run.waves[0].reviewers[0].host
     earlier = rf"--model={host}=.*" + "|--model=[^=]*" * (not is_second)
     options = [word for word in options if not re.fullmatch(earlier, word)]
     if run.target.kind == "range" and not paths and not run.pull_request:

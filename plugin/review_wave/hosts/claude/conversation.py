@@ -4,10 +4,10 @@ import json
 import time
 
 from review_wave.errors import Stopped
-from review_wave.hosts.base import REFUSALS, Outcome
+from review_wave.hosts.base import REFUSALS, Frame, Outcome
 from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.faults import BY_STOP_REASON, Fault, failed_result
-from review_wave.hosts.claude.lockdown import ANSWER, Frame
+from review_wave.hosts.claude.lockdown import ANSWER
 from review_wave.hosts.claude.process import Process, rejected, strictly
 from review_wave.records.evidence import Usage
 

@@ -11,13 +11,23 @@ from copy import copy
 from functools import cached_property, partial
 
 from review_wave.errors import ReviewWaveError, storage_failure
-from review_wave.hosts.base import USUAL_PERCENT, Batch, Model, Offer, Outcome, Ready, Task, Watch
+from review_wave.hosts.base import (
+    USUAL_PERCENT,
+    Batch,
+    Frame,
+    Model,
+    Offer,
+    Outcome,
+    Ready,
+    Task,
+    Watch,
+)
 from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.conversation import Conversation
 from review_wave.hosts.claude.faults import Fault
 from review_wave.hosts.claude.process import Process, strictly
 from review_wave.processes import Interruption
-from review_wave.records.evidence import EvidenceNode, Route
+from review_wave.records.evidence import EvidenceNode, HostRoute
 from review_wave.records.plan import Node
 
 # The controls were established with this version.
@@ -28,7 +38,7 @@ _START_SECONDS = 60
 
 
 class Claude:
-    route: Route = "claude-code"
+    route: HostRoute = "claude-code"
     caveat = (
         "Controls are as this program observed them in Claude Code, which has no sandbox. It "
         "lists its tools, skills and agents only after the first request has left, and never "
@@ -142,7 +152,7 @@ class Claude:
             process.close()
 
 
-def _offer(process: Process, entries: list[lockdown.Frame]) -> Offer:
+def _offer(process: Process, entries: list[Frame]) -> Offer:
     models = []
     # Claude Code tries out any other name with a paid request, so only its own aliases are set.
     for entry in entries:

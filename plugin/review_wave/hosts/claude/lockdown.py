@@ -2,19 +2,16 @@
 
 import json
 import os
-from typing import Any
 
-from review_wave.hosts.base import INSTRUCTIONS, Task
+from review_wave.hosts.base import INSTRUCTIONS, Frame, Task
 from review_wave.hosts.claude.faults import Fault
-from review_wave.records.evidence import Controls, Sandbox
-
-Frame = dict[str, Any]
+from review_wave.records.evidence import Controls, SandboxPolicy
 
 ANSWER = "answer"
 OUTPUT_TOOL = "StructuredOutput"
 PERMISSION_MODE = "dontAsk"
 # There is no sandbox: the model has no tool that reaches the disk or the network.
-NO_TOOLS = Sandbox(type="noTools", networkAccess=False)
+NO_TOOLS = SandboxPolicy(type="noTools", networkAccess=False)
 NO_EFFORT = "unsupported"
 
 # These are seen to be off before anything is sent,

@@ -9,10 +9,9 @@ from contextlib import contextmanager, suppress
 from typing import IO, cast
 
 from review_wave import limits, processes
-from review_wave.hosts.base import Task
+from review_wave.hosts.base import Frame, Task
 from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.faults import Fault
-from review_wave.hosts.claude.lockdown import Frame
 
 _HARMLESS = {
     *("system/ui_invalidate", "system/status", "system/informational", "system/thinking_tokens"),

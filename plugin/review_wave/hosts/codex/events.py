@@ -3,9 +3,8 @@
 Codex is asked not to send the others in its generated schema. One that still arrives is rejected.
 """
 
-from typing import Any, Literal
+from typing import Literal
 
-Frame = dict[str, Any]
 Treatment = Literal["used", "discarded", "rejected"]
 
 _TABLE: dict[Treatment, str] = {

@@ -17,12 +17,12 @@ from review_wave.hosts.codex.offer import offer, own_settings
 from review_wave.hosts.codex.session import Session, needs_preload
 from review_wave.hosts.codex.turns import Turn
 from review_wave.processes import Interruption
-from review_wave.records.evidence import Controls, EvidenceNode, Route
+from review_wave.records.evidence import Controls, EvidenceNode, HostRoute
 from review_wave.records.plan import Node
 
 
 class Codex:
-    route: Route = "app-server"
+    route: HostRoute = "app-server"
     caveat = (
         "Controls are as this program observed them in Codex; that is neither an attestation "
         "nor isolation from a hostile Codex."

@@ -4,10 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from review_wave.hosts.base import INSTRUCTIONS, TOOL_ANSWER_BYTES, Task
-from review_wave.hosts.codex.events import Frame
+from review_wave.hosts.base import INSTRUCTIONS, TOOL_ANSWER_BYTES, Frame, Task
 from review_wave.hosts.codex.faults import Fault
-from review_wave.records.evidence import Controls, Sandbox
+from review_wave.records.evidence import Controls, SandboxPolicy
 
 # Codex runs here, outside every repository, so that no change can bring its own `.codex` folder.
 NEUTRAL_FOLDER = "/"
@@ -63,7 +62,7 @@ _SHAPE = " Your last message must be one raw JSON object, in no fence, that fits
 SWITCHED_OFF = (*FEATURES_OFF, "mcp_servers", "agents", "web_search", "notify")
 # This marks our sessions. Any other holds what a shell has read, and lacks our tools.
 SOURCE = "review-wave"
-READ_ONLY = Sandbox(type="readOnly", networkAccess=False)
+READ_ONLY = SandboxPolicy(type="readOnly", networkAccess=False)
 
 
 def process_options(settings: dict[str, Any]) -> list[str]:

@@ -125,9 +125,7 @@ def no_catalogue() -> Stopped:
 
 def notifications(codex: str, version: str) -> set[str]:
     """Name the notifications in this version's generated schema, which is read only once."""
-    folder = os.environ.get("XDG_CACHE_HOME", "")
-    home = Path(folder) if os.path.isabs(folder) else Path.home() / ".cache"
-    kept = home / "review-wave" / f"codex-{version}-notifications"
+    kept = files.user_folder("XDG_CACHE_HOME", ".cache") / f"codex-{version}-notifications"
     with suppress(OSError, ValueError):
         if methods := set(kept.read_text().split()):
             return methods

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import IO, Any, cast
 
 from review_wave import limits, processes
-from review_wave.hosts.codex.events import Frame
+from review_wave.hosts.base import Frame
 from review_wave.hosts.codex.faults import Fault, rejected_request
 from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, process_options
 from review_wave.hosts.codex.program import start

@@ -9,9 +9,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from review_wave import __version__, limits
-from review_wave.hosts.base import REFUSALS, Watch
+from review_wave.hosts.base import REFUSALS, Frame, Watch
 from review_wave.hosts.codex import lockdown
-from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.program import require_writable_home, supported_version
 from review_wave.hosts.codex.server import Server

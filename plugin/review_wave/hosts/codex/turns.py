@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from review_wave.hosts.base import Outcome, Tool
+from review_wave.hosts.base import Frame, Outcome, Tool
 from review_wave.hosts.codex import events
-from review_wave.hosts.codex.events import Frame
 from review_wave.hosts.codex.faults import Fault, failed_turn, rejected_event
 from review_wave.hosts.codex.lockdown import require_controls
 from review_wave.records.evidence import Usage
@@ -21,9 +20,9 @@ class Turn(Outcome):
     # The text of the turn, once it has been sent.
     sent: str | None = None
     tool_calls: int = 0
-    # What is known of the last message: it is "final" by the model's word, "unlabelled", "last"
-    # (unlabelled, and its response has ended), or "aside" once it cannot be the answer.
-    standing: str = "aside"
+    # The last message is "final" if the model marked it as its answer, "unlabelled" if it has no
+    # mark, "last" if it has none and its response has ended, and "aside" if it is not the answer.
+    message_kind: str = "aside"
     # Our tools' answers by call, and what a resumed session had used before this turn.
     replies: dict[str, str] = field(default_factory=dict)
     used_before: Sequence[int] = (0, 0, 0)
@@ -137,7 +136,7 @@ class Turns:
         elif method == "turn/plan/updated":
             _require_plan(params)
         elif method == "error" and params["willRetry"] is True:
-            turn.activity, turn.standing = "reconnecting", "aside"
+            turn.activity, turn.message_kind = "reconnecting", "aside"
         elif method == "error":
             turn.failure = turn.failure or failed_turn(params["error"])
         elif method == "turn/completed":
@@ -155,20 +154,20 @@ class Turns:
         turn.activity = "thinking"
         if item["type"] == "dynamicToolCall" and not is_complete:
             turn.activity = "reading"
-            turn.standing = "final" if turn.standing == "final" else "aside"
+            turn.message_kind = "final" if turn.message_kind == "final" else "aside"
         elif item["type"] == "dynamicToolCall":
             passed_on = [part["text"] for part in item["contentItems"] or ()]
             if passed_on != [turn.replies.pop(item["id"], None)]:
                 turn.failure = turn.failure or Fault("tool-answer-lost")
         elif item["type"] == "agentMessage":
             # An empty message can follow the answer, and does not take its place.
-            standing = _standing(item)
-            if is_complete and turn.standing != "aside" and not item["text"].strip():
+            kind = _kind_of(item)
+            if is_complete and turn.message_kind != "aside" and not item["text"].strip():
                 return
-            if standing != "aside":
+            if kind != "aside":
                 turn.activity = "answering"
-            if is_complete and (standing != "aside" or turn.standing != "final"):
-                turn.answer, turn.standing = item["text"], standing
+            if is_complete and (kind != "aside" or turn.message_kind != "final"):
+                turn.answer, turn.message_kind = item["text"], kind
 
     def _thread(self, thread_id: object) -> Turn:
         for turn in self.all:
@@ -205,13 +204,13 @@ def _totals(params: Frame) -> list[int]:
 def _count(turn: Turn, totals: list[int]) -> None:
     sent, cached, output = (now - then for now, then in zip(totals, turn.used_before, strict=True))
     usage = Usage(input_tokens=sent, cached_input_tokens=cached, output_tokens=output)
-    if usage != turn.usage and turn.standing != "final":
+    if usage != turn.usage and turn.message_kind != "final":
         # One more response has ended. A refusal shows in no other way.
-        turn.standing = "last" if turn.standing == "unlabelled" else "aside"
+        turn.message_kind = "last" if turn.message_kind == "unlabelled" else "aside"
     turn.usage = usage
 
 
-def _standing(message: Frame) -> str:
+def _kind_of(message: Frame) -> str:
     if message.get("delivery") == "async":
         return "aside"
     return {"final_answer": "final", None: "unlabelled"}.get(message.get("phase"), "aside")
@@ -223,7 +222,7 @@ def _finish(turn: Turn, ending: Frame, now_ms: int) -> None:
     turn.status, turn.finished_at_ms = ending["status"], now_ms
     if turn.status != "completed" or ending.get("error"):
         turn.failure = turn.failure or failed_turn(ending.get("error"))
-    elif turn.standing == "aside":
+    elif turn.message_kind == "aside":
         turn.failure = turn.failure or Fault("answer-missing")
 
 
