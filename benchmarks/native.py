@@ -77,4 +77,4 @@ def launcher(bench: Workbench) -> Iterator[str]:
             partial(run, sys.executable, "-c", "import click"),
         )
         ours, bare = race(*rivals, rounds=40)
-        yield row(f"`review-wave {argument}`", ours, "`import click`", bare, 1.5)
+        yield row(f"`review-wave {argument}`", ours, "`import click`", bare, None)

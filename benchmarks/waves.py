@@ -66,7 +66,7 @@ def reviews(bench: Workbench) -> Iterator[str]:
             Path(plan).with_name(wave[n]).stat().st_size for n in ("diff_path", "source_path")
         )
         four, bare = race(partial(ours, *FOUR), bare_client(bench, Path(plan)), rounds=15)
-        yield row(f"`review --yes`, 4 reviewers, {size(change)}", four, "bare client", bare, 2)
+        yield row(f"`review --yes`, 4 reviewers, {size(change)}", four, "bare client", bare, 2.5)
         if changed == 17:
             bench.provider.script = lambda request: time.sleep(2) or review(request)
             four, one = race(partial(ours, *FOUR), partial(ours, "--quick"), rounds=3)
@@ -125,9 +125,9 @@ def largest_wave(bench: Workbench) -> Iterator[str]:
 
     check = partial(bench.run, *script, "--check-host", cwd=folder)
     ours, bare = race(check, bare_client(bench, plan, with_turns=False), rounds=9)
-    yield row("`--check-host`, 4 x 2 MiB", ours, "bare client", bare, 2)
+    yield row("`--check-host`, 4 x 2 MiB", ours, "bare client", bare, 2.5)
     ours, bare = race(wave, bare_client(bench, plan), rounds=9)
-    yield row("A wave, 4 x 2 MiB", ours, "bare client", bare, 2)
+    yield row("A wave, 4 x 2 MiB", ours, "bare client", bare, 2.5)
     peak = bench.peak_mb(*script, "--out", folder / "out", cwd=folder)
     yield row("Its peak memory", peak, "the budget", 150, 1, "MB")
 

@@ -114,8 +114,7 @@ class _Handler(Handler):
                 self.server.warm_ups.append(request)
                 events = [CREATED, completed(0, 0)]
             else:
-                self.server.requests.append(request)
-                reply = self.server.script(request)
+                reply = self.server.reply_to(request)
                 if reply.status == 200:
                     events = [json.loads(e[6:]) for e in reply.body.split(b"\n\n") if e]
                 else:

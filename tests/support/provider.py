@@ -167,6 +167,11 @@ class Provider(ThreadingHTTPServer):
         self.checks = []
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
 
+    def reply_to(self, request):
+        is_check = any(text.startswith(CHECKER) for text in request.texts())
+        (self.checks if is_check else self.requests).append(request)
+        return (self.checker if is_check else self.script)(request)
+
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
         return self
@@ -182,9 +187,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = self.server.request_kind(raw, self.headers)
-        is_check = any(text.startswith(CHECKER) for text in request.texts())
-        (self.server.checks if is_check else self.server.requests).append(request)
-        reply = (self.server.checker if is_check else self.server.script)(request)
+        reply = self.server.reply_to(request)
         kind = "text/event-stream" if reply.status == 200 else "application/json"
         try:
             self.send_response(reply.status)
