@@ -111,5 +111,5 @@ def strictly() -> Iterator[None]:
     """Turn a frame that lacks what the protocol promises into a fault."""
     try:
         yield
-    except (LookupError, TypeError, AttributeError, ValueError, OSError):
+    except (LookupError, TypeError, AttributeError, ValueError, OverflowError, OSError):
         raise Fault("claude-frame-rejected", "a field is missing or wrong") from None
