@@ -42,3 +42,16 @@ def test_a_quote_is_looked_up(text, state, line, side):
 def test_any_text_gets_a_state_and_a_checked_line_exists(text):
     found = check([text], read)[text]
     assert found.state == "unverified" or found.line in [row.number for row in found.excerpt]
+
+
+@pytest.mark.parametrize(
+    ("new", "place"),
+    [
+        (["a()", "b()", "c()", "lock.release()"], ("exact", "old", 2)),
+        (["z()", "a()", "lock.release()", "b()", "c()", "lock.release()"], ("moved", "new", 3)),
+    ],
+)
+def test_a_removed_line_is_not_taken_for_its_twin_that_stays(new, place):
+    sides = {"old": ["a()", "lock.release()", "b()", "c()", "lock.release()"], "new": new}
+    (found,) = check(["a.py:2: lock.release()"], lambda side, _: {"a.py": sides[side]}).values()
+    assert (found.state, found.side, found.line) == place

@@ -13,6 +13,7 @@ AROUND = 2
 LINE_CHARACTERS = 300
 # A shorter quote proves nothing unless it is a whole line: the cited one, or the only such.
 _TELLING = 8
+_SIDES: tuple[Side, ...] = ("new", "old")
 
 
 def parse(citation: str) -> tuple[str, int, str] | None:
@@ -32,22 +33,38 @@ def check(citations: Iterable[str], read: Files) -> dict[str, Citation]:
         )
         for text, claim in claims.items()
     }
-    left = {text: claim for text, claim in claims.items() if claim}
-    sides: tuple[Side, ...] = ("new", "old")
-    for side in sides:
-        wanted = {name for path, _, _ in left.values() for name in _spellings(path)}
-        contents = read(side, wanted) if wanted else {}
-        squeezed = {path: [squeeze(line) for line in lines] for path, lines in contents.items()}
-        for text, (cited, line, quote) in list(left.items()):
-            path = next((name for name in _spellings(cited) if name in contents), None)
-            if path and (number := _locate(squeezed[path], line, quote)):
-                excerpt = excerpt_at(contents[path], number)
-                state: CitationState = "exact" if number == line else "moved"
-                checked[text] = Citation(
-                    state=state, path=path, line=number, side=side, excerpt=excerpt
-                )
-                del left[text]
+    wanted = {name for claim in claims.values() if claim for name in _spellings(claim[0])}
+    contents = {side: read(side, wanted) if wanted else {} for side in _SIDES}
+    squeezed = {
+        (side, path): [squeeze(line) for line in lines]
+        for side in _SIDES
+        for path, lines in contents[side].items()
+    }
+    for text, claim in claims.items():
+        if claim and (place := _place(squeezed, *claim)):
+            side, path, number = place
+            state: CitationState = "exact" if number == claim[1] else "moved"
+            excerpt = excerpt_at(contents[side][path], number)
+            checked[text] = Citation(
+                state=state, path=path, line=number, side=side, excerpt=excerpt
+            )
     return checked
+
+
+def _place(
+    files: Mapping[tuple[Side, str], list[str]], cited: str, line: int, quote: str
+) -> tuple[Side, str, int] | None:
+    """Find a quote on the new side, unless it is the cited old line and a copy of that is gone."""
+    found = []
+    for side in _SIDES:
+        path = next((name for name in _spellings(cited) if (side, name) in files), None)
+        if path and (number := _locate(files[side, path], line, quote)):
+            found.append((side, path, number))
+    if len(found) == len(_SIDES) and found[0][2] != line == found[1][2]:
+        new, old = (files[side, path] for side, path, _ in found)
+        if old.count(old[line - 1]) > new.count(old[line - 1]):
+            return found[1]
+    return next(iter(found), None)
 
 
 def excerpt_at(lines: Sequence[str], number: int) -> tuple[CodeLine, ...]:

@@ -32,13 +32,18 @@ def require_trees(folder: Path, run: Run) -> Trees:
 def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str, list[str]]:
     """Masked, as reviewers saw them. Citing a withheld file does not bring it into a report."""
     trees, blobs = trees_of(folder, run), {}
+    # Reviewers are shown a renamed file's removed lines under its new name.
+    former = {file.path: file.renamed_from for file in run.files if side == "old"}
+    names = {path: former.get(path) or path for path in paths}
     if trees and trees.objects.is_dir():
         with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
             redactor = Redactor(trees)
-            shown = (path for path in paths if not redactor.withheld(path))
+            shown = {name for path, name in names.items() if not redactor.withheld(path)}
             raw = reader.files(trees.tree(side), shown)
             blobs = masked_files(reader, redactor, side, raw, run.cleared_secrets)
-    found = {path: split_lines(decode(blob)) for path, blob in blobs.items()}
+    found = {
+        path: split_lines(decode(blobs[name])) for path, name in names.items() if name in blobs
+    }
     wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade
     for wave in run.waves if side == "new" else ():
         if missing := wanted.intersection(wave.files) - found.keys():
