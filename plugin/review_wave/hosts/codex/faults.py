@@ -19,7 +19,10 @@ FAULTS = {
         "The variable that holds the provider's key is not set.",
         "Export it where review-wave runs; it is the env_key in Codex's config.toml.",
     ),
-    "provider-unauthorized": ("The provider refused Codex's login.", "Run `codex login`."),
+    "provider-unauthorized": (
+        "The provider refused Codex's login.",
+        "Run `codex login`, or with a provider of your own, check the key that it is given.",
+    ),
     "provider-rate-limited": (
         "The provider's rate limit was reached.",
         "Wait a few minutes. If that does not help, the change may exceed your tokens per minute.",
