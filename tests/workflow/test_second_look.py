@@ -258,3 +258,38 @@ def test_a_reviewers_token_shaped_example_does_not_block_the_next_look(cli, bran
     branch.write("pager.py", FIXED)
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0 and github_token() not in provider.requests[-1].context
+
+
+def test_a_line_that_a_renamed_file_lost_is_cited_under_the_new_name(cli, project, provider):
+    project.write("before.py", module("part", 9) + "assert limit > 0\n")
+    commit_only(project, "before.py")
+    project.git("mv", "before.py", "after.py")
+    project.write("after.py", module("part", 9))
+    provider.script = finds(finding("guard-gone", "after.py:37: assert limit > 0"))
+    (found,) = paid(cli).json["findings"]
+    assert "-37| assert limit > 0" in provider.requests[0].context
+    assert (found["citation"], found["path"], found["side"]) == ("exact", "after.py", "old")
+    assert "37| assert limit > 0" in provider.checks[0].context
+    provider.script = returns_earlier("open", 3)
+    project.write("app.py", "print(1)\n")
+    (again,) = paid(cli).json["findings"]
+    assert (again["id"], again["disposition"]) == (found["id"], "open")
+
+
+def test_a_one_line_fix_to_a_broad_change_has_one_reviewer(cli, project, provider):
+    for number in range(39):
+        project.write(f"part_{number}.py", module(f"part_{number}", 4))
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    assert len(provider.requests) == 3
+    first = sum(len(request.raw) for request in provider.requests)
+    provider.requests.clear()
+    project.write("pager.py", (project.path / "pager.py").read_text().replace(" - 1", " + 0"))
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == paid(cli).code == 0
+    (request,) = provider.requests
+    assert len(request.raw) <= first / 5
+
+    assert paid(cli, "--thorough").code == 0
+    asked = [request for request in provider.requests if request.role == "qa-specialist"]
+    assert "size + 0" in asked[0].context
