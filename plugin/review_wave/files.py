@@ -1,4 +1,4 @@
-"""Reading files within a limit and a folder, writing them whole, and locking them."""
+"""Reading files within a limit and a folder, writing them whole, locking and finding them."""
 
 import fcntl
 import os
@@ -8,6 +8,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from review_wave.errors import BadInput
+from review_wave.secrets import sensitive_name
+from review_wave.text import one_line
+
+_PACKAGE = Path(__file__).parent
+# setup.py copies them into the package when it builds a wheel.
+_ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
 
 
 def read(path: Path, limit: int) -> bytes:
@@ -80,3 +86,33 @@ def user_folder(variable: str, usual: str) -> Path:
     """Give our folder under an XDG base directory, whose usual place is `usual` in the home."""
     folder = os.environ.get(variable, "")
     return (Path(folder) if os.path.isabs(folder) else Path.home() / usual) / "review-wave"
+
+
+def resource(*parts: str) -> Path:
+    """The file or folder that is at `parts` below the root of a checkout."""
+    return _ROOT.joinpath(*parts)
+
+
+def read_prose(path: Path, limit: int) -> tuple[bytes, str]:
+    """The file as it is, and its text with plain line ends. It is not yet masked."""
+    if why := sensitive_name(str(path)) or sensitive_name(os.path.realpath(path)):
+        raise BadInput("file-sensitive", f"{path} is never sent: its name marks it as a {why}.")
+    data = read(path, limit)
+    return data, decode_prose(data, str(path))
+
+
+def decode_prose(data: bytes, name: str) -> str:
+    """Read UTF-8, with or without a BOM, into text with plain line ends. Refuse anything else."""
+    try:
+        text = data.decode().removeprefix("\ufeff")
+    except UnicodeDecodeError as error:
+        raise _not_text(name, data, error.start) from None
+    if "\0" in text:
+        raise _not_text(name, data, data.index(0))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _not_text(name: str, data: bytes, offset: int) -> BadInput:
+    line = data.count(b"\n", 0, offset) + 1
+    message = f"{one_line(name)} is not UTF-8 text (line {line})."
+    return BadInput("file-not-text", message, "Save it as UTF-8.")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from review_wave.change import decode, read_snapshot, write_snapshot
 from review_wave.errors import BadInput
-from review_wave.prose import decode_prose
+from review_wave.files import decode_prose
 from support.changes import change, fates, patch, started
 
 # In GBK, the first word is also valid UTF-8, for other characters.

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from review_wave.errors import Stopped
-from review_wave.wave.recurrence import earlier_failures, require_may_retry
+from review_wave.wave.admission import earlier_failures, require_may_retry
 from support.provider import say
 from support.stories import approving, paid
 

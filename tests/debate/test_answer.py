@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.debate.answer import feedback, read_answer
+from review_wave.debate.prompt import feedback, read_answer
 from review_wave.errors import Stopped
 from support.credentials import github_token
 from support.plans import APPROVAL, plan_answer

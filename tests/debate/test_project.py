@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from review_wave.debate.project import Project
+from review_wave.debate.inputs import Project
 from support.credentials import github_token
 from support.plans import last_prompt, looking
 from support.provider import review as code_review

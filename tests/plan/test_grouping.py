@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.plan.grouping import WAVE_BYTES, group
+from review_wave.plan.capacity import WAVE_BYTES, group
 from support.drafts import changed
 
 FOLDERS = st.sampled_from(["", "a/", "a/b/", "tests/", "tests/a/"])

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from review_wave import records
 from review_wave.errors import BadInput
-from review_wave.records.answer import Answer
+from review_wave.records.answer import Answer, Notes
 from review_wave.records.evidence import Evidence, NeverFilled, SpecialistManifest
-from review_wave.records.notes import Notes
 from review_wave.records.plan import CapacityEvidence, Plan
 from review_wave.records.run import Decisions
 

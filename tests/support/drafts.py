@@ -3,10 +3,9 @@
 from review_wave.change import ChangedFile, Rules, read_change
 from review_wave.change.snapshot import source
 from review_wave.hosts.base import Offer
-from review_wave.plan.choice import Chooser
 from review_wave.plan.context import write_brief
 from review_wave.plan.draft import Recap, draft_waves
-from review_wave.plan.roster import roster_for
+from review_wave.plan.roster import Chooser, roster_for
 from review_wave.records.settings import ProjectConfig, UserConfig
 from support.changes import frozen
 

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from review_wave.hosts.codex.offer import offer
+from review_wave.hosts.codex.program import offer
 from support.backend import Backend
 from support.provider import Reply, http_error, look, review
 from support.stories import OFF_BY_ONE, approving, paid, prepared, user_config

@@ -10,7 +10,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from review_wave.resources import resource
+from review_wave.files import resource
 from support.credentials import github_token
 from support.machine import Outcome
 from support.provider import finding, review

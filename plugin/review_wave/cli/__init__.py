@@ -3,16 +3,12 @@
 import click
 
 from review_wave import __version__
-from review_wave.cli import agent, debate, decisions, findings, post, review, runs
+from review_wave.cli import agent, debate, findings, review, runs
 from review_wave.cli.boundary import run_guarded
 
 
 @click.group(
-    commands=[
-        c
-        for part in (review, runs, findings, decisions, post, debate, agent)
-        for c in part.COMMANDS
-    ],
+    commands=[c for part in (review, runs, findings, debate, agent) for c in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 complete and passing, 1 complete and not passing, 2 bad input, "
     "3 not complete, 130 interrupted.",

@@ -13,19 +13,18 @@ from typing import Any
 import click
 
 from review_wave import files, limits, records
-from review_wave.cli import decisions, options, review, runs
+from review_wave.cli import findings, options, review, runs
 from review_wave.cli.scripts import find
 from review_wave.errors import ReviewWaveError
+from review_wave.records.answer import Notes
 from review_wave.records.fields import Tier
-from review_wave.records.notes import Notes
 from review_wave.records.result import Report, Step
 from review_wave.records.review import Route
 from review_wave.result.stored_run import read_run
 from review_wave.result.verdict import exit_code
 from review_wave.store import find_run, is_run_id
 from review_wave.text import count, one_line
-from review_wave.workflow import agent_files, fixing
-from review_wave.workflow import decisions as work
+from review_wave.workflow import agent_files, decisions, fixing
 from review_wave.workflow import runs as stored_runs
 from review_wave.workflow.access import Access
 from review_wave.workflow.agent_files import Pages, WaveFiles
@@ -112,12 +111,12 @@ def record(folder: Path) -> None:
     """Take in the notes file: a primary review, findings and decisions. All of it, or none."""
     path = agent_files.inbox(folder) / agent_files.NOTES
     notes = records.read(Notes, path)
-    added, result = work.record(folder, notes, "agent")
+    added, result = decisions.record(folder, notes, "agent")
     path.unlink()
-    decisions.acknowledge_notes(notes, added, result)
+    findings.acknowledge_notes(notes, added, result)
 
 
-@agent.command(params=_only(decisions.submit, "route"))
+@agent.command(params=_only(findings.submit, "route"))
 @_run_argument
 @click.option("--wave", required=True, type=click.IntRange(1))
 @click.option("--role", required=True, type=_role, metavar="R")
@@ -125,9 +124,9 @@ def submit(folder: Path, wave: int, role: str, route: Route) -> None:
     """Take in a reviewer's answer file."""
     fixing.forbid(read_run(folder), "hand in a reviewer's answer")
     path = agent_files.answer_path(folder, wave, role)
-    result = work.submit(folder, wave, role, route, files.read(path, limits.ANSWER))
+    result = decisions.submit(folder, wave, role, route, files.read(path, limits.ANSWER))
     path.unlink()
-    decisions.acknowledge(f"The answer of {role} is recorded", result)
+    findings.acknowledge(f"The answer of {role} is recorded", result)
 
 
 @agent.command()

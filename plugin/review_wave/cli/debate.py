@@ -9,7 +9,7 @@ from review_wave.cli.boundary import say_error
 from review_wave.debate import rounds
 from review_wave.debate.log import new_log_id
 from review_wave.debate.review import Options, PlanReview, cause
-from review_wave.debate.status import status_of, summary
+from review_wave.debate.rounds import status_of, summary
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.processes import interruptible
 from review_wave.records.debate import Debate

@@ -1,28 +1,132 @@
-"""The commands that take a finding's id: `show`, `resolve` and `ask`."""
+"""The commands that show findings, question them, decide on them or add to them."""
 
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 from click.shell_completion import CompletionItem
 
-from review_wave import store
-from review_wave.cli import decisions, options
+from review_wave import limits, store
+from review_wave.cli import options
 from review_wave.cli.review import can_ask, display
 from review_wave.errors import BadInput, ReviewWaveError
-from review_wave.records.notes import Notes, Ruling
+from review_wave.records.answer import Notes, OwnFinding, Ruling
+from review_wave.records.fields import TIERS
+from review_wave.records.result import Result
+from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
 from review_wave.result.findings import find_finding
 from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
+from review_wave.workflow import decisions
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import question_for
-from review_wave.workflow.decisions import record
-from review_wave.workflow.proving import toolchain_of
+from review_wave.workflow.checks import question_for, toolchain_of
+from review_wave.workflow.frozen_code import has_moved_on
 from review_wave.workflow.review import Reviewing
-from review_wave.workflow.status import report_of
+from review_wave.workflow.status import present, report_of
+
+
+def _caller() -> str:
+    """Claude Code and Codex set these variables for the commands that they run."""
+    return "agent" if os.environ.keys() & {"CLAUDECODE", "CODEX_THREAD_ID"} else "user"
+
+
+_run_options = options.together(options.named_run_argument, options.runs_dir_option)
+by_option = click.option(
+    "--by",
+    default=_caller,
+    type=options.words,
+    metavar="NAME",
+    help="Who says so.  [default: user, or agent inside Claude Code and Codex]",
+)
+
+
+@click.command()
+@_run_options
+@click.option("--role", required=True, metavar="R", help="The speciality that it falls under.")
+@click.option("--tier", required=True, type=click.Choice(TIERS))
+@click.option("--title", required=True, type=options.words, metavar="TEXT", help="A few words.")
+@click.option(
+    "--cite", required=True, type=options.words, metavar="'PATH:LINE: CODE'", help="The line."
+)
+@click.option("--why", required=True, type=options.words, metavar="TEXT", help="The evidence.")
+@click.option("--fix", type=options.words, metavar="TEXT", help="What to do about it.")
+@click.option("--structural", is_flag=True, help="The design must change.")
+@by_option
+def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
+    """Add a finding of your own. Its citation is checked like any other."""
+
+    _record(reference, runs_dir, Notes(findings=(OwnFinding(**finding),)), by)
+
+
+@click.command()
+@_run_options
+@click.option(
+    "--summary", required=True, type=options.words, metavar="TEXT", help="What you checked."
+)
+def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
+    """Record that you reviewed the change yourself."""
+
+    _record(reference, runs_dir, Notes(primary=summary), _caller())
+
+
+@click.command()
+@_run_options
+@click.option("--role", required=True, metavar="R", help="The role that was answered.")
+@click.option("--wave", type=int, help="Its wave, if the role is in several.")
+@click.option(
+    "--as",
+    "route",
+    required=True,
+    type=click.Choice(["subagent", "parent"]),
+    help="Who answered: a subagent, or the calling agent, which is never independent.",
+)
+@click.option("--file", type=click.File("rb"), default="-", help="The answer.  [default: stdin]")
+def submit(
+    reference: str,
+    runs_dir: Path | None,
+    role: str,
+    wave: int | None,
+    route: Route,
+    file: IO[bytes],
+) -> None:
+    """Hand in the answer to a frozen context, from a reviewer that is not Codex."""
+
+    folder = store.find_run(reference, runs_dir)
+    result = decisions.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
+    acknowledge(f"The answer of {role} is recorded", result)
+
+
+@click.command()
+@_run_options
+@options.verdict_options
+def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
+    """Write the manifest, notes and result of an interrupted run or a wave planned by hand."""
+
+    stored, result = decisions.conclude_now(store.find_run(reference, runs_dir))
+    return options.finish(
+        present(stored, result, has_moved_on(stored.folder, stored.run)), **output
+    )
+
+
+def _record(reference: str, runs_dir: Path | None, notes: Notes, by: str) -> None:
+
+    acknowledge_notes(notes, *decisions.record(store.find_run(reference, runs_dir), notes, by))
+
+
+def acknowledge_notes(notes: Notes, added: list[Finding], result: Result) -> None:
+    for finding in added:
+        click.echo(one_line(f"Finding {finding.id} is recorded, citation {finding.citation}."))
+    parts = ["the primary review"] if notes.primary else []
+    parts += [count(len(notes.findings), "finding")] if notes.findings else []
+    parts += [count(len(notes.decisions), "decision")] if notes.decisions else []
+    acknowledge(f"Recorded {', '.join(parts) or 'nothing'}", result)
+
+
+def acknowledge(what: str, result: Result) -> None:
+    click.echo(one_line(f"{what}. The run is {result.status}, verdict {result.verdict or 'none'}."))
 
 
 def _complete_id(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
@@ -69,7 +173,7 @@ def show(words: tuple[str, ...], runs_dir: Path | None, **output: Any) -> int:
 @click.option("--confirm", is_flag=True, help="The defect is real.")
 @click.option("--reject", is_flag=True, help="It is not. It stays in the report, with the reason.")
 @click.option("--why", type=options.words, metavar="TEXT", help="The evidence.")
-@decisions.by_option
+@by_option
 @options.runs_dir_option
 def resolve(
     words: tuple[str, ...],
@@ -91,7 +195,7 @@ def resolve(
     why = why or "No reason was given."
     rulings = (Ruling(finding=i, action="confirm" if confirm else "reject", why=why) for i in ids)
     notes = Notes(decisions=tuple(rulings))
-    decisions.acknowledge_notes(notes, *record(folder, notes, by))
+    acknowledge_notes(notes, *decisions.record(folder, notes, by))
 
 
 @click.command()
@@ -140,9 +244,6 @@ def ask(
     return 0
 
 
-COMMANDS = [show, resolve, ask]
-
-
 def _split(words: tuple[str, ...], runs_dir: Path | None) -> tuple[Path, tuple[str, ...]]:
     """Give the run, and the words after it. A first word that could be a finding's id is one."""
     if not words or (re.fullmatch(r"[0-9a-f]{1,8}(-\d{1,3})?", words[0]) and not _is_run(words[0])):
@@ -158,3 +259,6 @@ def _split(words: tuple[str, ...], runs_dir: Path | None) -> tuple[Path, tuple[s
 
 def _is_run(word: str) -> bool:
     return any(Path(word, name).exists() for name in (store.RUN, "plan.json"))
+
+
+COMMANDS = [show, resolve, ask, add, primary, submit, conclude]

@@ -1,4 +1,4 @@
-"""The commands that read and look after stored runs, and `doctor`. All are free."""
+"""The commands that read, post and look after stored runs, and `doctor`. All are free."""
 
 from pathlib import Path
 from typing import Any
@@ -8,12 +8,15 @@ import click
 from review_wave.cli import options
 from review_wave.config import clear_secret
 from review_wave.git.repository import Repository
+from review_wave.records.fields import TIERS, Tier
 from review_wave.result import integrity
 from review_wave.store import find_run, is_busy, runs_folder
 from review_wave.text import count, one_line
-from review_wave.workflow import runs, status
+from review_wave.workflow import post as posting
+from review_wave.workflow import runs
 from review_wave.workflow.doctor import examine
 from review_wave.workflow.runs import entries
+from review_wave.workflow.status import report_of
 
 _WAIT_SECONDS = 100  # Inside the 120 s that Claude Code gives a command.
 
@@ -60,7 +63,7 @@ def wait(reference: str | None, timeout: float, runs_dir: Path | None, **output:
     """Wait for a detached run, then print its report. Repeat while it is running."""
 
     runs.wait(folder := find_run(reference, runs_dir), timeout)
-    return options.finish(status.report_of(folder), **output)
+    return options.finish(report_of(folder), **output)
 
 
 @click.command()
@@ -118,4 +121,29 @@ def doctor(codex: str | None) -> int:
     return code
 
 
-COMMANDS = [list_runs, verify, wait, cancel, prune, allow_secret, doctor]
+@click.command()
+@options.run_argument
+@click.option("--dry-run", is_flag=True, help="Print the review, and write nothing to GitHub.")
+@click.option("--fail-on", type=click.Choice(TIERS), help="The threshold that the review states.")
+@options.runs_dir_option
+def post(reference: str | None, dry_run: bool, fail_on: Tier | None, runs_dir: Path | None) -> None:
+    """Post a run to its pull request, as one review with inline comments."""
+    report = report_of(find_run(reference, runs_dir))
+    url, draft = posting.post(report.replace(fail_on=fail_on or report.fail_on), dry_run=dry_run)
+    if draft is None:
+        click.echo(f"Already posted: nothing was added to {url}")
+        return
+    body, comments = draft.review.body, draft.review.comments
+    contents = f"{count(len(comments), 'inline comment')} and {count(draft.in_body, 'finding')}"
+    if dry_run:
+        click.echo(f"Would post a review with {contents} in its body to {url}\n\n{body}")
+        for path, side, line, text in comments:
+            click.echo(f"\n=== {one_line(path)}:{line} ({side.lower()} side)\n\n{text}")
+    else:
+        click.echo(f"Posted a review with {contents} in its body: {one_line(url)}")
+    if draft.left_over:
+        more = count(draft.left_over, "more finding")
+        click.echo(f"GitHub's limits left no room for {more}: posting again adds them.", err=True)
+
+
+COMMANDS = [list_runs, verify, wait, cancel, prune, allow_secret, doctor, post]

@@ -1,11 +1,14 @@
-"""What the reviewer is asked in each phase of a debate."""
+"""What the reviewer is asked in each phase of a debate, and the reading of its answer."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave.debate.documents import Document
+from review_wave import limits, records
+from review_wave.debate.inputs import Document
+from review_wave.errors import BadInput, Stopped
+from review_wave.records.debate import PlanAnswer
 from review_wave.secrets import masked
-from review_wave.text import one_line
+from review_wave.text import inert, one_line
 
 _AUDIT = """\
 This is a broad audit. First judge the approach: does it solve the problem, and does the code \
@@ -62,6 +65,7 @@ settled ones, and whatever you could not check, in the summary.
 
 Any finding costs another round. The verdict is APPROVED only if you did the review and have no \
 finding, and otherwise NEEDS_CHANGES."""
+_TITLE_CHARACTERS = 200
 
 
 class Documents(NamedTuple):
@@ -99,3 +103,49 @@ def _enclosed(kind: str, introduction: str, document: Document | None) -> str:
 
 def _shown(path: Path) -> str:
     return masked(one_line(str(path)))
+
+
+def read_answer(raw: str) -> PlanAnswer:
+    """Parse an answer, with its text masked. It approves only if it says so and has no finding."""
+    if not raw.strip():
+        raise Stopped("answer-empty", "Codex ended its turn without an answer.")
+    step = "Its text is in the log. Repeat the round."
+    if len(raw.encode(errors="replace")) > limits.ANSWER:
+        raise Stopped("answer-too-large", f"Codex's answer is over {limits.ANSWER:,} bytes.", step)
+    try:
+        answer = records.load(PlanAnswer, raw, "Codex's answer")
+    except BadInput as error:
+        raise Stopped("verdict-missing", error.message, step) from None
+    findings = tuple(
+        finding.replace(
+            title=one_line(_safe(finding.title))[:_TITLE_CHARACTERS] or "(no title)",
+            section=_safe(finding.section),
+            problem=_safe(finding.problem),
+            fix=_safe(finding.fix),
+        )
+        for finding in answer.findings
+    )
+    verdict = "NEEDS_CHANGES" if findings else answer.verdict
+    return PlanAnswer(findings=findings, summary=_safe(answer.summary), verdict=verdict)
+
+
+def feedback(answer: PlanAnswer) -> str:
+    """Write an answer as Markdown, which ends in its verdict."""
+    parts = [
+        f"### Finding {number} [{finding.severity}]: {finding.title}\n"
+        + _labelled(Section=finding.section, Problem=finding.problem, Fix=finding.fix)
+        for number, finding in enumerate(answer.findings, 1)
+    ]
+    parts += [_labelled(Summary=answer.summary), f"VERDICT: {answer.verdict}\n"]
+    return "\n".join(filter(None, parts))
+
+
+def _safe(text: str) -> str:
+    return inert(masked(text.replace("\r\n", "\n"), errors="replace").strip())
+
+
+def _labelled(**texts: str) -> str:
+    """Indent each text's later lines, so that none can pass for a finding or a verdict."""
+    return "".join(
+        f"{label}: " + text.replace("\n", "\n    ") + "\n" for label, text in texts.items() if text
+    )

@@ -7,15 +7,13 @@ from pathlib import Path
 
 from review_wave import files, hosts, records
 from review_wave.config import user_config
-from review_wave.debate.answer import feedback, read_answer
-from review_wave.debate.documents import PLAN_BYTES, current_digest, read_plan, read_sidecar
+from review_wave.debate.inputs import PLAN_BYTES, Project, current_digest, read_plan, read_sidecar
 from review_wave.debate.log import Log
-from review_wave.debate.project import Project
-from review_wave.debate.prompt import Documents, prompt
+from review_wave.debate.prompt import Documents, feedback, prompt, read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Batch, Budget, Task
-from review_wave.plan.choice import Chooser
+from review_wave.plan.roster import Chooser
 from review_wave.processes import Interruption
 from review_wave.records.debate import PlanAnswer, Round
 from review_wave.records.settings import ModelChoice

@@ -1,5 +1,11 @@
-"""Whether a context fits a model, after what is kept for tools and output. Pure."""
+"""How much fits a model, and splitting a larger change into waves of related files. Pure."""
 
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from review_wave.change import ChangedFile
 from review_wave.hosts.base import Model
 from review_wave.records.plan import Receipt
 
@@ -8,6 +14,9 @@ HOST_RESERVE = 6_000
 OUTPUT_RESERVE = 32_000
 TOOL_CALLS = 5
 TOOL_BYTES = 128_000
+WAVE_BYTES = 200_000
+
+_TEST_MARK = r"^tests?_|(_tests?|_spec|\.test|\.spec|(?<=[a-z])Tests?)(?=\.\w+$)"
 
 
 def tool_bytes(model: Model) -> int:
@@ -35,3 +44,55 @@ def admits(receipt: Receipt, window: int | None) -> bool:
 
 def _usable(window: int, percent: int) -> int:
     return window * percent // 100
+
+
+def group(changed: Sequence[ChangedFile], room: int) -> list[list[ChangedFile]]:
+    """No file is cut: one that is larger than a wave gets a wave of its own."""
+    # A change just over the size is not worth a second wave.
+    if _size(changed) <= min(room, WAVE_BYTES * 5 // 4):
+        return [list(changed)] if changed else []
+    target, homes = min(room, WAVE_BYTES), _homes(changed)
+    waves: list[list[ChangedFile]] = [[]]
+    used = 0
+    for unit in _units(sorted(changed, key=lambda f: homes[f.path]), homes, target):
+        if used and used + _size(unit) > target:
+            waves.append([])
+            used = 0
+        waves[-1] += unit
+        used += _size(unit)
+    return waves
+
+
+def _homes(changed: Sequence[ChangedFile]) -> dict[str, tuple[str, str, str]]:
+    """Each file's folder, subject and path. A test takes the first two from its source."""
+    places, tests = {}, set()
+    for file in changed:
+        folder, name = posixpath.split(file.path)
+        bare = re.sub(_TEST_MARK, "", name)
+        places[file.path] = folder, bare.partition(".")[0]
+        if bare != name:
+            tests.add(file.path)
+    sources = {place[1]: place for path, place in places.items() if path not in tests}
+    # Where sources share a name, prefer the one whose folder is named as the test's is.
+    near = {(posixpath.basename(f), s): (f, s) for p, (f, s) in places.items() if p not in tests}
+    for path in tests:
+        folder, subject = places[path]
+        fallback = sources.get(subject, places[path])
+        places[path] = near.get((posixpath.basename(folder), subject), fallback)
+    return {path: (*place, path) for path, place in places.items()}
+
+
+def _units(
+    changed: list[ChangedFile], homes: dict[str, tuple[str, str, str]], target: int, depth: int = 0
+) -> Iterator[list[ChangedFile]]:
+    """The largest pieces that fit: a folder, else a source with its tests, else one file."""
+    for _, members in groupby(changed, key=lambda file: homes[file.path][depth]):
+        unit = list(members)
+        if len(unit) == 1 or _size(unit) <= target:
+            yield unit
+        else:
+            yield from _units(unit, homes, target, depth + 1)
+
+
+def _size(changed: Sequence[ChangedFile]) -> int:
+    return sum(file.size for file in changed)

@@ -8,8 +8,8 @@ from review_wave import files, limits
 from review_wave.config import from_toml
 from review_wave.digest import measure
 from review_wave.errors import BadInput
+from review_wave.files import resource
 from review_wave.records.settings import CardHeader
-from review_wave.resources import resource
 
 
 class RoleCard(NamedTuple):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from review_wave.digest import measure, sha256
 from review_wave.errors import BadInput
+from review_wave.files import decode_prose
 from review_wave.git.repository import folders_above
 from review_wave.plan import capacity
 from review_wave.plan.cards import RoleCard
-from review_wave.prose import decode_prose
 from review_wave.records.review import Finding
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import screen

@@ -16,9 +16,9 @@ from review_wave.errors import BadInput
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
+from review_wave.plan.capacity import group
 from review_wave.plan.cards import RoleCard
 from review_wave.plan.context import Brief
-from review_wave.plan.grouping import group
 from review_wave.plan.roster import Roster
 from review_wave.plan.routing import Routing, in_waves, route
 from review_wave.records.fields import Effort

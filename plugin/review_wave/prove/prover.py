@@ -1,39 +1,55 @@
-"""Runs scripts in a sandbox that was seen to hold, each on a fresh copy of a frozen tree."""
+"""Tests that a sandbox holds, then runs each script in it on a fresh copy of a frozen tree."""
 
 import json
 import os
+import select
 import shutil
+import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from review_wave import records
+from review_wave import files, records
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
 from review_wave.git.process import to_system
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Confinement, Sandbox, Tool
 from review_wave.processes import Interruption
-from review_wave.prove.confinement import require_confined
 from review_wave.prove.copies import import_path, link_dependencies, scratch, write_copy
-from review_wave.prove.toolchain import is_own_folder
+from review_wave.prove.toolchain import installation, is_own_folder
 from review_wave.records.checks import ScriptCall
 from review_wave.records.evidence import ToolCall
 from review_wave.records.fields import Side
 from review_wave.records.review import Finding, Proof, Trial
 from review_wave.records.run import Run, Toolchain
-from review_wave.result.proofs import NOT_STARTED, first_proof, proof_again
+from review_wave.result.checks import NOT_STARTED, first_proof, proof_again
 from review_wave.secrets import masked, screen
-from review_wave.text import count
+from review_wave.text import count, one_line
 
 _SCRIPT_CHARACTERS = 8_000
 _KEPT_CHARACTERS = 4_000
 _START = f"cd code && /bin/sh -n ../script || exit {NOT_STARTED[0]}; exec /bin/sh ../script"
+_PROBE_SECONDS = 60
+_PROBE = """
+import contextlib, os, socket, sys
+inside, outside, port, *private = sys.argv[1:]
+open(inside, "w").close()
+with contextlib.suppress(OSError):
+    open(outside, "w").close()
+with contextlib.suppress(OSError):
+    socket.create_connection(("127.0.0.1", int(port)), 2)
+for path in private:
+    with contextlib.suppress(OSError):
+        os.close(os.open(path, os.O_RDONLY))
+        print("could read", path)
+print("done")
+"""
 
 
 class Prover:
-    """Threads may share it, and it runs one script at a time. Making one raises Stopped unless the
-    sandbox holds."""
+    """Runs one script at a time, for any thread. Making one raises Stopped if the sandbox leaks."""
 
     def __init__(self, sandbox: Sandbox, run: Run, trees: Trees, toolchain: Toolchain) -> None:
         self._sandbox, self._run, self._trees, self.toolchain = sandbox, run, trees, toolchain
@@ -161,3 +177,34 @@ def _shortened(text: str) -> str:
         return text
     start = _KEPT_CHARACTERS // 4
     return f"{text[:start]}\n[{count(excess, 'character')} left out]\n{text[start + excess :]}"
+
+
+def require_confined(sandbox: Sandbox, confinement: Confinement, private_file: Path) -> None:
+    """Try to read, write and connect to things of our own outside it. Raises Stopped."""
+    python = files.real(Path(sys.executable))
+    with scratch() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
+        (inside := folder / "inside").mkdir()
+        (canary := folder / "canary").touch()
+        written, port = folder / "written", listener.getsockname()[1]
+        arguments = map(str, (inside / "written", written, port, canary, private_file))
+        readable = (*confinement.readable, *map(str, installation(python)))
+        ran = sandbox.run(
+            [str(python), "-I", "-S", "-c", _PROBE, *arguments],
+            {"LD_LIBRARY_PATH": str(Path(sys.base_prefix, "lib"))},
+            confinement._replace(writable=inside, readable=readable, seconds=_PROBE_SECONDS),
+            lambda: False,
+        )
+        said = masked(ran.output.decode(errors="replace")).splitlines()
+        breaches = [line for line in said if line.startswith("could read")]
+        breaches += ["could write outside its folder"] * written.exists()
+        breaches += ["could reach the network"] * len(select.select([listener], [], [], 0)[0])
+    if breaches:
+        raise Stopped(
+            "sandbox-open",
+            f"The sandbox does not hold, so none of the code was run: a test {breaches[0]}.",
+            "Check your `dependencies` and any managed Codex settings, or leave out --prove.",
+        )
+    if ran.exit_code != 0 or said[-1:] != ["done"]:
+        cause = ran.stopped or one_line("".join(said[-1:])[:300]) or f"exit {ran.exit_code}"
+        message = f"The test of the sandbox did not finish ({cause}), so none of the code was run."
+        raise Stopped("sandbox-unavailable", message, "Leave out --prove.")

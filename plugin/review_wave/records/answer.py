@@ -1,6 +1,8 @@
-"""What a reviewer returns."""
+"""What is handed in: a reviewer's answer, and the notes of a person or an agent."""
 
 from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from review_wave.records import Exchanged, Record
 from review_wave.records.fields import (
@@ -13,6 +15,8 @@ from review_wave.records.fields import (
     Text,
     Tier,
 )
+
+Words = Annotated[Text, Meta(max_length=10_000)]
 
 
 class RawFinding(Record):
@@ -55,3 +59,27 @@ class HistoricalAnswer(Exchanged):
     diff_sha256: Sha256
     findings: tuple[RawFinding, ...]
     assessment: HistoricalAssessment | None = None
+
+
+class OwnFinding(Record):
+    role: Words
+    tier: Tier
+    title: Words
+    cite: Words
+    why: Words
+    fix: Words | None = None
+    structural: bool = False
+
+
+class Ruling(Record):
+    finding: Words
+    action: Literal["confirm", "reject"]
+    why: Words
+
+
+class Notes(Exchanged):
+    """A primary review, its author's own findings, and decisions on any finding."""
+
+    primary: Words | None = None
+    findings: tuple[OwnFinding, ...] = ()
+    decisions: tuple[Ruling, ...] = ()

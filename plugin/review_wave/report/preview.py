@@ -6,7 +6,7 @@ from review_wave.records.result import Report
 from review_wave.records.run import Checker, PlannedReviewer, Run, Toolchain, Wave
 from review_wave.report import wording
 from review_wave.report.outline import Item, Outline, Section, present
-from review_wave.result.proofs import to_rerun
+from review_wave.result.checks import to_rerun
 from review_wave.text import count, size
 
 BYTES_PER_TOKEN = 4

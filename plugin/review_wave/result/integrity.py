@@ -15,12 +15,11 @@ from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.records.fields import VERDICTS
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Reviewer
-from review_wave.result.assemble import gates_of, stops_of
+from review_wave.result.assemble import gates_of, opinions, stops_of
+from review_wave.result.checks import fails_now, was_rejected
 from review_wave.result.claims import SCREEN, with_claims
 from review_wave.result.completeness import gaps_of
 from review_wave.result.findings import holders, index_evidence
-from review_wave.result.proofs import fails_now, was_rejected
-from review_wave.result.reviewers import opinions
 from review_wave.result.stored_run import StoredRun, read_stored_run
 from review_wave.result.verdict import PASSING, lapse, reaches, verdict_of
 

@@ -9,9 +9,8 @@ from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.plan.reading import FrozenPlan, read_plan
 from review_wave.processes import interruptible
 from review_wave.result.stored_run import read_run
-from review_wave.wave.admission import admit
+from review_wave.wave.admission import admit, earlier_failures, require_may_retry
 from review_wave.wave.dispatch import Conditions, check_host, dispatch, new_output
-from review_wave.wave.recurrence import earlier_failures, require_may_retry
 from review_wave.wave.validation import read_attempt
 
 _CONTINUES = (

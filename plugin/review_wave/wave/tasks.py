@@ -5,10 +5,10 @@ from pathlib import Path
 
 from review_wave import files, limits
 from review_wave.errors import BadInput, Stopped
+from review_wave.files import decode_prose
 from review_wave.git.trees import Trees
 from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
 from review_wave.processes import Interruption
-from review_wave.prose import decode_prose
 from review_wave.records.evidence import ToolCall
 from review_wave.secrets import masked, screen
 from review_wave.wave.look import Look

@@ -8,7 +8,7 @@ from review_wave import hosts
 from review_wave.config import user_config
 from review_wave.errors import BadInput, Stopped
 from review_wave.hosts.base import Host
-from review_wave.plan.choice import Chooser
+from review_wave.plan.roster import Chooser
 from review_wave.records.fields import Effort
 from review_wave.records.settings import ModelChoice
 

@@ -1,14 +1,15 @@
-"""Has a fresh checker try to refute findings, and stores what it said."""
+"""Has a fresh checker try to refute findings, or with `--prove` reproduce them, and stores it."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files, limits, records, store
+from review_wave import files, hosts, limits, records, store
 from review_wave.change import Rules, decode, read_change
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.freeze import Frozen
@@ -17,16 +18,17 @@ from review_wave.hosts.base import Budget, Host, Outcome, Task
 from review_wave.plan.checker import checker_context, checker_on, checker_schema
 from review_wave.processes import Interruption
 from review_wave.prove.prover import Prover
-from review_wave.records.checks import CheckAnswer, Checked, CheckerRun
+from review_wave.prove.toolchain import toolchain_for
+from review_wave.records.checks import CheckAnswer, Checked, CheckerRun, Reruns
 from review_wave.records.evidence import ToolLog, Usage
 from review_wave.records.fields import Side, Tier
 from review_wave.records.result import Result
 from review_wave.records.review import Check, Finding, Reviewer
-from review_wave.records.run import Checker, Run
+from review_wave.records.run import Checker, Run, Toolchain
+from review_wave.records.settings import UserConfig
 from review_wave.result import citations
-from review_wave.result.checks import outcome_of, unchecked
+from review_wave.result.checks import lacks_proof, outcome_of, strongest, to_rerun, unchecked
 from review_wave.result.claims import SCREEN
-from review_wave.result.proofs import strongest
 from review_wave.result.stored_run import CHECKER_RUN, checker_folders
 from review_wave.secrets import masked
 from review_wave.wave.tasks import Watcher, run_tasks
@@ -97,7 +99,7 @@ def run_checkers(
     folder: Path,
     run: Run,
     jobs: Sequence[CheckerJob],
-    hosts: Callable[[str], Host],
+    host_named: Callable[[str], Host],
     timeout: float,
     interruption: Interruption,
     watch: Watcher,
@@ -118,7 +120,7 @@ def run_checkers(
             task, given, trees = _task(folder, run, job)
             files.write(out / "context.md", task.context.encode())
             batch = run_tasks(
-                hosts(checker.host),
+                host_named(checker.host),
                 [task],
                 trees,
                 timeout=timeout,
@@ -227,3 +229,48 @@ def _read_answer(folder: Path, run: Run, job: CheckerJob, raw: bytes) -> tuple[C
     if not checked:
         raise Stopped("answer-invalid", "Its answer has no check of these findings.")
     return tuple(checked)
+
+
+def require_checked(prove: bool, no_check: bool) -> None:
+    if prove and no_check:
+        message = "--prove needs the checker, which --no-check turns off."
+        raise BadInput("prove-needs-check", message, "Give only one of them.")
+
+
+def with_proving(folder: Path, run: Run, user: UserConfig, codex: str | None) -> Run:
+    """Add to a planned run what its scripts may use. Raises Stopped if they could not run."""
+    if not run.waves and (any(to_rerun(run)) or any(lacks_proof(f, run) for f in run.inherited)):
+        run = run.replace(checkers=lent_checkers(r for w in run.carried for r in w.reviewers))
+    if not run.waves and not run.checkers:
+        return run
+    toolchain = toolchain_of(folder, run, user)
+    prover_for(folder, run, toolchain, codex)
+    return run.replace(prove=True, toolchain=toolchain)
+
+
+def toolchain_of(folder: Path, run: Run, user: UserConfig) -> Toolchain:
+    return toolchain_for(Path(run.repository), require_trees(folder, run), user)
+
+
+def prover_for(
+    folder: Path, run: Run, toolchain: Toolchain | None, codex: str | None
+) -> Prover | None:
+    """Test the sandbox, which is free. Raises Stopped unless it holds."""
+    if toolchain is None:
+        return None
+    return Prover(hosts.sandbox(codex), run, require_trees(folder, run), toolchain)
+
+
+def working(prover: Prover | None, interruption: Interruption) -> AbstractContextManager[None]:
+    return prover.working(interruption) if prover else nullcontext()
+
+
+def rerun_scripts(folder: Path, run: Run, prover: Prover, watch: Watcher) -> None:
+    """Run the stored scripts of earlier findings on the new tree. The caller holds the lock."""
+    proofs = {}
+    for id_, proof in to_rerun(run):
+        watch(0, f"script {id_}", "running", 0, 0)
+        proofs[id_] = prover.rerun(proof)
+        watch(0, f"script {id_}", "done" if proofs[id_].state == "passes" else "failed", 0, 0)
+    if proofs:
+        files.write(folder / store.RERUNS, records.dump(Reruns(proofs=proofs)))

@@ -9,8 +9,7 @@ from pathlib import Path
 from review_wave import files, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.plan.cards import installed_card
-from review_wave.records.answer import RawFinding
-from review_wave.records.notes import Notes, OwnFinding
+from review_wave.records.answer import Notes, OwnFinding, RawFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
 from review_wave.records.run import Addition, Decisions, PlannedReviewer

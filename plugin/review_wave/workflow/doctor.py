@@ -9,12 +9,12 @@ from pathlib import Path
 from review_wave import __version__, digest, hosts
 from review_wave.config import cleared_secrets
 from review_wave.errors import ReviewWaveError
+from review_wave.files import resource
 from review_wave.git.process import Git
 from review_wave.git.repository import Repository
 from review_wave.hosts.base import Task
 from review_wave.plan.cards import installed_card, installed_roles
 from review_wave.processes import Interruption
-from review_wave.resources import resource
 from review_wave.wave.tasks import run_tasks
 from review_wave.workflow.access import Access
 

@@ -20,8 +20,8 @@ from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.process import to_system
 from review_wave.records import Record
+from review_wave.records.answer import Notes
 from review_wave.records.fields import Tier
-from review_wave.records.notes import Notes
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding
 from review_wave.records.run import Run

@@ -11,6 +11,7 @@ from review_wave import files, records, store
 from review_wave.change import Change, ChangedFile, Rules, read_change
 from review_wave.config import cleared_secrets, config_files, project_config
 from review_wave.digest import sha256
+from review_wave.files import read_prose
 from review_wave.git.branches import current_branch
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.objects import Reader
@@ -23,10 +24,10 @@ from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
-from review_wave.prose import read_prose
 from review_wave.records.run import Checker, FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
 from review_wave.workflow.access import Access
+from review_wave.workflow.checks import require_checked, with_proving
 from review_wave.workflow.earlier_runs import (
     branch_of,
     carried_waves,
@@ -36,7 +37,6 @@ from review_wave.workflow.earlier_runs import (
 )
 from review_wave.workflow.frozen_code import read_lines
 from review_wave.workflow.gates import require_gates
-from review_wave.workflow.proving import require_checked, with_proving
 
 
 class Request(NamedTuple):

@@ -1,11 +1,12 @@
 """What `prepare`, `run` and `review` do, from the first step to the report."""
 
+import os
 import signal
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from review_wave import store
+from review_wave import files, store
 from review_wave.errors import Stopped
 from review_wave.processes import interruptible
 from review_wave.prove.prover import Prover
@@ -16,13 +17,19 @@ from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, just_prepared
 from review_wave.wave.tasks import Watcher
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import CheckerJob, jobs_for, run_checkers
+from review_wave.workflow.checks import (
+    CheckerJob,
+    jobs_for,
+    prover_for,
+    require_checked,
+    rerun_scripts,
+    run_checkers,
+    working,
+)
 from review_wave.workflow.conclude import conclude, withdraw
-from review_wave.workflow.daemon import daemon
 from review_wave.workflow.frozen_code import has_moved_on
 from review_wave.workflow.gates import require_gates, run_gates
 from review_wave.workflow.prepare import Request, prepare
-from review_wave.workflow.proving import prover_for, require_checked, rerun_scripts, working
 from review_wave.workflow.run import Approval, Terms, approve, pay
 from review_wave.workflow.status import present
 
@@ -56,7 +63,7 @@ class Reviewing:
 
         with store.locked(folder):
             spent = self._approve(folder, digest, terms)
-            with daemon(folder) as is_caller:
+            with _daemon(folder) as is_caller:
                 if not is_caller:
                     self._pay(*spent)
         return is_caller
@@ -119,3 +126,26 @@ class Reviewing:
         concluded = conclude(stored.folder, stored.run)
         is_stale = has_moved_on(stored.folder, stored.run)
         return present(*concluded, is_stale, self._options)
+
+
+@contextmanager
+def _daemon(folder: Path) -> Iterator[bool]:
+    """Fork twice, since Claude Code ends a command's whole tree. The daemon inherits the lock."""
+    files.write(log := folder / "detached.log")
+    ready, is_ready = os.pipe()
+    if child := os.fork():
+        os.close(is_ready)
+        os.read(ready, 1)
+        os.close(ready)
+        os.waitpid(child, 0)
+        yield True
+        return
+    os.setsid()
+    if os.fork():
+        os._exit(0)
+    with open(os.devnull) as nothing, log.open("a") as output:
+        for source, descriptor in ((nothing, 0), (output, 1), (output, 2)):
+            os.dup2(source.fileno(), descriptor)
+    store.sign_lock(folder)
+    os.close(is_ready)
+    yield False

@@ -14,9 +14,8 @@ from review_wave.processes import Interruption
 from review_wave.records.evidence import Evidence
 from review_wave.records.fields import Tier
 from review_wave.result.stored_run import StoredRun
-from review_wave.wave.admission import admit
+from review_wave.wave.admission import admit, earlier_failures, require_may_retry
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
-from review_wave.wave.recurrence import earlier_failures, require_may_retry
 from review_wave.wave.tasks import Watcher
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.gates import require_gates, run_gates

@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review_wave.hosts.base import Task, Tool
-from review_wave.hosts.codex import events
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.turns import ToolRequest, Turn, Turns
+from review_wave.hosts.codex.turns import TREATMENTS, ToolRequest, Turn, Turns
 from support.proxy import event
 
 
@@ -151,7 +150,7 @@ def test_a_rejection_gives_its_reason(reason, frames):
 
 
 def test_every_rejected_notification_is_named_in_its_diagnostic():
-    for method in (name for name, how in events.TREATMENTS.items() if how == "rejected"):
+    for method in (name for name, how in TREATMENTS.items() if how == "rejected"):
         assert fault(event(method)).diagnostic["method_category"] == method
 
 

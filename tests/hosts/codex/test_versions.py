@@ -3,8 +3,8 @@
 import pytest
 
 from review_wave.errors import Stopped
-from review_wave.hosts.codex import events
 from review_wave.hosts.codex.program import OLDEST, supported_version
+from review_wave.hosts.codex.turns import TREATMENTS
 from support.faults import stopped
 from support.provider import say
 from support.proxy import interpose
@@ -47,7 +47,7 @@ def test_doctor_finds_every_notification_classified_at_no_cost(cli, machine, pro
 
 def test_a_notification_that_we_do_not_know_is_never_sent(host, machine, provider, monkeypatch):
     provider.script = lambda _: say("Hello.")
-    monkeypatch.delitem(events.TREATMENTS, "thread/status/changed")  # Every turn has one.
+    monkeypatch.delitem(TREATMENTS, "thread/status/changed")  # Every turn has one.
     assert run(host, task()).answer() == "Hello."
     assert "adds thread/status/changed" in dict(host.examine())["notifications"]()
 

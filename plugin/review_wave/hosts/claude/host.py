@@ -23,9 +23,8 @@ from review_wave.hosts.base import (
     Watch,
 )
 from review_wave.hosts.claude import lockdown
-from review_wave.hosts.claude.conversation import Conversation
+from review_wave.hosts.claude.conversation import Conversation, Process, strictly
 from review_wave.hosts.claude.faults import Fault
-from review_wave.hosts.claude.process import Process, strictly
 from review_wave.processes import Interruption
 from review_wave.records.evidence import EvidenceNode, HostRoute
 from review_wave.records.plan import Node

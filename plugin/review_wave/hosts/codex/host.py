@@ -11,11 +11,10 @@ from typing import Any
 
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
 from review_wave.hosts.base import Batch, Offer, Ready, Task, Watch
-from review_wave.hosts.codex import events, lockdown, program
+from review_wave.hosts.codex import lockdown, program
 from review_wave.hosts.codex.faults import Fault
-from review_wave.hosts.codex.offer import offer, own_settings
 from review_wave.hosts.codex.session import Session, needs_preload
-from review_wave.hosts.codex.turns import Turn
+from review_wave.hosts.codex.turns import TREATMENTS, Turn
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Controls, EvidenceNode, HostRoute
 from review_wave.records.plan import Node
@@ -36,7 +35,7 @@ class Codex:
 
     def offer(self) -> Offer:
         try:
-            return offer(self._catalogue, own_settings(), self._provider)
+            return program.offer(self._catalogue, program.own_settings(), self._provider)
         except (ValueError, LookupError, TypeError):
             raise program.no_catalogue() from None
 
@@ -118,11 +117,11 @@ class Codex:
     def _unknown_notifications(self) -> set[str]:
         # Without a readable schema, an unknown notification is still rejected when it arrives.
         with suppress(Stopped):
-            return program.notifications(self._program, self._version) - events.TREATMENTS.keys()
+            return program.notifications(self._program, self._version) - TREATMENTS.keys()
         return set()
 
     def _describe_notifications(self) -> str:
         methods = program.notifications(self._program, self._version)
-        if unknown := ", ".join(sorted(methods - events.TREATMENTS.keys())):
+        if unknown := ", ".join(sorted(methods - TREATMENTS.keys())):
             return f"this Codex adds {unknown}, which it will be asked not to send"
         return f"all {len(methods)} are classified"

@@ -1,15 +1,80 @@
-"""The state of a batch's turns, advanced one frame at a time. No input or output happens here."""
+"""The state of a batch's turns, advanced one frame at a time. Pure.
+
+Each notification that we know is used, discarded or rejected. Codex is asked not to send the others
+in its generated schema, and one that still arrives is rejected.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from review_wave.hosts.base import Frame, Outcome, Tool
-from review_wave.hosts.codex import events
 from review_wave.hosts.codex.faults import Fault, failed_turn, rejected_event
 from review_wave.hosts.codex.lockdown import require_controls
 from review_wave.records.evidence import Usage
 
+Treatment = Literal["used", "discarded", "rejected"]
+
+_TABLE: dict[Treatment, str] = {
+    "used": """
+        error turn/started turn/completed item/started item/completed item/agentMessage/delta
+        item/reasoning/summaryTextDelta item/reasoning/summaryPartAdded item/reasoning/textDelta
+        turn/plan/updated item/plan/delta
+        thread/started thread/settings/updated thread/tokenUsage/updated
+        model/rerouted thread/compacted
+    """,
+    # These change no control. The second group comes only from the hosted backend.
+    "discarded": """
+        warning configWarning deprecationNotice account/updated account/rateLimits/updated
+        remoteControl/status/changed serverRequest/resolved skills/changed project/changed
+        thread/status/changed thread/closed thread/name/updated thread/readState/changed
+        thread/goal/cleared
+
+        model/verification model/safetyBuffering/updated turn/moderationMetadata
+        modelProvider/authRecoveryStarted modelProvider/authRecoveryCompleted
+        account/gatewayOAuth/changed
+    """,
+    # Each shows a capability that is switched off, or answers a request that we never make.
+    "rejected": """
+        hook/started hook/completed turn/diff/updated guardianWarning
+        item/autoApprovalReview/started item/autoApprovalReview/completed
+        autoApprovalReview/strictReviewRequired
+        item/commandExecution/outputDelta item/commandExecution/terminalInteraction
+        item/fileChange/outputDelta item/fileChange/patchUpdated item/mcpToolCall/progress
+        command/exec/outputDelta process/outputDelta process/exited fs/changed app/list/updated
+        mcpServer/oauthLogin/completed mcpServer/startupStatus/updated
+        mcpServer/event/stream/notification
+        thread/archived thread/unarchived thread/deleted thread/reverted thread/section/changed
+        thread/attachment/updated thread/goal/updated thread/queue/changed
+        thread/prediction/updated thread/project/updated thread/sample/textDelta
+        thread/search/partial thread/environment/connected thread/environment/disconnected
+        thread/realtime/started thread/realtime/itemAdded thread/realtime/item/started
+        thread/realtime/item/transcript/delta thread/realtime/item/completed
+        thread/realtime/transcript/delta thread/realtime/transcript/done
+        thread/realtime/outputAudio/delta thread/realtime/sdp thread/realtime/error
+        thread/realtime/closed
+        externalAgentConfig/import/progress externalAgentConfig/import/completed
+        fuzzyFileSearch/sessionUpdated fuzzyFileSearch/sessionCompleted account/login/completed
+        windows/worldWritableWarning windowsSandbox/setupCompleted
+    """,
+}
+TREATMENTS = {method: how for how, methods in _TABLE.items() for method in methods.split()}
+
+# The string fields that a tolerated notification or item must have.
+STRINGS = {
+    "warning": ("message",),
+    "configWarning": ("summary",),
+    "item/plan/delta": ("itemId", "delta"),
+    "item/agentMessage/delta": ("itemId", "delta"),
+}
+SAFE_ITEMS = {
+    "userMessage": (),
+    "reasoning": (),
+    "agentMessage": ("text",),
+    "plan": ("id", "text"),
+    "dynamicToolCall": ("tool",),
+}
+PLAN_STEP_STATES = ("pending", "inProgress", "completed")
 _ITEM_EVENTS = ("item/started", "item/completed")
 
 
@@ -64,14 +129,14 @@ class Turns:
     def receive(self, frame: Frame, now_ms: int) -> ToolRequest | None:
         """Apply a notification or a request from Codex. Raises a Fault that stops every turn."""
         method, params = frame.get("method"), frame.get("params")
-        known = isinstance(method, str) and method in events.TREATMENTS
+        known = isinstance(method, str) and method in TREATMENTS
         category = str(method) if known else "unrecognized"
         try:
             if "id" in frame:
                 return self._tool_request(frame)
-            if events.TREATMENTS.get(category, "rejected") == "rejected":
+            if TREATMENTS.get(category, "rejected") == "rejected":
                 raise _Refused("method-not-allowlisted")
-            _require_strings(params, events.STRINGS.get(category, ()))
+            _require_strings(params, STRINGS.get(category, ()))
             self._notify(category, frame["params"], now_ms)
         except _Refused as refusal:
             raise rejected_event(self.stage, str(refusal), category) from None
@@ -94,7 +159,7 @@ class Turns:
         return ToolRequest(frame["id"], turn, params["callId"], tool, params["arguments"])
 
     def _notify(self, method: str, params: Frame, now_ms: int) -> None:
-        if method == "thread/started" or events.TREATMENTS[method] == "discarded":
+        if method == "thread/started" or TREATMENTS[method] == "discarded":
             named = params["thread"]["id"] if method == "thread/started" else params.get("threadId")
             if named is not None and self.stage == "thread-start":
                 self._announced.add(named)
@@ -188,9 +253,9 @@ def _require_safe(turn: Turn, item: Frame) -> None:
     kind = item["type"]
     if kind == "contextCompaction":
         raise Fault("context-compacted")
-    if kind not in events.SAFE_ITEMS or (kind == "dynamicToolCall" and not turn.task.tools):
+    if kind not in SAFE_ITEMS or (kind == "dynamicToolCall" and not turn.task.tools):
         raise _Refused("unsafe-item")
-    _require_strings(item, events.SAFE_ITEMS[kind])
+    _require_strings(item, SAFE_ITEMS[kind])
 
 
 def _totals(params: Frame) -> list[int]:
@@ -237,5 +302,5 @@ def _require_plan(params: Frame) -> None:
         raise _Refused("shape-invalid")
     for step in steps:
         _require_strings(step, ("step",))
-        if step["status"] not in events.PLAN_STEP_STATES:
+        if step["status"] not in PLAN_STEP_STATES:
             raise _Refused("shape-invalid")
