@@ -17,7 +17,7 @@ T = TypeVar("T", bound=records.Record)
 
 
 def project_config(trees: Trees) -> ProjectConfig:
-    """From the base revision, so that a change cannot set the rules of its own review."""
+    """Read it from the base revision, so that a change cannot set the rules of its review."""
     if (data := trees.read("old", [PROJECT_FILE]).get(PROJECT_FILE)) is None:
         return ProjectConfig()
     return from_toml(ProjectConfig, data, f"{PROJECT_FILE} in the base revision")

@@ -128,7 +128,7 @@ def runs_here(runs_dir: Path | None) -> Iterator[Path]:
 
 
 def peek(path: Path) -> Any:
-    """A record as plain JSON, unchecked: for sieving many runs, never for a verdict."""
+    """Read a record as unchecked JSON, to choose among many runs. Never base a verdict on it."""
     return json.loads(path.read_bytes())
 
 
@@ -176,9 +176,9 @@ def locked(folder: Path) -> Iterator[None]:
     descriptor = os.open(folder / _LOCK, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
     try:
         # Long enough to outlast a reader's probe or another command's small edit.
-        patience = time.monotonic() + 2
+        deadline = time.monotonic() + 2
         while not _take(descriptor, fcntl.LOCK_EX):
-            if time.monotonic() > patience:
+            if time.monotonic() > deadline:
                 message = f"Another process is working on run {folder.name}."
                 raise Stopped("run-busy", message, "Use `review-wave wait` or `cancel`.")
             time.sleep(0.01)

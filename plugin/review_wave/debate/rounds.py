@@ -107,7 +107,7 @@ def hold_round(plan: Path, say: Callable[[str], None]) -> tuple[Debate, str]:
 
 
 def _require_progress(plan: Path, debate: Debate) -> None:
-    """An unchanged plan is worth a round only if it comes with rebuttals."""
+    """Refuse a round on an unchanged plan, unless it comes with rebuttals."""
     revisions = Sidecars.of(plan).revisions
     is_same = debate.rounds and debate.rounds[-1].plan_sha256 == current_digest(plan)
     if is_same and not read_sidecar(revisions):
@@ -119,7 +119,7 @@ def _require_progress(plan: Path, debate: Debate) -> None:
 
 
 def _record(plan: Path) -> Path:
-    """Outside the project, where no checkout can bring an approval or an allowance with it."""
+    """Give a debate's file. Outside the project, no checkout can plant an approval."""
     return log_folder() / "debates" / f"{sha256(bytes(plan))[:32]}.json"
 
 

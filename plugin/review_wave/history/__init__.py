@@ -10,7 +10,7 @@ Reuse (`reuse.py`). A file's bugs depend on the other files, so no file is ever 
 
 Findings (`findings.py`) are kept apart from reuse, for each branch or pull request.
 
-- The latest review that spoke of a finding says where it stands, unless someone decided later.
+- The latest review that spoke of a finding decides its state, unless someone decided later.
 - An open finding goes to a reviewer whenever its code is under review, and waits otherwise.
   Whatever was open in the run that a review builds on is open again, whatever was said since.
 - A fixed finding is listed to reviewers, and is open again if its line comes back.

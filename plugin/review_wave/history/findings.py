@@ -130,7 +130,7 @@ def needed_runs(
 
 
 def _ledgers(runs: Sequence[EarlierRun]) -> dict[str, dict[str, Entry]]:
-    """Where each branch's findings stand, by their ids."""
+    """Give the latest state of each branch's findings, by their ids."""
     branches: dict[str, list[EarlierRun]] = defaultdict(list)
     for each in runs:
         branches[each.branch].append(each)
@@ -191,7 +191,7 @@ def _is_under_review(entry: Entry, run: Run) -> bool:
 
 
 def _was_judged(latest: Entry, judged: Entry | None, run: Run) -> bool:
-    """Whether the run of the same trees has had its say on a finding, if it is open."""
+    """Whether a finding is closed, or the run of the same trees has judged it."""
     if not latest.finding.is_open:
         return True
     if judged is None or judged.finding.unanswered:

@@ -47,7 +47,7 @@ def _usable(window: int, percent: int) -> int:
 
 
 def group(changed: Sequence[ChangedFile], room: int) -> list[list[ChangedFile]]:
-    """No file is cut: one that is larger than a wave gets a wave of its own."""
+    """Split files into waves. One that is larger than a wave gets its own, and is not cut."""
     # A change just over the size is not worth a second wave.
     if _size(changed) <= min(room, WAVE_BYTES * 5 // 4):
         return [list(changed)] if changed else []

@@ -108,10 +108,8 @@ def draft_waves(
         uses = (
             find_uses(own, trees, rules, {*paths, *recap.unchanged}) if number < USES_WAVES else []
         )
-        routed, advisors = (
-            route(files, roster.requested, roster.claims, recap.roles),
-            roster.advisors,
-        )
+        routed = route(files, roster.requested, roster.claims, recap.roles)
+        advisors = roster.advisors
         spare = room - sum(file.size for file in files)
         wave = _Wave(files, paths, own, uses, spare, brief, recap, rules)
         for part, routing in in_waves(files, routed):
@@ -184,11 +182,27 @@ class _Wave(NamedTuple):
             spans = {path: self.shown[path].spans for path in sizes if self.shown}
             sent = SentLines(files=spans) if spans else None
             model, effort, reason = choices[role] or (None, card.header.effort, "")
-            reviewers.append(DraftReviewer(card, why, model, effort, reason, text, sizes, sent))
-        paths = tuple(file.path for file in self.files)
-        assigned = tuple(finding.id for finding in self.recap.findings if finding.is_open)
-        host = roster.choosers[0].host if roster.choosers else "codex"
-        return Draft(paths, routing, diff, source, look_bytes, tuple(reviewers), assigned, host)
+            reviewer = DraftReviewer(
+                card=card,
+                reason=why,
+                model=model,
+                effort=effort,
+                model_reason=reason,
+                context=text,
+                files=sizes,
+                sent=sent,
+            )
+            reviewers.append(reviewer)
+        return Draft(
+            paths=tuple(file.path for file in self.files),
+            routing=routing,
+            diff=diff,
+            source=source,
+            look_bytes=look_bytes,
+            reviewers=tuple(reviewers),
+            assigned=tuple(finding.id for finding in self.recap.findings if finding.is_open),
+            host=roster.choosers[0].host if roster.choosers else "codex",
+        )
 
     def _told(self, files: Sequence[ChangedFile]) -> list[bytes]:
         paths = {file.path for file in files}

@@ -53,7 +53,7 @@ class FrozenPlan(NamedTuple):
         return self.plan.schema_version == 1 or self.plan.source_rating_version is None
 
     def require_current(self) -> Snapshot:
-        """What running or accepting asks for, beyond the digests that validation checks."""
+        """Refuse a plan that may be validated but not run, and give its snapshot."""
         if self.is_historical:
             raise BadInput(
                 "plan-historical",

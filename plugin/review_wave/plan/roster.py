@@ -21,7 +21,7 @@ class Choice(NamedTuple):
 
 
 class Chooser(NamedTuple):
-    """The options come first, then the user's configuration, then the host's own offer."""
+    """Chooses a model by the options, then the user's configuration, then the host's offer."""
 
     host: str
     offer: Offer
@@ -93,7 +93,7 @@ def roster_for(
     choosers: Sequence[Chooser],
     thorough: bool = False,
 ) -> Roster:
-    """`base` holds the base revision's files that the project's cards name."""
+    """Check the roles that were asked for. `base` holds the files of the project's cards."""
     if quick and thorough:
         raise BadInput("too-many-roles", "--quick and --thorough exclude each other.")
     cards, claims = {}, {}

@@ -21,7 +21,7 @@ SOURCE = "source.txt"
 def write_wave(
     run: Path, number: int, draft: Draft, root: Path, trees: Trees, cleared: tuple[str, ...]
 ) -> Wave:
-    """Without any model there is no plan, and the contexts serve the native route alone."""
+    """Write a wave's files. With no model there is no plan, only contexts for subagents."""
     folder = run / "waves" / str(number)
     files.write(folder / DIFF, draft.diff)
     files.write(folder / SOURCE, draft.source)

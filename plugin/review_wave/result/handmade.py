@@ -80,7 +80,7 @@ def run_of_wave(folder: Path) -> Run:
 
 
 def evidence_for(folder: Path, plan_sha256: str) -> list[Path]:
-    """A folder made by hand may keep other plans' evidence, and other files of that name."""
+    """Find one plan's evidence, since a folder made by hand may also hold that of others."""
     return _holding(plan_sha256, folder.rglob(store.EVIDENCE))
 
 

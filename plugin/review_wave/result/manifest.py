@@ -55,7 +55,7 @@ def manifest_for(wave: Wave, frozen: FrozenPlan, attempt: Attempt) -> Specialist
 
 
 def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
-    """The evidence that the manifest binds, once every claim of the manifest is borne out."""
+    """Check a manifest against its plan and evidence, and give that evidence."""
     folder, execution = frozen.folder, manifest.app_server_execution
 
     def require(holds: bool, problem: str) -> None:
@@ -86,7 +86,7 @@ def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
 
 
 def named_path(folder: Path, name: str) -> Path:
-    """A manifest's path may be absolute, as long as it leads beneath the wave's folder."""
+    """Resolve a path from a manifest. Even an absolute one must lead beneath the folder."""
     with suppress(ValueError):
         name = os.path.relpath(files.real(Path(name)), folder) if os.path.isabs(name) else name
     return files.beneath(folder, name)

@@ -1,5 +1,6 @@
 """Reading everything in a run's folder that a result rests on, checking each digest on the way."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -27,12 +28,13 @@ NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
 
 class StoredWave(NamedTuple):
     wave: Wave
-    frozen: FrozenPlan | None
+    frozen: FrozenPlan | None = None
     # Oldest first, except that the accepted one is last.
-    attempts: tuple[Attempt, ...]
-    manifest: SpecialistManifest | None
-    accepted: Attempt | None
-    native: dict[str, list[tuple[Route, Answer]]]
+    attempts: tuple[Attempt, ...] = ()
+    manifest: SpecialistManifest | None = None
+    accepted: Attempt | None = None
+    # By role, the answers of subagents and of the calling agent.
+    native: Mapping[str, list[tuple[Route, Answer]]] = {}
 
     @property
     def substitutes(self) -> list[Pass]:
@@ -52,11 +54,12 @@ class StoredRun(NamedTuple):
     folder: Path
     run: Run
     waves: tuple[StoredWave, ...]
-    approvals: int
-    decisions: Decisions
-    citations: Citations
-    gates: Gates | None
+    # The SHA-256 of each file that was read, by its path in the run.
     bindings: dict[str, str]
+    approvals: int = 0
+    decisions: Decisions = Decisions()
+    citations: Citations = Citations(checked={})
+    gates: Gates | None = None
     # The result that it has, or had until its files began to change.
     last: Result | None = None
     checker_runs: tuple[CheckerRun, ...] = ()
@@ -86,14 +89,14 @@ def read_run(folder: Path) -> Run:
 
 
 def just_prepared(folder: Path, run: Run) -> StoredRun:
-    """Enough for a preview, with no plan read back. Paying for the run verifies it first."""
-    waves = tuple(StoredWave(wave, None, (), None, None, {}) for wave in run.waves)
+    """Describe a new run for its preview, without reading it back. Paying verifies it."""
+    waves = tuple(StoredWave(wave) for wave in run.waves)
     bindings = {store.RUN: measure_file(folder / store.RUN).sha256}
-    return StoredRun(folder, run, waves, 0, Decisions(), Citations(checked={}), None, bindings)
+    return StoredRun(folder, run, waves, bindings)
 
 
 def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
-    """`run` spares the reading of a run.json that this process has just read or written."""
+    """Read and check a run's folder. Give `run` if this process has its run.json already."""
     folder = folder.resolve()
     run = run or read_run(folder)
     reader = _Reader(folder)

@@ -1,4 +1,4 @@
-"""The verdict, the readiness and the exit code. Pure."""
+"""Decides the verdict (`verdict_of`), the readiness and the exit code. Pure."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -8,7 +8,7 @@ from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 
 BLOCKING: Tier = "high"
-_MAJOR = 3
+_MAJOR = 3  # The rating that means "major-revision", the mildest verdict that fails.
 PASSING = VERDICTS[: _MAJOR - 1]
 
 
@@ -17,7 +17,7 @@ def reaches(tier: Tier, threshold: Tier) -> bool:
 
 
 def rated_on(reviewer: Reviewer, findings: Mapping[str, Finding]) -> tuple[str, ...]:
-    """The findings that a rating rests on: the grave ones that it left open, or else all those."""
+    """Give the findings behind a rating: those left open, and only blocking ones if any."""
     if reviewer.carried_from:
         return reviewer.findings  # These were chosen when it was carried.
     own = [id_ for id_ in reviewer.findings if reviewer.role not in findings[id_].closed_by]

@@ -22,7 +22,7 @@ def completed(path: Path) -> Path:
 
 
 def newest_for(reference: str, runs: Path) -> Path:
-    """An older verdict never stands in for a newer commit, a broken chain or a newer verdict."""
+    """Find the newest complete result of a pull request's newest commit, or raise."""
     head = None
     for folder in store.all_runs(runs):
         if (pull := _pull_request(folder)) and names(pull, reference):
@@ -30,7 +30,7 @@ def newest_for(reference: str, runs: Path) -> Path:
             result = _result(folder) if pull.head_sha == head else None
             if result and result.status == "complete":
                 return folder / store.RESULT
-            if result and result.verdict:  # Only an adverse one outlasts incompleteness.
+            if result and result.verdict:  # An incomplete review keeps only a failing verdict.
                 message = f"Run {folder.name} is not complete, and its verdict is {result.verdict}."
                 raise Stopped("review-not-complete", message)
     where = f" at its newest known commit, {head[:12]}" if head else ""

@@ -25,7 +25,10 @@ _MEMORY_SECONDS = 24 * 60 * 60
 
 
 def admit(frozen: FrozenPlan, user: UserConfig | None) -> None:
-    """With `user`, each model must be its card's. A prepared run's were approved as they are."""
+    """Check a plan's cards, trees and secrets. Raises unless it may be sent.
+
+    Give `user` for a plan made by hand, whose models must then be those that its cards call for.
+    """
     plan = frozen.plan
     frozen.require_current()
     if not os.path.isabs(plan.cwd) or not os.path.isdir(plan.cwd):
@@ -108,7 +111,7 @@ def earlier_failures(folder: Path) -> dict[str, list[Evidence]]:
 
 
 def require_may_retry(failures: Iterable[Evidence], cause: str | None) -> None:
-    """A failure that cost nothing, or that the user caused by stopping, blocks no attempt."""
+    """Refuse to pay again for a repeated failure. Free and interrupted ones do not count."""
     paid = Counter(
         failure.failure_code
         for failure in failures

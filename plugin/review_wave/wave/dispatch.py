@@ -47,7 +47,7 @@ def new_output(frozen: FrozenPlan, out: Path) -> Path:
 
 
 def check_host(frozen: FrozenPlan, host: Host, conditions: Conditions) -> None:
-    """Do everything up to the first turn, which is never started."""
+    """Check the host and its controls, and stop before anything is paid for."""
     if failure := _run(frozen, host, conditions, lambda _: None, is_paid=False).failure:
         raise failure
 

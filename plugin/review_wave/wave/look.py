@@ -210,7 +210,7 @@ class Look:
             return f"{total} Left out for lack of room: start_line={start + shown} end_line={end}."
 
         escapes = f" {ESCAPES}" * has_unreadable_bytes(file.raw)
-        rows = _drawn(map(row, range(start, end + 1)), CALL_BYTES)
+        rows = _encoded_rows(map(row, range(start, end + 1)), CALL_BYTES)
         return _Part(rows, lambda shown: (note(shown) + escapes).lstrip(), path=path)
 
     def _search(self, asked: _Search) -> _Part:
@@ -233,7 +233,7 @@ class Look:
         with closing(
             self._view.search(asked.side, asked.pattern, scope, asked.ignore_case)
         ) as files:
-            found = _drawn(rows(), LIST_BYTES)
+            found = _encoded_rows(rows(), LIST_BYTES)
 
         def note(shown: int) -> str:
             if shown == len(places):
@@ -260,7 +260,7 @@ class Look:
                 shown < total
             )
 
-        return _Part(_drawn(chain(names, map(self._file_row, files)), LIST_BYTES), note)
+        return _Part(_encoded_rows(chain(names, map(self._file_row, files)), LIST_BYTES), note)
 
     def _file_row(self, file: Version) -> str:
         kinds = {SYMLINK: " (symlink)", SUBMODULE: " (submodule)"}
@@ -298,12 +298,12 @@ def _excerpt(line: str, column: int) -> str:
     return "…" * (start > 0) + line[start:end] + "…" * (end < len(line))
 
 
-def _drawn(rows: Iterable[str], room: int) -> list[bytes]:
+def _encoded_rows(rows: Iterable[str], room: int) -> list[bytes]:
     return _fitting((f"{row}\n".encode() for row in rows), room)
 
 
 def _fitting(rows: Iterable[bytes], room: int) -> list[bytes]:
-    """Take rows while they fit. Only one more than that is drawn."""
+    """Take rows while they fit, reading at most one more from the iterator."""
     taken = []
     for row in rows:
         if (room := room - len(row)) < 0:

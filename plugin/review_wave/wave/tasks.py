@@ -31,8 +31,8 @@ def run_tasks(
 ) -> Batch:
     """Run the tasks side by side. An expected failure is in the batch, and is never raised.
 
-    The caller masks each context; what the tools answer is masked here. `ready` is the last word
-    before anything is paid for, and `watch` is called often with each outcome.
+    The caller masks each context; what the tools answer is masked here. Nothing is paid for unless
+    `ready` returns True. `watch` is called often with each outcome.
     """
     view = View(trees, cleared) if trees else None
     looks = {task.name: Look(view, task.look) for task in tasks if view and task.look}

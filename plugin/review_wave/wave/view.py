@@ -47,7 +47,7 @@ def refusal(message: str) -> BadInput:
 
 
 class View:
-    """Safe to use from several threads. A path is relative and normal; the root is ""."""
+    """Reads the trees for any thread. A path is relative and normal, and the root is ""."""
 
     def __init__(self, trees: Trees, cleared: Collection[str]) -> None:
         self._trees = trees
@@ -66,7 +66,7 @@ class View:
         self._closed = True
         for search in list(self._searches):
             search.stop()
-        self._running.close()  # first without the lock, which a stalled read may hold
+        self._running.close()  # A stalled read may hold the lock, so this comes first.
         with self._lock:
             self._running.close()
 
@@ -170,7 +170,7 @@ class View:
                 yield self._reader
             except (ReviewWaveError, OSError, ValueError):
                 self._running.close()
-                self._reader = None  # the next call starts a new one
+                self._reader = None  # The next call starts a new one.
                 raise
 
     def _require_open(self) -> None:

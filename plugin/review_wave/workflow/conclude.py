@@ -1,4 +1,4 @@
-"""Writes a run's manifests, citations and notes, and promotes its result."""
+"""Writes a run's manifests, citations and notes, and stores its result."""
 
 from contextlib import suppress
 from functools import partial
@@ -24,7 +24,7 @@ def withdraw(folder: Path) -> None:
 
 
 def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
-    """The caller holds the run's lock."""
+    """Derive, verify and store a run's result. The caller holds the run's lock."""
     stored = read_stored_run(folder, run)
     withdraw(folder)
     _set_aside(folder)
@@ -55,7 +55,7 @@ def with_citations(stored: StoredRun) -> StoredRun:
 
 
 def _set_aside(folder: Path) -> None:
-    """Notes or a candidate that are there before the first promotion are the user's own."""
+    """Rename any notes or candidate that precede the first result: they are the user's own."""
     if not (folder / store.RESULT).with_suffix(".sha256").exists():
         for path in (folder / store.NOTES, folder / store.CANDIDATE):
             if path.exists():

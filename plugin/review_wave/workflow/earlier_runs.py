@@ -1,4 +1,4 @@
-"""Reads the stored runs for `history`, and gets ready what a review reuses of one."""
+"""Reads the stored runs for `history`, and what a review can reuse of one."""
 
 import os
 from collections import defaultdict
@@ -54,7 +54,7 @@ def read_runs(
 
 
 def of_repository(runs: Path, found: list[EarlierRun], repository: Repository) -> list[EarlierRun]:
-    """A --runs-dir may be shared. A run there is this repository's if that has its base commit."""
+    """Keep this repository's runs from a shared --runs-dir, going by their base commits."""
     if runs == store.default_runs(repository.common_dir):
         return found
     with Reader(repository.git()) as reader:

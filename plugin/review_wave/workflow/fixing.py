@@ -280,13 +280,13 @@ def _result(folder: Path) -> Result | None:
 
 
 def _path(run: Run) -> Path | None:
-    """It is in the git directory, where no checkout can bring one with it."""
+    """Give the allowance's file. In the git directory, no checkout can plant one."""
     name = sha256(os.fsencode(run.repository))[:32]
     return Path(run.git_dir, "review-wave", "fixing", f"{name}.json") if run.git_dir else None
 
 
 def _load(run: Run) -> Allowance | None:
-    """An allowance is void once one of its runs has been pruned."""
+    """Read the allowance, which is void once one of its runs has been pruned."""
     if not (path := _path(run)) or not path.exists():
         return None
     allowance, runs = records.read(Allowance, path), store.default_runs(Path(run.git_dir or ""))

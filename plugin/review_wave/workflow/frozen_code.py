@@ -30,13 +30,13 @@ def require_trees(folder: Path, run: Run) -> Trees:
 
 
 def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str, list[str]]:
-    """Masked, as reviewers saw them. Citing a withheld file does not bring it into a report."""
+    """Read files masked, as reviewers saw them. A withheld file is left out."""
     trees, blobs = trees_of(folder, run), {}
     # Reviewers are shown a renamed file's removed lines under its new name.
     former = {file.path: file.renamed_from for file in run.files if side == "old"}
     names = {path: former.get(path) or path for path in paths}
     if trees and trees.objects.is_dir():
-        with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree
+        with suppress(Stopped), Reader(trees.git) as reader:  # `git gc` may have pruned a tree.
             redactor = Redactor(trees)
             shown = {name for path, name in names.items() if not redactor.withheld(path)}
             raw = reader.files(trees.tree(side), shown)
@@ -44,7 +44,7 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     found = {
         path: split_lines(decode(blobs[name])) for path, name in names.items() if name in blobs
     }
-    wanted = {path for path in paths if not sensitive_name(path)}  # a snapshot may be handmade
+    wanted = {path for path in paths if not sensitive_name(path)}  # A snapshot may be handmade.
     for wave in run.waves if side == "new" else ():
         if missing := wanted.intersection(wave.files) - found.keys():
             source = files.read(folder / wave.folder / wave.source_path, limits.SNAPSHOT)

@@ -26,7 +26,7 @@ def require_gates(gates: dict[str, str]) -> None:
 
 
 def run_gates(folder: Path, run: Run, interruption: processes.Interruption, watch: Watcher) -> None:
-    """One after another, since they share the work tree."""
+    """Run the gates and store their states. They take turns, as they share the work tree."""
     gates = {
         n: Gate(name=n, command=command, state="could-not-run", detail="it did not finish")
         for n, command in run.gates.items()
@@ -39,7 +39,7 @@ def run_gates(folder: Path, run: Run, interruption: processes.Interruption, watc
             records.dump(Gates(gates=tuple(void if detail else gates.values()))),
         )
 
-    record()  # If we are killed, the request stands and blocks a pass.
+    record()  # If we are killed, the unfinished gates block a pass.
     if not (trees := trees_of(folder, run)) or not is_work_tree(folder, run):
         record("the work tree is not the reviewed one")
         return

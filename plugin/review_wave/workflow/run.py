@@ -82,12 +82,12 @@ def pay(
             try:
                 out = new_output(frozen, frozen.folder / f"attempt-{approval.attempt}")
                 conditions = Conditions(
-                    None,
-                    terms.timeout,
-                    interruption,
-                    partial(watch, number),
-                    failures,
-                    terms.cause,
+                    user=None,
+                    timeout=terms.timeout,
+                    interruption=interruption,
+                    watch=partial(watch, number),
+                    failures=failures,
+                    cause=terms.cause,
                 )
                 code = dispatch(frozen, host(frozen.host), out, conditions).failure_code
                 is_local = code is None or code.startswith(("answer-", "tool-"))

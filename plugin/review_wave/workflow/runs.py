@@ -44,7 +44,7 @@ def wait(folder: Path, seconds: float) -> None:
 
 
 def cancel(folder: Path) -> bool:
-    """Whether there was anything to cancel."""
+    """Stop a run, and say whether it was running."""
     if (pid := store.worker(folder)) is None:
         return False
     with suppress(ProcessLookupError):

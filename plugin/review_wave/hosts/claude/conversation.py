@@ -29,7 +29,7 @@ _ECHOES = ("user", "system/model_refusal_no_fallback")
 
 
 class Process:
-    """Reading and writing block. Another thread ends the wait by calling `close`."""
+    """`claude -p` in an empty folder. Another thread can end a blocked read with `close`."""
 
     def __init__(self, claude: str, task: Task | None) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="review-wave-")
@@ -122,7 +122,7 @@ def strictly() -> Iterator[None]:
 
 
 class Conversation:
-    """Its steps block, so each task has a thread of its own."""
+    """One task's exchange. Its steps block, so each task has a thread of its own."""
 
     def __init__(self, process: Process, outcome: Outcome) -> None:
         self.process, self.outcome = process, outcome

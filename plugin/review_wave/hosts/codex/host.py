@@ -48,10 +48,8 @@ class Codex:
         ready: Ready,
     ) -> Batch:
         turns = [Turn(task) for task in tasks]
-        batch, session = (
-            Batch(turns),
-            Session(turns, time.monotonic() + timeout, interruption, watch),
-        )
+        batch = Batch(turns)
+        session = Session(turns, time.monotonic() + timeout, interruption, watch)
         with ExitStack() as cleanup:
             try:
                 batch.version = self._version

@@ -85,7 +85,10 @@ def toml(value: Any) -> str:
 
 
 def thread_config(mcp_servers: Iterable[str], skills: Iterable[str]) -> dict[str, Any]:
-    """An empty table disables no server, and `$name` in a change loads any skill left on."""
+    """Give a thread's settings, with each MCP server and skill switched off by its name.
+
+    An empty table would disable no server, and `$name` in a change loads any skill that is on.
+    """
     return {
         **PROCESS_SETTINGS,
         **THREAD_SETTINGS,

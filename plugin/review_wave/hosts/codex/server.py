@@ -55,7 +55,7 @@ class Decoder:
 
 
 class Server:
-    """Neither pipe ever blocks, so a host that stalls cannot hold us past the deadline."""
+    """The process. Its pipes never block, so a stall cannot hold us past the deadline."""
 
     def __init__(self, codex: str, settings: dict[str, Any]) -> None:
         argv = [codex, "app-server", *process_options(settings)]
