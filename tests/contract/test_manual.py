@@ -8,6 +8,11 @@ import sys
 from support.machine import ROOT
 
 
+def test_the_contract_needs_only_the_two_digests_that_released_plans_fill_in():
+    contract = (ROOT / "plugin/review_wave/plan/contract.md").read_text()
+    assert re.findall(r"{(\w*)}", contract) == ["source", "diff"]
+
+
 def test_the_worked_plan_ends_in_a_complete_review(machine, provider, project, tmp_path):
     # Launchers for the test's own environment: the real ones install theirs from an index.
     root, python = tmp_path / "plugin root", [sys.executable, "-P"]

@@ -106,3 +106,18 @@ def test_a_small_window_holds_a_commit_its_rules_a_look_and_the_check(
         assert json.loads(request.texts("developer")[0].partition("schema: ")[2]) == request.schema
         sent = [request.body.get(key) for key in ("instructions", "input", "tools", "text")]
         assert len(json.dumps(sent)) < 32_768 * 7 // 8
+
+
+def test_a_small_window_cuts_a_long_message_and_refuses_a_long_plan(
+    cli, machine, project, provider
+):
+    machine.configure_codex(top='model = "local"\nmodel_context_window = 32768')
+    project.write("steps.py", "".join(f"step_{n} = page(items, {n}, 10)\n" for n in range(200)))
+    project.commit("Add steps\n\n" + "A line of the message that goes on.\n" * 600)
+    assert paid(cli, "--commit", "HEAD").code == 0
+    (request,) = provider.requests
+    assert all(text in request.context for text in ("Add steps", "step_199", "rest is left out"))
+
+    plan = project.write("plan.md", "Do the next step with care.\n" * 600)
+    refused = paid(cli, "--commit", "HEAD", "--plan", plan)
+    assert refused.code == 2 and "--plan and --focus take 16.9 KB" in refused.err

@@ -54,7 +54,18 @@ class Brief(NamedTuple):
     # It covers what would change a review of the same file. Commit messages change too often.
     digest: str
     secrets: tuple[MaskedSecret, ...]
+    description: bytes
     inline_bytes: int = INLINE_BYTES
+
+    def fitted(self, room: int) -> "Brief":
+        """Leave most of a context of this size to the change."""
+        said, most = self.description, min(DESCRIPTION_BYTES, room // 10)
+        if len(said) > most:  # Cut after masking: the start of a key looks like none.
+            said = said[:most].rpartition(b"\n")[0] + b"\n[the rest is left out]"
+        intent = block("Stated intent: the author's description:", said) if said else []
+        return self._replace(
+            shared=(*self.shared, *intent), inline_bytes=min(INLINE_BYTES, room // 6)
+        )
 
     def for_paths(self, paths: Iterable[str]) -> list[bytes]:
         """Give whole guidelines while they fit, and the rest by path."""
@@ -112,17 +123,16 @@ def write_brief(
     lasting = [_contract().encode(), *rules.values(), *texts.values()]
     digest = measure(*(piece for text in lasting for piece in (text, b"\0"))).sha256
     said = masked("description", description)
-    if len(said) > DESCRIPTION_BYTES:  # Cut after masking: the start of a key looks like none.
-        said = said[:DESCRIPTION_BYTES].rpartition(b"\n")[0] + b"\n[the rest is left out]"
-    texts["Stated intent: the author's description:"] = said
     shared = [piece for title, text in texts.items() if text for piece in block(title, text)]
-    return Brief(rules, tuple(shared), digest, tuple(found))
+    return Brief(rules, tuple(shared), digest, tuple(found), said)
 
 
 def task(card: RoleCard, source_sha256: str, diff_sha256: str, look_bytes: int) -> list[bytes]:
     """How a context opens. The digests are spelled out for a subagent, which gets no schema."""
     look = _LOOK.format(calls=capacity.TOOL_CALLS, kilobytes=look_bytes // 1000)
-    contract = _contract().format(source=source_sha256, diff=diff_sha256, look=look)
+    # Plans that are made by hand fill in the contract too, and they have no tool.
+    contract = _contract().format(source=source_sha256, diff=diff_sha256)
+    contract = contract.replace("\n\n", f"\n\n{look}\n\n", 1)
     return [card.data, f"\nRole: {card.role}\n\n{contract}".encode()]
 
 

@@ -253,7 +253,14 @@ def _room(
     choices = [each.choice(roster.card(r)) for each in (roster, *roster.others()) for r in roles]
     models = [choice.model for choice in choices if choice]
     whole = min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM))
-    brief = brief._replace(inline_bytes=min(brief.inline_bytes, whole // 6))
+    if (asked := sum(map(len, brief.shared))) > whole - 2 * _FRAMING_BYTES:
+        raise BadInput(
+            "intent-too-long",
+            f"--plan and --focus take {size(asked)} of the model's {size(whole)}, "
+            "which leaves no room for the change.",
+            "Shorten them, or use a model with a larger window.",
+        )
+    brief = brief.fitted(whole)
     told = [*brief.shared, *context.earlier_findings(recap.findings)]
     unreadable = [file.path for file in changed if file.unreadable_bytes]
     lists = ([file.path for file in changed], recap.unchanged, unreadable, [*brief.guidelines])
