@@ -273,3 +273,9 @@ def test_a_missing_or_misconfigured_codex_is_named(review, machine):
     (machine.bin / "git").symlink_to(shutil.which("git"))
     machine.env["PATH"] = str(machine.bin)
     assert review().first.startswith("CODEX_FAILED:codex-missing")
+
+
+def test_a_plan_that_cannot_fit_the_window_is_not_sent(review, machine, provider, plan):
+    machine.configure_codex(top='model = "local"\nmodel_context_window = 32768')
+    plan.write_text("Do the next step with care.\n" * 5_000)
+    assert review().first.startswith("CODEX_FAILED:plan-too-large") and not provider.requests

@@ -26,6 +26,8 @@ UNLISTED_WINDOW = 272_000
 RETIRED_MODEL = "gpt-5.3-codex"
 # With no diff to start from, a plan's reviewer must look more than a change's does.
 LOOK_BUDGET = Budget(calls=20, bytes=300_000)
+# Prose takes about this many bytes for each token, and the answer needs room too.
+_BYTES_PER_TOKEN = 3
 _SESSION_IS_FULL = ("context-compacted", "provider-context-overflow")
 
 
@@ -152,6 +154,13 @@ class PlanReview:
             )
             return True
 
+        # A server may drop what does not fit without saying so, and then approve the rest.
+        if task.window and len(task.context.encode()) > task.window * _BYTES_PER_TOKEN:
+            raise BadInput(
+                "plan-too-large",
+                f"The plan and its notes do not fit the {task.window:,} tokens of {task.model}.",
+                "Shorten them, or set codex.window if the model has more.",
+            )
         self._interruption.check()
         batch = run_tasks(
             self._host,
