@@ -38,7 +38,7 @@ class Access:
         chosen = tuple(names) or (tuple(self.user.host.split(",")) if self.user.host else ())
         self.names = chosen or ("codex",)
         self._models, self._effort = _by_host(models, self.names), effort
-        self._may_propose = not (chosen or codex)
+        self._may_propose = not (chosen or codex or models)
 
     def host(self, name: str) -> Host:
         return self._hosts[name]

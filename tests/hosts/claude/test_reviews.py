@@ -101,6 +101,8 @@ def test_without_codex_claude_is_proposed_and_yes_alone_sends_nothing(cli, api, 
     assert outcome.code == 3 and not api.requests
     assert "Claude Code is proposed" in outcome.out and "claude-opus-5-6" in outcome.out
     assert "claude-opus" in cli("agent", "prepare").out
+    named = cli("review", "--model", "gpt-6-sol")
+    assert named.code == 3 and "claude-opus" not in named.out and "no Codex" in named.err
     assert "claude-haiku" in cli("agent", "prepare", "--host=claude", "--model=haiku").out
     assert cli("doctor").code == 0
     assert cli(*approving(prepared(cli))).code == 0
