@@ -1,13 +1,16 @@
 """A fresh checker tries to refute what would fail the review. Its answers are scripted."""
 
 import json
+import signal
+import threading
 from pathlib import Path
 
 import pytest
 
 from support.credentials import github_token
+from support.machine import Outcome
 from support.provider import check, checks, finding, http_error, look, review, say
-from support.stories import BUG, OFF_BY_ONE, finds, paid, returns_earlier
+from support.stories import BUG, OFF_BY_ONE, eventually, finds, paid, returns_earlier
 
 GUARD = "pager.py:2: start = number * size"
 
@@ -159,3 +162,71 @@ def test_a_shell_completes_the_ids_of_findings(cli, machine):
     words = {"COMP_WORDS": "review-wave resolve ", "COMP_CWORD": "2"}
     machine.env |= words | {"_REVIEW_WAVE_COMPLETE": "bash_complete"}
     assert cli().out == f"plain,{id_}\n"
+
+
+def test_a_review_that_was_never_checked_pays_only_for_the_checker(cli, provider):
+    assert paid(cli, "--no-check").code == paid(cli, "--no-check").code == 1
+    preview = cli("review")
+    assert preview.code == 3 and "only a checker" in preview.out and not provider.checks
+    provider.checker = lambda request: http_error(429)
+    assert "The checker failed" in cli("review", "--yes").out
+    provider.checker = refutes()
+    assert paid(cli).code == cli("review").code == cli("verify").code == 0
+    assert (len(provider.requests), len(provider.checks)) == (1, 2)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_a_checker_loses_nothing(cli, machine, project, provider, stop):
+    def stopped(*args):
+        before = len(provider.checks)
+        process = machine.start(*args, "--yes", cwd=project.path)
+        eventually(lambda: provider.checks[before:])
+        process.send_signal(stop)
+        return Outcome(process).code
+
+    release = threading.Event()
+    provider.checker = lambda request: release.wait(60) and checks(request)
+    assert stopped("review") in (130, -signal.SIGKILL)
+    shown = cli("show", "--format", "json")
+    assert (shown.code, shown.json["status"]) == (1, "complete")
+    assert stopped("ask", shown.json["findings"][0]["id"], "Why?") in (130, -signal.SIGKILL)
+    release.set()
+    assert paid(cli).json["findings"][0]["check"] and len(provider.requests) == 1
+
+
+def test_a_run_keeps_the_threshold_that_it_was_made_with(cli, provider):
+    provider.script = finds(OFF_BY_ONE | {"tier": "medium"}, rating=2)
+    assert paid(cli, "--fail-on", "medium").code == cli("show").code == 1
+    assert cli("show", "--fail-on", "high").code == paid(cli).code == 0
+
+
+def test_a_reply_that_upholds_reopens_what_a_reviewer_closed(cli, project, provider):
+    id_ = paid(cli).json["findings"][0]["id"]
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    assert cli("ask", id_, "Is it really fixed?", "--yes").out.count("really fixed?") == 1
+    assert cli("show").code == paid(cli).code == 1
+    cli("resolve", id_, "--reject")
+    assert cli("ask", id_, "And now?", "--yes").code == cli("show").code == 0
+
+
+def test_an_earlier_refutation_does_not_swallow_the_users_own_finding(cli, provider):
+    provider.checker = refutes()
+    paid(cli)
+    own = "--role", "challenger", "--tier", "high", "--title", "Page drops last item"
+    cli("add", paid(cli).json["run_id"], *own, "--cite", BUG, "--why", "I saw it.")
+    shown = cli("show")
+    assert shown.code == 1 and "still open, refuted" not in shown.out
+
+
+def test_a_checker_reads_every_reason_that_its_refutation_would_close(cli, project, provider):
+    roles = "sw-engineer", "challenger", "qa-specialist"
+    options = [f"--role={role}" for role in roles]
+    provider.script = lambda r: review(r, 3, [finding("short", BUG, f"Why: {r.role} says so.")])
+    paid(cli, "--no-check", *options)
+    project.write("app.py", "print()\n")
+    provider.script = lambda r: review(r, 3, [finding("short", BUG, f"Why: {r.role} still does.")])
+    (found,) = paid(cli, *options).json["findings"]
+    reasons = [claim["why"] for claim in found["claims"]]
+    assert len(reasons) > 4 and all(why in provider.checks[0].context for why in reasons)

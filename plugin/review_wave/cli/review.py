@@ -112,7 +112,7 @@ def review(
     reviewing = Reviewing(_access(given), display)
 
     def act(request: Request) -> int:
-        report = reviewing.prepare(request, runs_dir)
+        report = reviewing.prepare(request._replace(fail_on=fail_on), runs_dir)
         folder = Path(report.run_dir)
         if report.result.status == "prepared":
             _require_models(report, form, brief)

@@ -113,7 +113,7 @@ def _heading(finding: Finding) -> dict[str, str]:
 def _summary(finding: Finding) -> dict[str, object]:
     """Every author's reason is given, since a refutation closes all of them."""
     reasons = dict.fromkeys(claim.why[:_CLAIM_CHARACTERS] for claim in finding.claims)
-    return {**_heading(finding), "signature": finding.signature, "why": list(reasons)[:4]}
+    return {**_heading(finding), "signature": finding.signature, "why": list(reasons)}
 
 
 def _excerpts(

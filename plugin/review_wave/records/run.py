@@ -198,9 +198,9 @@ class Run(Record):
         return [reviewer for wave in self.waves for reviewer in wave.reviewers]
 
     @property
-    def only_proves(self) -> bool:
-        """Whether an earlier review is reused whole, and its findings have yet to be proved."""
-        return self.prove and not self.waves
+    def only_checks(self) -> bool:
+        """Whether an earlier review is reused whole, and its findings have yet to be checked."""
+        return bool(self.checkers) and not self.waves
 
 
 class Addition(Record):

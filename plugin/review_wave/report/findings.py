@@ -8,6 +8,7 @@ from review_wave.records.fields import TIERS
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Check, Claim, CodeLine, Finding, Proof
 from review_wave.report import wording
+from review_wave.result.checks import is_contestable
 from review_wave.result.merge import is_same_defect
 from review_wave.result.verdict import failing
 from review_wave.text import one_line
@@ -80,7 +81,8 @@ def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
         remarks = [r for claim in finding.claims for r in by_author(claim, names_hosts)]
     else:
         remarks = list(_reasoning(*why_and_fix(finding)))
-    for check in (finding.check, *finding.replies[0 if verbose else -1 :]):
+    replies = finding.replies[0 if verbose else -1 :]
+    for check in replies if finding.check in replies else (finding.check, *replies):
         remarks += checked(check, names_hosts, verbose) if check else ()
     remarks += _proof(finding.proof) if finding.proof else ()
     ruling = None
@@ -144,9 +146,9 @@ def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> 
         yield "still open" if finding.since else "new"
     if finding.is_open and finding.proof and finding.proof.state == "reproduced":
         yield "reproduced"
-    elif finding.is_open and check:
+    elif finding.is_open and check and check.outcome != "refuted":
         yield check.outcome
-    elif fails and not finding.decision and any(claim.host for claim in finding.claims):
+    elif fails and is_contestable(finding):
         yield "not checked"
     if finding.citation == "unverified":
         yield "cited line not found"

@@ -25,7 +25,7 @@ def outline(report: Report, brief: bool) -> Outline:
             "the conversation again."
         )
         summary.insert(0, estimate)
-    if run.only_proves:
+    if run.only_checks:
         headline = "Preview: only a checker would be paid for; nothing has been run yet"
     if report.moved_on:
         summary.append(wording.MOVED_ON)
@@ -72,8 +72,8 @@ def history(run: Run) -> Iterator[str]:
         return
     if earlier.carried and run.waves:
         yield f"This second look covers the edits since run {earlier.run}."
-    elif run.only_proves:
-        yield f"Run {earlier.run} reviewed the same code, so this one only proves its findings."
+    elif run.only_checks:
+        yield f"Run {earlier.run} reviewed the same code, so this one only checks its findings."
     elif earlier.carried:
         yield f"Run {earlier.run} reviewed the same code, so no model was called."
     if run.waves and (still_open := sum(finding.is_open for finding in earlier.findings)):
@@ -161,7 +161,7 @@ def _gates(run: Run) -> Section:
 
 def _terms(run: Run) -> Iterator[str]:
     hosts = [reviewer.host for reviewer in run.reviewers if reviewer.model]
-    if hosts or run.only_proves:
+    if hosts or run.only_checks:
         names = wording.listing(
             [wording.host(h) for h in (*hosts, *(c.host for c in run.checkers))]
         )

@@ -118,7 +118,7 @@ def _reconcile(
 
 def _status(stored: StoredRun, gaps: Sequence[str]) -> Status:
     was_tried = stored.approvals or any(wave.attempts for wave in stored.waves)
-    is_paid = stored.waves or stored.run.only_proves
+    is_paid = stored.waves or stored.run.only_checks
     if is_paid and not was_tried and not any(wave.native for wave in stored.waves):
         return "prepared"
     if not gaps:

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from review_wave.records.checks import Checked, RawCheck
 from review_wave.records.fields import TIERS, Tier
-from review_wave.records.result import Result
-from review_wave.records.review import CheckOutcome, Citation, Finding, Proof, Trial
+from review_wave.records.review import CheckOutcome, Citation, Finding, Proof, Reviewer, Trial
 from review_wave.records.run import Run
 from review_wave.result.claims import SCREEN
 from review_wave.result.findings import joined
@@ -22,20 +21,27 @@ _NOT_LOADED = re.compile(
 _EARLIER = "The script ran on an earlier version of the code."
 
 
-def unchecked(run: Run, result: Result, fail_on: Tier | None) -> list[Finding]:
+def unchecked(
+    run: Run, findings: Sequence[Finding], reviewers: Iterable[Reviewer], fail_on: Tier | None
+) -> list[Finding]:
     """The findings that fail the review, by their tier or through a rating, and lack a check.
 
     With --prove, a check that came without a script is not enough.
     """
-    by_id = result.findings_by_id()
-    ids = {finding.id for finding in failing(result.findings, fail_on)}
-    ids |= {id_ for r in failing_ratings(result.reviewers, fail_on) for id_ in rated_on(r, by_id)}
+    by_id = {finding.id: finding for finding in findings}
+    ids = {finding.id for finding in failing(findings, fail_on)}
+    ids |= {id_ for r in failing_ratings(reviewers, fail_on) for id_ in rated_on(r, by_id)}
     return [
         finding
-        for finding in result.findings
+        for finding in findings
         if finding.id in ids and finding.is_open and SCREEN not in finding.roles
         if not finding.check or (run.prove and lacks_proof(finding, run))
     ]
+
+
+def is_contestable(finding: Finding) -> bool:
+    """Whether it rests on the word of models alone."""
+    return not finding.decision and all(claim.host for claim in finding.claims)
 
 
 def outcome_of(raw: RawCheck, finding: Finding, cited: Citation) -> tuple[CheckOutcome, str]:
@@ -80,7 +86,9 @@ def apply_checks(
 
 def _with_check(finding: Finding, checked: Checked) -> Finding:
     check, proof = checked.check, strongest(checked.proof, finding.proof)
-    if checked.proof and checked.proof.state == "reproduced" and not was_rejected(finding):
+    # What a model closed is open again once a checker or a script finds the defect in these trees.
+    is_found = check.outcome == "upheld" or (checked.proof and checked.proof.state == "reproduced")
+    if is_found and not was_rejected(finding):
         finding = finding.replace(disposition="open", closed_by=())
     if check.question is not None:
         finding = finding.replace(replies=(*finding.replies, check))

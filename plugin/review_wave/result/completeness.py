@@ -96,7 +96,7 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:
         yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."
     for failure in dict.fromkeys(done.failure for done in stored.checker_runs if done.failure):
-        yield f"A checker failed, so its findings are unchecked. {failure}"
+        yield f"A checker failed, and so changed nothing. {failure}"
     if stored.run.earlier and (waiting := stored.run.earlier.waiting):
         yield f"This change leaves out {count(waiting, 'open finding')} of the branch."
     if stored.run.target.paths:

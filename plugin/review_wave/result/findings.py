@@ -221,7 +221,7 @@ def _merged(id_: str, members: list[Raised], earlier: Finding | None) -> Finding
     if earlier is None:
         return merged.replace(closed_by=closers)
     disposition = merged.disposition
-    if earlier.disposition == "rejected":
+    if earlier.disposition == "rejected" and earlier.decision:
         disposition = "rejected"
     elif earlier.decision and disposition == "rejected":
         # What a person has confirmed, a reviewer may find fixed but may not wave away.

@@ -27,11 +27,12 @@ from review_wave.records.review import Check, Finding, Reviewer
 from review_wave.records.run import Checker, Run, Toolchain
 from review_wave.records.settings import UserConfig
 from review_wave.result import citations
-from review_wave.result.checks import lacks_proof, outcome_of, strongest, to_rerun, unchecked
+from review_wave.result.checks import is_contestable, lacks_proof, outcome_of, strongest, to_rerun, unchecked
 from review_wave.result.claims import SCREEN
 from review_wave.result.stored_run import CHECKER_RUN, checker_folders
 from review_wave.secrets import masked
 from review_wave.wave.tasks import Watcher, run_tasks
+from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.frozen_code import read_lines, require_trees
 from review_wave.workflow.run import WAVES_AT_ONCE
 
@@ -54,9 +55,10 @@ def jobs_for(
 ) -> list[CheckerJob]:
     """Share out the findings that fail the review: a checker for each wave, and for each host."""
     waves = {i: r.wave for r in result.reviewers if not r.carried_from for i in r.findings}
-    due = unchecked(run, result, fail_on) if run.checkers and result.status != "failed" else []
+    if not run.checkers or result.status == "failed":
+        return []
     shares = defaultdict(list)
-    for finding in due:
+    for finding in unchecked(run, result.findings, result.reviewers, fail_on):
         shares[waves.get(finding.id, 1), checker_for(run.checkers, finding)].append(finding)
     still_open = [finding for finding in result.findings if finding.is_open]
     return [
@@ -69,6 +71,15 @@ def jobs_for(
         )
         for (wave, checker), own in shares.items()
     ]
+
+
+def with_owed_checks(run: Run) -> Run:
+    """Give checkers to a run that reuses a whole review, if that fails on an unchecked finding."""
+    if run.waves or not run.earlier:
+        return run
+    reviewers = [reviewer for wave in run.carried for reviewer in wave.reviewers]
+    due = unchecked(run, run.earlier.findings, reviewers, run.fail_on)
+    return run.replace(checkers=lent_checkers(reviewers)) if any(map(is_contestable, due)) else run
 
 
 def question_for(run: Run, result: Result, finding: Finding, question: str) -> CheckerJob:
@@ -104,7 +115,7 @@ def run_checkers(
     interruption: Interruption,
     watch: Watcher,
 ) -> list[CheckerRun]:
-    """Run and store the jobs. The caller holds the run's lock, and has withdrawn its result."""
+    """Run and store the jobs. The caller holds the run's lock, and concludes it afterwards."""
 
     def work(job: CheckerJob, out: Path) -> CheckerRun:
         def show(outcome: Outcome) -> None:
@@ -136,7 +147,7 @@ def run_checkers(
             checked = _read_answer(folder, run, job._replace(findings=given), raw)
         except ReviewWaveError as error:
             failure = error.message
-        done = CheckerRun(
+        return CheckerRun(
             host=checker.host,
             model=checker.model,
             effort=checker.effort,
@@ -147,13 +158,16 @@ def run_checkers(
             checked=checked,
             failure=failure,
         )
-        files.write(out / CHECKER_RUN, records.dump(done))
-        return done
 
     first = max((int(path.name) for path in checker_folders(folder)), default=0) + 1
     outs = [folder / store.CHECKS / f"{number:03}" for number in range(first, first + len(jobs))]
     with ThreadPoolExecutor(WAVES_AT_ONCE) as pool:
-        return list(pool.map(work, jobs, outs))
+        finished = list(pool.map(work, jobs, outs))
+    # Until now the result has stood, so that being killed during a check loses no review.
+    withdraw(folder)
+    for out, done in zip(outs, finished, strict=True):
+        files.write(out / CHECKER_RUN, records.dump(done))
+    return finished
 
 
 def _task(folder: Path, run: Run, job: CheckerJob) -> tuple[Task, list[Finding], Trees]:

@@ -24,10 +24,11 @@ from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
+from review_wave.records.fields import Tier
 from review_wave.records.run import Checker, FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import require_checked, with_proving
+from review_wave.workflow.checks import require_checked, with_owed_checks, with_proving
 from review_wave.workflow.earlier_runs import (
     branch_of,
     carried_waves,
@@ -62,6 +63,7 @@ class Request(NamedTuple):
     # The same request, as the words of a command.
     arguments: Sequence[str]
     prove: bool = False
+    fail_on: Tier | None = None
 
 
 def prepare(request: Request, runs_dir: Path | None, access: Access) -> tuple[Path, Run]:
@@ -71,6 +73,8 @@ def prepare(request: Request, runs_dir: Path | None, access: Access) -> tuple[Pa
     folder = store.new_run(store.runs_folder(runs_dir, repository))
     try:
         run = _plan(request, repository, folder, access)
+        if not request.no_check:
+            run = with_owed_checks(run)
         if request.prove:
             run = with_proving(folder, run, access.user, access.codex)
         store.seal(folder / store.RUN, data := records.dump(run))
@@ -116,7 +120,7 @@ def _plan(request: Request, repository: Repository, folder: Path, access: Access
         cleared_secrets=tuple(sorted(cleared)),
         basis=sha256(records.dump(basis)),
         starts_over=request.full,
-        fail_on=project.fail_on,
+        fail_on=request.fail_on or project.fail_on,
         gates={name: masked(command, cleared) for name, command in project.gates.items()},
         gate_timeout=project.gate_timeout,
         gates_requested=request.gates,

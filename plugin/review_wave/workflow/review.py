@@ -45,7 +45,7 @@ class Reviewing:
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
         folder, run = prepare(request, runs_dir, self._access)
-        if not run.waves and not run.only_proves:
+        if not run.waves and not run.only_checks:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
         stored = just_prepared(folder, run)
@@ -86,12 +86,13 @@ class Reviewing:
             stored, _ = verify(folder)
             prover = prover_for(folder, stored.run, toolchain, self._access.codex)
             job = job._replace(prover=prover)
-            withdraw(folder)
             with self._display(1) as watch, working(prover, interruption):
                 (done,) = run_checkers(
                     stored.folder, stored.run, [job], self._host, timeout, interruption, watch
                 )
             report = self._report(stored)
+        if interruption.signal == signal.SIGINT:
+            raise KeyboardInterrupt
         if done.failure:
             raise Stopped("check-failed", f"The checker gave no reply. {done.failure}")
         return report
@@ -115,7 +116,6 @@ class Reviewing:
                 concluded = conclude(folder, run)
                 jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on, prover)
                 if jobs and not terms.no_check and interruption.signal is None:
-                    withdraw(folder)
                     run_checkers(folder, run, jobs, self._host, terms.timeout, interruption, watch)
                     concluded = conclude(folder, run)
             self.was_interrupted = interruption.signal == signal.SIGINT

@@ -14,6 +14,7 @@ from review_wave.records.result import Report, Result, Status, Step
 from review_wave.records.run import Run
 from review_wave.report.findings import ranked
 from review_wave.result.assemble import assemble
+from review_wave.result.checks import unchecked
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, read_stored_run
 from review_wave.result.verdict import PASSING, exit_code
@@ -26,7 +27,7 @@ _IN_CLAUDE = "In Claude Code, /review-wave:code-review can go on with Claude sub
 def approval_digest(stored: StoredRun) -> str | None:
     """Covers the run record, the plans still owed and the attempt, so it can be spent only once."""
     owed = [wave.wave.plan_sha256 for wave in stored.waves if wave.is_owed]
-    is_due = owed or (stored.run.only_proves and not stored.approvals)
+    is_due = owed or (stored.run.only_checks and not stored.approvals)
     if not is_due or store.RUN not in stored.bindings:
         return None
     return sha256(f"{stored.bindings[store.RUN]} {stored.approvals} {owed}".encode())
@@ -108,10 +109,14 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
 
 
 def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
+    failure = next((done.failure for done in stored.checker_runs if done.failure), None)
+    if failure and unchecked(stored.run, result.findings, result.reviewers, stored.run.fail_on):
+        yield Step(text=f"The checker failed. {failure} A new review pays only for the check.")
     if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
         which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
+        advice = "Fix what fails, then review again. " if exit_code(result, stored.run.fail_on) else ""
         yield Step(
-            text="Fix what is open, then review again. To read, question or reject a finding:",
+            text=f"{advice}To read, question or reject a finding:",
             commands=(
                 _command("show", *which),
                 f'{_command("ask", *which)} "TEXT"',
