@@ -1,6 +1,7 @@
 """A fresh checker tries to refute what would fail the review. Its answers are scripted."""
 
 import json
+import os
 import signal
 import threading
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support.credentials import github_token
-from support.machine import Outcome
+from support.machine import ROOT, Outcome
 from support.provider import check, checks, finding, http_error, look, review, say
 from support.stories import BUG, OFF_BY_ONE, eventually, finds, paid, returns_earlier
 
@@ -34,6 +35,8 @@ def test_a_failing_finding_is_checked_once_with_its_code(cli, project, provider)
     project.write("README.md", "New.\n")
     provider.script = returns_earlier("open")
     assert paid(cli).json["findings"][0]["check"] == found["check"] and len(provider.checks) == 1
+    project.write("pager.py", (project.path / "pager.py").read_text().replace("* size", "* +size"))
+    assert paid(cli).code == 1 and len(provider.checks) == 2
 
 
 def test_only_what_would_fail_the_review_is_checked(cli, provider):
@@ -51,7 +54,7 @@ def test_a_refuted_finding_stays_in_the_report_and_its_rating_lapses(cli, provid
     assert (outcome.code, refuted["disposition"]) == (0, "rejected")
     assert refuted["check"]["why"] in cli("show", refuted["id"][:4]).out
     assert cli("verify").code == paid(cli).code == 0 and len(provider.requests) == 1
-    cli("resolve", refuted["id"], "--confirm")
+    assert "Does not pass" in cli("resolve", refuted["id"], "--confirm").out
     assert cli("show").code == 1
 
 
@@ -230,3 +233,25 @@ def test_a_checker_reads_every_reason_that_its_refutation_would_close(cli, proje
     (found,) = paid(cli, *options).json["findings"]
     reasons = [claim["why"] for claim in found["claims"]]
     assert len(reasons) > 4 and all(why in provider.checks[0].context for why in reasons)
+
+
+def test_a_confirmed_finding_is_shown_as_fixed_once_it_is(cli, project, provider):
+    cli("resolve", paid(cli).json["findings"][0]["id"], "--confirm")
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert "verified fixed" in cli("review", "--yes").out
+
+
+def test_a_terminal_is_told_the_short_name_of_the_command(cli, machine, project):
+    launcher = machine.env["REVIEW_WAVE_COMMAND"] = str(ROOT / "bin/review-wave")
+    (machine.bin / "review-wave").symlink_to(launcher)
+    assert f"{launcher} run " in cli("prepare").out
+    screen, terminal = os.openpty()
+    assert cli("prepare", stdout=terminal).code == 0
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as printed:
+        assert b"  review-wave run " in printed.read(4096)
+
+
+def test_help_cuts_no_summary_short(cli):
+    assert "..." not in cli("--help").out.partition("Commands:")[2]

@@ -1,5 +1,9 @@
 """The `review-wave` command."""
 
+import os
+import shutil
+import sys
+
 import click
 
 from review_wave import __version__
@@ -19,4 +23,11 @@ def review_wave() -> None:
 
 
 def main() -> None:
+    # Click would cut a long summary short, and the "(paid)" with it.
+    for command in review_wave.commands.values():
+        command.short_help = command.get_short_help_str(limit=200)
+    # A person who has this launcher on PATH is told to type its name, and not its whole path.
+    on_path = os.path.realpath(shutil.which("review-wave") or "")
+    if sys.stdout and sys.stdout.isatty() and on_path == os.environ.get("REVIEW_WAVE_COMMAND"):
+        del os.environ["REVIEW_WAVE_COMMAND"]
     run_guarded(review_wave, "review-wave")

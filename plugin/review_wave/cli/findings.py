@@ -17,6 +17,7 @@ from review_wave.records.fields import TIERS
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
+from review_wave.report.wording import headline
 from review_wave.result.findings import find_finding
 from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
@@ -155,7 +156,8 @@ def _words_argument(metavar: str, required: bool = True) -> options.Decorator:
 def show(words: tuple[str, ...], runs_dir: Path | None, **output: Any) -> int:
     """Verify a run and print its report, or all that was said of one finding.
 
-    RUN is an id or a folder; by default, this branch's newest review. ID may be shortened.
+    RUN is an id or a folder; by default, the newest review that was made on this branch, even of
+    a commit or a pull request. ID may be shortened.
     """
     folder, ids = _split(words, runs_dir)
     if len(ids) > 1:
@@ -185,7 +187,7 @@ def resolve(
 ) -> None:
     """Confirm or reject findings. The reviewer's own output never changes.
 
-    RUN is by default this branch's newest review. An ID may be shortened.
+    RUN is by default the one that `show` prints. An ID may be shortened.
     """
     folder, ids = _split(words, runs_dir)
     if confirm == reject or not ids:
@@ -196,6 +198,7 @@ def resolve(
     rulings = (Ruling(finding=i, action="confirm" if confirm else "reject", why=why) for i in ids)
     notes = Notes(decisions=tuple(rulings))
     acknowledge_notes(notes, *decisions.record(folder, notes, by))
+    click.echo(one_line(headline(report_of(folder))[0] + "."))
 
 
 @click.command()

@@ -93,8 +93,13 @@ class Owed:
         finding, has_line, is_intact = self._code.follow(entry.finding)
         is_fixed = finding.disposition == "verified-fixed"
         if finding.is_open or (is_fixed and has_line and finding.line_was_added is False):
+            # A check was of the code as it stood, so an attempt at a fix calls for a new one.
             return finding.replace(
-                disposition="open", closed_by=(), unanswered=False, line_was_added=has_line
+                disposition="open",
+                closed_by=(),
+                unanswered=False,
+                line_was_added=has_line,
+                check=finding.check if is_intact else None,
             )
         is_rejected = finding.decision and finding.decision.action == "reject"
         is_same = is_intact if finding.excerpt else entry.edits <= self._edits

@@ -77,7 +77,7 @@ def history(run: Run) -> Iterator[str]:
     elif earlier.carried:
         yield f"Run {earlier.run} reviewed the same code, so no model was called."
     if run.waves and (still_open := sum(finding.is_open for finding in earlier.findings)):
-        yield f"It returns to {count(still_open, 'open finding')}."
+        yield f"It looks again at {count(still_open, 'earlier finding')}."
     if earlier.waiting:
         yield f"Outside this change, the branch has {count(earlier.waiting, 'open finding')}."
 

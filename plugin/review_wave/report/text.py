@@ -127,7 +127,7 @@ class Page(NamedTuple):
         title, place = one_line(card.title), one_line(card.place)
         if not is_roomy:
             rows = [f"  [{id_}] {place.rpartition('/')[2]} {marks and f'({marks}) '}{title}"]
-        elif card.ruling and not finding.is_open:
+        elif card.ruling and finding.disposition == "rejected":
             reason = one_line(" ".join(f"{card.ruling.label}: {card.ruling.text}".split()))
             rows = [f"  [{id_}] {place.rpartition('/')[2]} {title}", f"        {reason}"]
         else:

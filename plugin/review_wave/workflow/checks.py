@@ -27,7 +27,14 @@ from review_wave.records.review import Check, Finding, Reviewer
 from review_wave.records.run import Checker, Run, Toolchain
 from review_wave.records.settings import UserConfig
 from review_wave.result import citations
-from review_wave.result.checks import is_contestable, lacks_proof, outcome_of, strongest, to_rerun, unchecked
+from review_wave.result.checks import (
+    is_contestable,
+    lacks_proof,
+    outcome_of,
+    strongest,
+    to_rerun,
+    unchecked,
+)
 from review_wave.result.claims import SCREEN
 from review_wave.result.stored_run import CHECKER_RUN, checker_folders
 from review_wave.secrets import masked

@@ -114,7 +114,9 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         yield Step(text=f"The checker failed. {failure} A new review pays only for the check.")
     if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
         which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
-        advice = "Fix what fails, then review again. " if exit_code(result, stored.run.fail_on) else ""
+        advice = (
+            "Fix what fails, then review again. " if exit_code(result, stored.run.fail_on) else ""
+        )
         yield Step(
             text=f"{advice}To read, question or reject a finding:",
             commands=(
