@@ -91,9 +91,11 @@ def _steps(bench: Workbench, changed: int) -> dict[str, tuple[Callable, Callable
 
 
 def _one_finding_in_each_file(request: Request) -> Reply:
-    firsts = re.findall(r'^=== "(.+)"\n1\| (.*)', request.context, re.MULTILINE)
+    firsts = re.findall(r"(?m)^=== (\S+).*\n(?:-.*\n)*\+?(\d+)\| (.*)", request.context)
+    assert firsts, "no file was recognised in the context"
     why = f"Why: a scripted finding from {request.role}, to have something to merge and show."
-    return review(request, 3, [finding("scripted", f"{p}:1: {line}", why) for p, line in firsts])
+    found = [finding("scripted", f"{path}:{number}: {line}", why) for path, number, line in firsts]
+    return review(request, 3, found)
 
 
 def _allocated_mb(call: Callable[[], object]) -> float:

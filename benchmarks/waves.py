@@ -81,7 +81,7 @@ def request_bytes(bench: Workbench) -> Iterator[str]:
     bench.provider.script = review
     bench.run(LAUNCHER, "review", "--yes", cwd=repo.path)
     ours = bench.provider.requests[-1]
-    assert "+# file " in ours.context
+    assert "# file " in ours.context
     bench.provider.script = lambda _: say("No findings.")
     bench.run(bench.machine.codex, "review", "--uncommitted", cwd=repo.path)
     sent, theirs = len(ours.raw) / 1e3, len(bench.provider.requests[-1].raw) / 1e3

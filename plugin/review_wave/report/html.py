@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from html import escape
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from review_wave import digest
@@ -35,10 +34,12 @@ def render(report: Report) -> str:
     groups = {section.title: section for section in outline.sections if section.cards}
     listed = [card for section in groups.values() for card in section.cards]
     counted = groups.pop(outcome.OPEN).cards if outcome.OPEN in groups else ()
-    environment = Environment(
+    import jinja2  # It is slow to import, and no other format needs it.
+
+    environment = jinja2.Environment(
         autoescape=True,
         finalize=lambda value: inert(value) if type(value) is str else value,
-        undefined=StrictUndefined,
+        undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
