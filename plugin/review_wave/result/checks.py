@@ -26,7 +26,7 @@ def unchecked(
 ) -> list[Finding]:
     """The findings that fail the review, by their tier or through a rating, and lack a check.
 
-    With --prove, a check that came without a script is not enough.
+    A script that fails is check enough. With --prove, a check without a script is not.
     """
     by_id = {finding.id: finding for finding in findings}
     ids = {finding.id for finding in failing(findings, fail_on)}
@@ -35,7 +35,8 @@ def unchecked(
         finding
         for finding in findings
         if finding.id in ids and finding.is_open and SCREEN not in finding.roles
-        if not finding.check or (run.prove and lacks_proof(finding, run))
+        if not (finding.check or fails_now(finding.proof, run))
+        or (run.prove and lacks_proof(finding, run))
     ]
 
 
