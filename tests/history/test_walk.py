@@ -60,7 +60,6 @@ def drafted(files, recap, quick):
             card=SimpleNamespace(role=role, sha256=""),
             model=None,
             effort="low",
-            reason="",
             size=len(text),
             files=paths,
         )

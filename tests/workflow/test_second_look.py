@@ -276,20 +276,14 @@ def test_a_line_that_a_renamed_file_lost_is_cited_under_the_new_name(cli, projec
     assert (again["id"], again["disposition"]) == (found["id"], "open")
 
 
-def test_a_one_line_fix_to_a_broad_change_has_one_reviewer(cli, project, provider):
+def test_a_bug_that_only_qa_sees_is_found_in_a_one_line_edit_of_a_broad_change(
+    cli, project, provider
+):
     for number in range(39):
         project.write(f"part_{number}.py", module(f"part_{number}", 4))
-    provider.script = finds(OFF_BY_ONE)
-    paid(cli)
-    assert len(provider.requests) == 3
-    first = sum(len(request.raw) for request in provider.requests)
-    provider.requests.clear()
-    project.write("pager.py", (project.path / "pager.py").read_text().replace(" - 1", " + 0"))
-    provider.script = returns_earlier("verified-fixed")
-    assert paid(cli).code == paid(cli).code == 0
-    (request,) = provider.requests
-    assert len(request.raw) <= first / 5
-
-    assert paid(cli, "--thorough").code == 0
-    asked = [request for request in provider.requests if request.role == "qa-specialist"]
-    assert "size + 0" in asked[0].context
+    assert paid(cli).code == 0
+    project.write("pager.py", (project.path / "pager.py").read_text() + "untested = 1\n")
+    untested = finding("untested", "pager.py:4: untested = 1")
+    provider.script = lambda r: review(r, 3, [untested]) if r.role == "qa-specialist" else review(r)
+    outcome = paid(cli)
+    assert (outcome.code, sent_files(outcome.json)) == (1, ["pager.py"])

@@ -7,7 +7,6 @@ from review_wave.change import ChangedFile
 from review_wave.history import EarlierRun, edits_of
 from review_wave.history.findings import Owed
 from review_wave.plan.draft import Draft, Recap
-from review_wave.plan.routing import FOR_SIZE
 from review_wave.records.review import Finding
 from review_wave.records.run import CarriedWave, Earlier, Omission, Run
 from review_wave.result.citations import Files
@@ -95,14 +94,13 @@ def _has_had(run: Run, readers: dict[str, tuple[str, ...]], apart_from: Collecti
 
 
 def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
-    """Each reader, with the files that it must have been sent as they are now."""
     found: dict[str, list[str]] = {}
     for wave in drafts:
         for each in wave.reviewers:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
             reader += f" {wave.host}" * (wave.host != "codex")
-            found.setdefault(reader, []).extend(() if each.reason == FOR_SIZE else each.files)
+            found.setdefault(reader, []).extend(each.files)
     return {reader: tuple(paths) for reader, paths in found.items()}
 
 

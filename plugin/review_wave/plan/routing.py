@@ -16,8 +16,6 @@ TRIVIAL_LINES = 4
 REWORKED_LINES = 20
 BROAD_FILES = 12
 BROAD_LINES = 600
-# The reason for a role that only a change's size calls for. It is spared a trivial later edit.
-FOR_SIZE = "broad risk"
 
 _PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi)"
 _DATA_FORMATS = r"\.(sql|prisma|avsc)$"
@@ -84,8 +82,7 @@ def route(
     called = dict.fromkeys(requested.always, "always asked for by the project")
     called.setdefault(general, why)
     if risk in ("broad", "high"):
-        why = f"{risk} risk" + ", and --thorough" * requested.thorough
-        called |= {role: why for role in _FOR_RISK if role not in called}
+        called |= {role: f"{risk} risk" for role in _FOR_RISK if role not in called}
     for role, (what, files, least) in fields.items():
         is_work = least is not None and _lines(files) >= least and risk != "trivial"
         if files and (is_work or requested.thorough):
@@ -98,8 +95,7 @@ def route(
     if requested.chosen:
         roles = dict.fromkeys(requested.chosen, "chosen with --role")
     elif earlier:
-        due = [role for role in earlier if risk != "trivial" or earlier[role] != FOR_SIZE]
-        busy = [role for role in due if own.get(role, changed)] or list(earlier)[:1]
+        busy = [role for role in earlier if own.get(role, changed)] or list(earlier)[:1]
         roles = called = {role: earlier[role] for role in sorted(busy, key=general.__ne__)}
     else:
         roles = called
