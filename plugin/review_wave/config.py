@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from review_wave import files, limits, records
 from review_wave.errors import BadInput
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.records.settings import ProjectConfig, UserConfig
 
 PROJECT_FILE = ".review-wave.toml"

@@ -7,13 +7,13 @@ import sys
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review_wave.change import (
-    decode,
+from review_wave.change.snapshot import (
     read_snapshot,
     require_leaf_scope,
     split_lines,
     write_snapshot,
 )
+from review_wave.change.text import decode
 from support.changes import change, fates, patch
 from support.repos import Repo
 
@@ -78,7 +78,7 @@ def test_every_changed_path_has_one_fate(tmp_path_factory, old, new, kind):
         sent = len(patch(found).decode().encode()) + len(data)
         assert sent - sum(file.size for file in found.files) == len(write_snapshot([])) - 2
         for file in found.files:
-            has_lines = file.new_blob and not file.hunks_only
+            has_lines = file.new_blob and b'"kind":"lock"' not in file.source.record
             text = decode(new[file.path][1]) if has_lines else None
             assert snapshot.contents.get(file.path) == (None if text is None else split_lines(text))
 

@@ -3,8 +3,9 @@ import re
 
 import pytest
 
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules
 from review_wave.change.excerpt import excerpts
+from review_wave.change.read import read_change
 from review_wave.git import context
 from review_wave.result.citations import check
 from support.changes import frozen, started

@@ -2,7 +2,8 @@
 
 import pytest
 
-from review_wave.change import unsent, write_snapshot
+from review_wave.change import leaks
+from review_wave.change.snapshot import write_snapshot
 from support.changes import change, fates, frozen, patch, started
 from support.credentials import github_token, key_lines
 
@@ -62,7 +63,7 @@ def test_screening_stops_at_the_limit_and_vendored_files_come_last(tmp_path, mon
     repo.write("vendor/a.go", github_token(1))
     repo.write("yarn.lock", TOKEN)
     repo.write("app.py", "x\n")
-    monkeypatch.setattr(unsent, "MAX_CHANGE_BYTES", 10)
+    monkeypatch.setattr(leaks, "MAX_CHANGE_BYTES", 10)
     assert added(change(repo)) == [("yarn.lock", 1, "github-token")]
 
 

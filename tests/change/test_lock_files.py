@@ -1,6 +1,8 @@
 import pytest
 
-from review_wave.change import Rules, read_change, read_snapshot, write_snapshot
+from review_wave.change import Rules
+from review_wave.change.read import read_change
+from review_wave.change.snapshot import read_snapshot, write_snapshot
 from review_wave.git import objects
 from support.changes import change, fates, frozen, patch, started
 
@@ -34,7 +36,8 @@ def test_a_huge_lock_file_costs_only_its_hunks(repo, kind, monkeypatch):
     if kind == "commit":
         repo.commit()
     (file,) = change(repo, kind, "HEAD").files
-    assert file.hunks_only and file.size < 600 and b'+"package-10": "6.6.6"\n' in file.patch
+    assert b'"kind":"lock"' in file.source.record
+    assert file.size < 600 and b'+"package-10": "6.6.6"\n' in file.patch
     snapshot = read_snapshot(write_snapshot([file]))
     assert snapshot.records[0].kind == "lock" and not snapshot.contents
     monkeypatch.setattr(objects, "MAX_LOCK_FILE_BYTES", 4_500_000)

@@ -4,7 +4,9 @@ import subprocess
 
 import pytest
 
-from review_wave.change import Rules, coverage, read_change, read_snapshot, write_snapshot
+from review_wave.change import Rules, coverage
+from review_wave.change.read import read_change
+from review_wave.change.snapshot import read_snapshot, write_snapshot
 from review_wave.errors import BadInput
 from review_wave.git.diff import differences
 from review_wave.git.objects import MAX_FILE_BYTES

@@ -5,8 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.change import numbered, read_snapshot, require_leaf_scope, split_lines
-from review_wave.change.snapshot import assemble, source
+from review_wave.change.snapshot import (
+    assemble,
+    numbered,
+    read_snapshot,
+    require_leaf_scope,
+    source,
+    split_lines,
+)
 from review_wave.errors import BadInput
 
 TEXT = b'one\r\n=== "gone"\n\x0c\xe2\x80\xa8three'

@@ -10,7 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.change import decode, read_snapshot, write_snapshot
+from review_wave.change.snapshot import read_snapshot, write_snapshot
+from review_wave.change.text import decode
 from review_wave.errors import BadInput
 from review_wave.files import decode_prose
 from support.changes import change, fates, patch, started
@@ -92,7 +93,8 @@ def test_a_rules_file_is_utf_8_or_is_refused_by_name():
 PROGRAM = """
 import json, sys
 from pathlib import Path
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules
+from review_wave.change.read import read_change
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
 from review_wave.git.search import Search

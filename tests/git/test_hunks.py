@@ -3,7 +3,7 @@ import difflib
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.git.hunks import walk
+from review_wave.git.diff import walk
 
 LINES = st.lists(st.sampled_from([*"abcd", "", "-- a", "++ b", "@@ -1 +9 @@", "x\f-\r+"]))
 

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules
+from review_wave.change.read import read_change
 from review_wave.errors import BadInput
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository

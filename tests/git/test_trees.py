@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules
+from review_wave.change.read import read_change
 from review_wave.errors import Stopped
-from review_wave.git.objects import MAX_FILE_BYTES, Reader
-from review_wave.git.trees import Trees
+from review_wave.git.objects import MAX_FILE_BYTES, Reader, Trees
 from support.changes import frozen, started
 
 FILES = {"a": b"1", "dir/b": b"", "new\nline": b"x missing\n", "-x *\r": b"\0", "é": b"\xff"}

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from review_wave.errors import BadInput
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.prove.copies import scratch, write_copy
 from review_wave.prove.toolchain import installation, toolchain_for
 from review_wave.records.settings import UserConfig

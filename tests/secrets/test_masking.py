@@ -3,7 +3,7 @@ import difflib
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from review_wave.change import numbered, split_lines
+from review_wave.change.snapshot import numbered, split_lines
 from review_wave.secrets import may_span_lines, screen
 from support.credentials import github_token, key_lines, noise
 

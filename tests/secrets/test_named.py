@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from review_wave.change import numbered, split_lines
+from review_wave.change.snapshot import numbered, split_lines
 from review_wave.secrets import masked, may_span_lines, screen
 from support.credentials import github_token, noise
 from support.environment import ROOT

@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from review_wave.change import read_snapshot, require_leaf_scope
+from review_wave.change.snapshot import read_snapshot, require_leaf_scope
 from review_wave.cli.scripts import collect_command as command
 from review_wave.errors import BadInput
 from review_wave.secrets import screen

@@ -5,7 +5,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules
+from review_wave.change.read import read_change
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target

@@ -1,6 +1,7 @@
 """Changed files for the pure planning functions, and drafts of real changes."""
 
-from review_wave.change import ChangedFile, Rules, read_change
+from review_wave.change import ChangedFile, Rules
+from review_wave.change.read import read_change
 from review_wave.change.snapshot import source
 from review_wave.hosts.base import Offer
 from review_wave.plan.context import write_brief

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from review_wave.change import Rules
 from review_wave.change.redactor import Redactor
 from review_wave.change.skips import (
     ATTRIBUTES,
@@ -13,7 +14,6 @@ from review_wave.change.skips import (
     skipped,
     unreviewed,
 )
-from review_wave.change.values import Rules
 from review_wave.errors import Stopped
 from review_wave.git.attributes import attribute_files, attributes
 from review_wave.git.diff import SUBMODULE, Difference, Version, prefetch
@@ -37,7 +37,7 @@ class Reviewable(NamedTuple):
     new: bytes
 
 
-class Coverage:
+class Fates:
     """The fate of each path of a change. It is complete once `reviewable` has been called."""
 
     def __init__(

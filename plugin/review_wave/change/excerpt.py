@@ -9,11 +9,11 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from review_wave.change import ChangedFile
 from review_wave.change.kinds import kind_of
 from review_wave.change.snapshot import split_lines
-from review_wave.change.values import ChangedFile
 from review_wave.git.context import functions
-from review_wave.git.hunks import walk
+from review_wave.git.diff import walk
 from review_wave.git.process import Git, spelled
 from review_wave.text import count
 
@@ -24,7 +24,7 @@ REACHES = (10, 30, 80)
 _NOTES = ("new file", "deleted file", "old mode", "new mode", "rename from", "Binary files")
 
 
-class Row(NamedTuple):
+class ExcerptRow(NamedTuple):
     sign: str  # "+", "-", or "" for a line that stays. A backslash marks a missing last newline.
     number: int  # On the old side for a removed line.
     text: str
@@ -38,23 +38,23 @@ class Excerpt(NamedTuple):
     text: bytes
     # The lines of the new side that it holds, as first and last.
     spans: tuple[tuple[int, int], ...]
-    edits: Sequence[Row]
+    edits: Sequence[ExcerptRow]
     # For each run of edits, the lines that open the blocks around it, the outermost first.
     blocks: Sequence[Sequence[str]]
 
 
-def rows(patch: bytes) -> Iterator[Row]:
+def rows(patch: bytes) -> Iterator[ExcerptRow]:
     """The lines of every hunk in a unified diff."""
     for section in patch.decode(errors="replace").split("\ndiff --git "):
         place = 1
         for sign, old, new, text in walk(section.split("\n")):
             if number := new or old:
-                yield Row(sign.strip(), number, text, new or place)
+                yield ExcerptRow(sign.strip(), number, text, new or place)
                 place = new + 1 if new else place
             elif start := sign and re.search(r"\+(\d+)", text):
                 place = max(1, int(start[1]))
             elif text.startswith("\\"):
-                yield Row("\\", 0, text, place)
+                yield ExcerptRow("\\", 0, text, place)
 
 
 def excerpts(changed: Sequence[ChangedFile], git: Git) -> dict[str, Excerpt]:
@@ -121,7 +121,7 @@ class _File:
 
     def excerpt(self) -> Excerpt:
         in_diff = {row.number for row in self.rows if row.sign in ("+", "")}
-        around = [Row("", n, self.lines[n - 1], n) for n in self.shown - in_diff]
+        around = [ExcerptRow("", n, self.lines[n - 1], n) for n in self.shown - in_diff]
         text, expected = [self._heading()], 1
         for row in sorted([*self.rows, *around], key=lambda row: row.place):
             text += ["...", str(row)] if row.place > expected > 1 else [str(row)]

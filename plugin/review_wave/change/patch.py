@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from review_wave.change.redactor import Text
+from review_wave.change.redactor import MaskedText
 from review_wave.change.text import decode, is_text
 from review_wave.git.diff import Difference, Version
 from review_wave.git.objects import is_lock_file
@@ -22,7 +22,7 @@ def comparable(difference: Difference, old: bytes, new: bytes) -> bool:
     return both and (is_text(old) or not is_text(new))
 
 
-def compared(difference: Difference, old: Text, new: Text, hunks: bytes) -> Patch:
+def compared(difference: Difference, old: MaskedText, new: MaskedText, hunks: bytes) -> Patch:
     """The patch of a file that is on both sides, from git's hunks of its raw blobs."""
     before, after = _shown(old), _shown(new)
     if hunks and (old.raw, new.raw) != (before, after):
@@ -30,7 +30,7 @@ def compared(difference: Difference, old: Text, new: Text, hunks: bytes) -> Patc
     return _section(difference, hunks)
 
 
-def replaced(difference: Difference, old: Text, new: Text) -> Patch:
+def replaced(difference: Difference, old: MaskedText, new: MaskedText) -> Patch:
     """The patch of an addition, a deletion, or both in turn as git shows a change of type."""
     deletion, addition = difference.apart()
     parts = []
@@ -45,7 +45,7 @@ def replaced(difference: Difference, old: Text, new: Text) -> Patch:
     return Patch(b"".join(part.data for part in parts), parts[-1].added, parts[0].removed)
 
 
-def _shown(text: Text) -> bytes:
+def _shown(text: MaskedText) -> bytes:
     return decode(text.masked).encode()
 
 

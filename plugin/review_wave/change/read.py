@@ -3,14 +3,12 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from review_wave.change import patch
-from review_wave.change.coverage import Coverage, Reviewable
-from review_wave.change.leaks import Held, found_secrets
-from review_wave.change.redactor import Redactor, Text, masked_alike
-from review_wave.change.snapshot import Kind, source, source_size
+from review_wave.change import Change, ChangedFile, Rules, patch
+from review_wave.change.coverage import Fates, Reviewable
+from review_wave.change.leaks import FileSecrets, found_secrets, read_unsent
+from review_wave.change.redactor import MaskedText, Redactor, masked_alike
+from review_wave.change.snapshot import SourceKind, source, source_size
 from review_wave.change.text import has_unreadable_bytes
-from review_wave.change.unsent import read_unsent
-from review_wave.change.values import Change, ChangedFile, Rules
 from review_wave.errors import BadInput
 from review_wave.git import diff
 from review_wave.git.diff import SYMLINK, Difference
@@ -22,13 +20,13 @@ from review_wave.text import one_line
 
 class _Screened(NamedTuple):
     difference: Difference
-    old: Text
-    new: Text
+    old: MaskedText
+    new: MaskedText
 
     @property
-    def held(self) -> Held:
+    def secrets(self) -> FileSecrets:
         new = self.new.secrets if self.difference.new else ()
-        return Held(self.difference.path, self.old.secrets, new)
+        return FileSecrets(self.difference.path, self.old.secrets, new)
 
     @property
     def blobs_to_compare(self) -> tuple[str, str] | None:
@@ -45,10 +43,12 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         redactor = Redactor(frozen.trees)
         differences = diff.narrowed(redactor.differences, frozen.paths)
         _require_matches(frozen, differences)
-        coverage = Coverage(frozen, rules, reader, differences, redactor)
+        coverage = Fates(frozen, rules, reader, differences, redactor)
         items = [_screened(item, rules) for item in coverage.reviewable(reader)]
         unsent = read_unsent(frozen, differences, coverage, redactor, reader)
-        secrets = found_secrets([item.held for item in items], unsent, differences, rules.cleared)
+        secrets = found_secrets(
+            [item.secrets for item in items], unsent, differences, rules.cleared
+        )
     pairs = [pair for item in items if (pair := item.blobs_to_compare)]
     with closing(diff.hunks(git, pairs)) as hunks:
         files = [_changed_file(i, next(hunks) if i.blobs_to_compare else b"") for i in items]
@@ -95,7 +95,7 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         data, added, removed = patch.compared(difference, old, new, hunks)
     else:
         data, added, removed = patch.replaced(difference, old, new)
-    kind: Kind = "file"
+    kind: SourceKind = "file"
     if not after:
         kind = "missing"
     elif after.mode == SYMLINK:
@@ -118,5 +118,4 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         source=part,
         size=len(data) + source_size(part),
         unreadable_bytes=any(map(has_unreadable_bytes, sides)),
-        hunks_only=kind == "lock",
     )

@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 from review_wave.change.skips import SIDECAR, SIDECAR_ENDINGS
 from review_wave.git.diff import SUBMODULE, Version, differences
-from review_wave.git.objects import Reader
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Reader, Trees
 from review_wave.records.fields import Side
 from review_wave.secrets import Secret, screen, sensitive_name
 from review_wave.text import one_line
 
 
-class Text(NamedTuple):
+class MaskedText(NamedTuple):
     raw: bytes
     masked: bytes
     secrets: tuple[Secret, ...]
@@ -48,12 +47,14 @@ class Redactor:
         return None
 
 
-def masked_alike(one: bytes, other: bytes, cleared: Collection[str]) -> tuple[Text, Text]:
+def masked_alike(
+    one: bytes, other: bytes, cleared: Collection[str]
+) -> tuple[MaskedText, MaskedText]:
     """Mask a file and its twin, so that a line masked in one is masked in both.
 
     An edit can make a key unrecognisable on one side, as by removing its first line.
     """
-    texts = Text(one, *screen(one, cleared)), Text(other, *screen(other, cleared))
+    texts = MaskedText(one, *screen(one, cleared)), MaskedText(other, *screen(other, cleared))
     if not any(text.secrets for text in texts):
         return texts
     sides = [list(zip(t.raw.split(b"\n"), t.masked.split(b"\n"), strict=True)) for t in texts]

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import pathspec
 
+from review_wave.change import Rules
 from review_wave.change.text import content_of, has_unreadable_bytes, is_utf8
-from review_wave.change.values import Rules
 from review_wave.errors import BadInput
 from review_wave.git.attributes import Attributes
 from review_wave.git.objects import is_lock_file
@@ -60,7 +60,7 @@ def unreviewed(reason: str) -> Fate:
     return Fate(False, reason)
 
 
-# Coverage takes this skip back when a change has nothing else to review.
+# `Fates` takes this skip back when a change has nothing else to review.
 LOCK_FILE = skipped("lock file")
 
 

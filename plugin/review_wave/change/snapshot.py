@@ -8,15 +8,15 @@ from typing import Annotated, Literal, NamedTuple
 from msgspec import Meta
 
 from review_wave import records
+from review_wave.change import ChangedFile, Source
 from review_wave.change.text import decode
-from review_wave.change.values import ChangedFile, Source
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
 from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Count, Sha256
 from review_wave.text import one_line
 
-Kind = Literal["file", "symlink", "binary", "lock", "missing"]
+SourceKind = Literal["file", "symlink", "binary", "lock", "missing"]
 Name = Annotated[str, Meta(min_length=1)]
 
 _WITH_LINES = ("file", "symlink")
@@ -25,7 +25,7 @@ _COLLECT_AGAIN = "Write it again with collect_diff.py --snapshot."
 
 class FileRecord(Record):
     path: Name
-    kind: Kind
+    kind: SourceKind
     sha256: Sha256 | None = None
     lines: Count | None = None
 
@@ -53,7 +53,7 @@ def numbered(lines: Iterable[str], start: int = 1) -> str:
     return "".join([f"{number}| {line}\n" for number, line in enumerate(lines, start)])
 
 
-def source(path: str, kind: Kind, raw: bytes = b"", masked: bytes = b"") -> Source:
+def source(path: str, kind: SourceKind, raw: bytes = b"", masked: bytes = b"") -> Source:
     """Make one file's part of a snapshot."""
     name = _json(path)
     record, section = f'"path":{name},"kind":"{kind}"', ""

@@ -8,17 +8,16 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
+from review_wave.change import Rules
 from review_wave.change.excerpt import Excerpt
 from review_wave.change.kinds import kind_of
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.skips import matcher
 from review_wave.change.snapshot import split_lines
 from review_wave.change.text import ESCAPES, decode, has_unreadable_bytes
-from review_wave.change.values import Rules
 from review_wave.git.context import mentions
-from review_wave.git.objects import Reader
+from review_wave.git.objects import Reader, Trees
 from review_wave.git.process import spelled
-from review_wave.git.trees import Trees
 from review_wave.secrets import masked
 
 NAMES = 12

@@ -18,9 +18,9 @@ from review_wave.errors import BadInput
 from review_wave.files import read_prose
 from review_wave.git.folder import MAX_BYTES, MAX_ENTRIES, freeze_folder
 from review_wave.git.freeze import freeze
+from review_wave.git.objects import Trees
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
-from review_wave.git.trees import Trees
 from review_wave.secrets import Secret, masked, screen
 from review_wave.text import one_line, size
 

@@ -11,7 +11,7 @@ from review_wave.debate.inputs import PLAN_BYTES, Project, current_digest, read_
 from review_wave.debate.log import Log
 from review_wave.debate.prompt import Documents, feedback, prompt, read_answer
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Batch, Budget, Task
 from review_wave.plan.roster import Chooser
 from review_wave.processes import Interruption

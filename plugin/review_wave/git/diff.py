@@ -1,26 +1,26 @@
-"""Which paths differ between the frozen trees, and which lines between two blobs."""
+"""Which paths differ between the frozen trees, and the numbered lines of a diff."""
 
 import re
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from review_wave.git.objects import MAX_FILE_BYTES
+from review_wave.git.objects import MAX_FILE_BYTES, Trees
 from review_wave.git.process import Git, fields
 from review_wave.git.repository import within
-from review_wave.git.trees import Trees
 
-Status = Literal["added", "modified", "deleted", "renamed", "typechange"]
+FileStatus = Literal["added", "modified", "deleted", "renamed", "typechange"]
 
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
-_STATUSES: dict[str, Status] = {
+_STATUSES: dict[str, FileStatus] = {
     "A": "added",
     "M": "modified",
     "D": "deleted",
     "R": "renamed",
     "T": "typechange",
 }
+_HEADER = re.compile(r"@@ -([0-9]{1,12})\S* \+([0-9]{1,12})")
 
 
 class Version(NamedTuple):
@@ -30,7 +30,7 @@ class Version(NamedTuple):
 
 
 class Difference(NamedTuple):
-    status: Status
+    status: FileStatus
     old: Version | None
     new: Version | None
 
@@ -141,3 +141,30 @@ def _flat_trees(git: Git, groups: list[list[str]]) -> list[str]:
         for group in groups
     )
     return git.run("mktree", "--batch", "--missing", stdin=listing.encode()).decode().split()
+
+
+class Row(NamedTuple):
+    """One line of a diff. `sign + text` gives the line back."""
+
+    # "+", "-" or " " for code, "@" for a hunk's header, and "" for any other line.
+    sign: str
+    # Its number on each side that has it.
+    old: int | None
+    new: int | None
+    text: str
+
+
+def walk(lines: Iterable[str]) -> Iterator[Row]:
+    """Give a row for each line of one file's diff. Split the diff at "\\n" only."""
+    old = new = 0
+    in_hunk = False
+    for line in lines:
+        sign, text = line[:1], line[1:]
+        if header := _HEADER.match(line):
+            old, new, in_hunk = int(header[1]), int(header[2]), True
+            yield Row(sign, None, None, text)
+        elif in_hunk and sign in ("+", "-", " "):
+            yield Row(sign, None if sign == "+" else old, None if sign == "-" else new, text)
+            old, new = old + (sign != "+"), new + (sign != "-")
+        else:
+            yield Row("", None, None, line)

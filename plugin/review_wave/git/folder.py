@@ -14,9 +14,8 @@ from typing import NamedTuple
 
 from review_wave import files
 from review_wave.errors import ReviewWaveError
-from review_wave.git.objects import MAX_FILE_BYTES
+from review_wave.git.objects import MAX_FILE_BYTES, Trees
 from review_wave.git.process import Git, fields, from_system, nul_separated, quoted
-from review_wave.git.trees import Trees
 from review_wave.secrets import sensitive_name
 from review_wave.secrets.copies import copies
 

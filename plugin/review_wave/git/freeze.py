@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from review_wave import files
 from review_wave.git.diff import versions
+from review_wave.git.objects import COPIES, Trees
 from review_wave.git.process import Git, from_system, to_system
 from review_wave.git.repository import Repository, within
 from review_wave.git.status import LeftOut
-from review_wave.git.target import Kind, Target, resolve
-from review_wave.git.trees import COPIES, Trees
+from review_wave.git.target import Target, TargetKind, resolve
 from review_wave.git.worktree import ignored_files, store_uncommitted
 from review_wave.secrets.copies import blob_ids
 from review_wave.secrets.names import is_template
@@ -22,14 +22,14 @@ MAX_MESSAGES = 50
 
 class Frozen(NamedTuple):
     trees: Trees
-    kind: Kind
-    label: str
-    base_commit: str | None
-    head_commit: str | None
-    branch: str | None  # The local branch whose work this is.
-    paths: tuple[str, ...]
-    messages: str  # Newest first, and neither screened for secrets nor cut.
-    left_out: tuple[LeftOut, ...]
+    kind: TargetKind = "range"
+    label: str = ""
+    base_commit: str | None = None
+    head_commit: str | None = None
+    branch: str | None = None  # The local branch whose work this is.
+    paths: tuple[str, ...] = ()
+    messages: str = ""  # Newest first, and neither screened for secrets nor cut.
+    left_out: tuple[LeftOut, ...] = ()
 
 
 def freeze(

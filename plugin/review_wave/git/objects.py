@@ -1,13 +1,17 @@
-"""Reading any number of objects through one git process."""
+"""The two frozen trees of a target, and reading their objects through one git process."""
 
+import json
 import posixpath
 import re
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import IO, NamedTuple, cast
 
+from review_wave.errors import Stopped
 from review_wave.git.process import Git, from_git, to_git
+from review_wave.records.fields import Side
 from review_wave.secrets import sensitive_name
 from review_wave.text import size
 
@@ -23,6 +27,7 @@ _LOCK_NAMES = """
     poetry.lock pubspec.lock pylock.toml renv.lock uv.lock yarn.lock
 """
 _LOCK_FILES = frozenset(_LOCK_NAMES.split())
+COPIES = "info/sensitive-copies.json"
 
 
 class Stored(NamedTuple):
@@ -178,3 +183,43 @@ def _encoded(path: str) -> bytes | None:
         if {"", ".", ".."}.isdisjoint(path.split("/")):
             return to_git(path)
     return None
+
+
+class Trees(NamedTuple):
+    git_dir: Path  # The repository's common directory.
+    objects: Path  # The run's private object directory.
+    old: str
+    new: str
+
+    @property
+    def git(self) -> Git:
+        """Git that sees these trees, and neither the user's index nor their work tree."""
+        git_dir, objects = self.git_dir.absolute(), self.objects.absolute()
+        git = Git(objects).borrowing(git_dir, objects)
+        return git.using(
+            GIT_DIR=git_dir, GIT_WORK_TREE=objects, GIT_INDEX_FILE=objects / "no-index"
+        )
+
+    @property
+    def copies(self) -> dict[str, str]:
+        """Each path that held a copy of a sensitive file when it was frozen, with that file."""
+        file = self.objects / COPIES
+        return json.loads(file.read_bytes()) if file.exists() else {}
+
+    def tree(self, side: Side) -> str:
+        return self.old if side == "old" else self.new
+
+    def read(self, side: Side, paths: Iterable[str]) -> dict[str, bytes]:
+        """Raw contents, unscreened. What is missing, not a blob or too large is absent."""
+        with Reader(self.git) as reader:
+            return reader.files(self.tree(side), paths)
+
+    def exist(self) -> bool:
+        """Whether all of both trees is still there; `git gc` can prune what they borrow."""
+        try:
+            self.git.run(
+                "rev-list", "--objects", "--quiet", "--missing=allow-promisor", self.old, self.new
+            )
+        except Stopped:
+            return False
+        return True

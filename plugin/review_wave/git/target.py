@@ -13,7 +13,7 @@ from review_wave.git.process import Git, from_system
 from review_wave.git.repository import Repository
 from review_wave.text import one_line
 
-Kind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
+TargetKind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
 
 _DEEPEN = "This clone is shallow: run `git fetch --unshallow` (in CI, fetch the full history)."
 
@@ -21,7 +21,7 @@ _DEEPEN = "This clone is shallow: run `git fetch --unshallow` (in CI, fetch the 
 class Target(NamedTuple):
     """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has."""
 
-    kind: Kind
+    kind: TargetKind
     ref: str | None = None
     head: str | None = None
     branch: str | None = None  # The local branch that a push sends.
@@ -34,7 +34,7 @@ class Commit(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    kind: Kind  # Never "default" or "push", which resolve to one of the others.
+    kind: TargetKind  # Never "default" or "push", which resolve to one of the others.
     label: str
     base: Commit | None  # None before a root commit.
     head: Commit | None  # None when there are no commits yet.

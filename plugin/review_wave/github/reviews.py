@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from review_wave.errors import Stopped
-from review_wave.git.hunks import walk
+from review_wave.git.diff import walk
 from review_wave.github import gh
 from review_wave.github.address import Address
 from review_wave.records.fields import Side

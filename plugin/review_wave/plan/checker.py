@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from review_wave import records
-from review_wave.git.hunks import walk
+from review_wave.git.diff import walk
 from review_wave.plan.context import block
 from review_wave.records.checks import CheckAnswer
 from review_wave.records.review import Finding

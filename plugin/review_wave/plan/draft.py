@@ -6,14 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from review_wave import limits
-from review_wave.change import ChangedFile, Rules, write_snapshot
+from review_wave.change import ChangedFile, Rules
 from review_wave.change.excerpt import Excerpt, excerpts
 from review_wave.change.kinds import kind_of
+from review_wave.change.snapshot import write_snapshot
 from review_wave.change.uses import Uses, find_uses
 from review_wave.config import PROJECT_FILE
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
 from review_wave.plan.capacity import group

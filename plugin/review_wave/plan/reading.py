@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, limits, records
-from review_wave.change import Snapshot, read_snapshot, require_leaf_scope
 from review_wave.change.excerpt import rows
+from review_wave.change.snapshot import Snapshot, read_snapshot, require_leaf_scope
 from review_wave.digest import Measure, measure, measure_file, sha256
 from review_wave.errors import BadInput
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path
 from review_wave.plan.writing import DIFF

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from review_wave import files, records
 from review_wave.digest import measure, sha256
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity
 from review_wave.plan.cards import retained_path

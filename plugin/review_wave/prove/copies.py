@@ -12,9 +12,8 @@ from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.text import content_of
 from review_wave.errors import Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, prefetch, versions
-from review_wave.git.objects import Reader
+from review_wave.git.objects import Reader, Trees
 from review_wave.git.process import to_system
-from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
 from review_wave.secrets import screen
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from review_wave import files, records
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
+from review_wave.git.objects import Trees
 from review_wave.git.process import to_system
-from review_wave.git.trees import Trees
 from review_wave.hosts.base import Confinement, Sandbox, Tool
 from review_wave.processes import Interruption
 from review_wave.prove.copies import import_path, link_dependencies, scratch, write_copy

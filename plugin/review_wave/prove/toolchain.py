@@ -11,9 +11,9 @@ from review_wave import files
 from review_wave.config import PROJECT_FILE, project_config
 from review_wave.errors import BadInput
 from review_wave.git.diff import versions
+from review_wave.git.objects import Trees
 from review_wave.git.process import to_system
 from review_wave.git.repository import within
-from review_wave.git.trees import Trees
 from review_wave.records.run import Toolchain
 from review_wave.records.settings import UserConfig
 

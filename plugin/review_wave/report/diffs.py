@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from review_wave import digest, files, limits
 from review_wave.errors import BadInput
-from review_wave.git.diff import new_names
-from review_wave.git.hunks import Row, walk
+from review_wave.git.diff import Row, new_names, walk
 from review_wave.git.process import from_git
 from review_wave.records.result import Report
 from review_wave.records.run import Wave

@@ -9,7 +9,7 @@ from pathlib import Path
 from markupsafe import Markup
 
 from review_wave import digest
-from review_wave.git.hunks import Row
+from review_wave.git.diff import Row
 from review_wave.records.fields import TIERS
 from review_wave.records.result import Report
 from review_wave.report import diffs, findings, outcome, wording

@@ -6,6 +6,7 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+from review_wave.digest import sha256
 from review_wave.secrets.formats import (
     FORMATS,
     MADE_UP,
@@ -49,8 +50,6 @@ class Match(NamedTuple):
 
 
 def fingerprint(identity: bytes) -> str:
-    from review_wave.digest import sha256  # most texts hold no secret and need not load it
-
     return sha256(identity)[:12]
 
 

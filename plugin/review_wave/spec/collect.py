@@ -6,14 +6,13 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from review_wave import files, records
-from review_wave.change import Rules, read_change
+from review_wave.change import Rules, Source
 from review_wave.change.coverage import MAX_CHANGE_BYTES, present
-from review_wave.change.read import no_match
+from review_wave.change.read import no_match, read_change
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.skips import is_binary
-from review_wave.change.snapshot import Kind, assemble, source
+from review_wave.change.snapshot import SourceKind, assemble, source
 from review_wave.change.text import is_text
-from review_wave.change.values import Source
 from review_wave.errors import BadInput
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
 from review_wave.git.freeze import Frozen, freeze
@@ -99,5 +98,5 @@ def _snapshot(frozen: Frozen) -> tuple[bytes, list[Omission]]:
 def _source(item: Version, content: bytes, masked: bytes) -> Source:
     if is_binary(item.path, content) or not is_text(content):
         return source(item.path, "binary", content)
-    kind: Kind = "symlink" if item.mode == SYMLINK else "file"
+    kind: SourceKind = "symlink" if item.mode == SYMLINK else "file"
     return source(item.path, kind, content, masked)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from review_wave import files, limits, records, store
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Host, in_family
 from review_wave.plan.cards import RoleCard, installed_card, project_card
 from review_wave.plan.reading import FrozenPlan

@@ -6,7 +6,7 @@ from pathlib import Path
 from review_wave import files, limits
 from review_wave.errors import BadInput, Stopped
 from review_wave.files import decode_prose
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
 from review_wave.processes import Interruption
 from review_wave.records.evidence import ToolCall

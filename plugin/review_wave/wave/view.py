@@ -8,15 +8,14 @@ from functools import cache, lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
-from review_wave.change import decode, split_lines
 from review_wave.change.redactor import Redactor, masked_files
-from review_wave.change.text import has_unreadable_bytes, is_text
+from review_wave.change.snapshot import split_lines
+from review_wave.change.text import decode, has_unreadable_bytes, is_text
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.diff import SUBMODULE, SYMLINK, Version, versions
-from review_wave.git.objects import Reader, too_large
+from review_wave.git.objects import Reader, Trees, too_large
 from review_wave.git.repository import within
 from review_wave.git.search import Search, globs, plain_words
-from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
 from review_wave.secrets import masked, unmasked_parts
 from review_wave.text import size

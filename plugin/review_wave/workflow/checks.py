@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, hosts, limits, records, store
-from review_wave.change import Rules, decode, read_change
+from review_wave.change import Rules
+from review_wave.change.read import read_change
+from review_wave.change.text import decode
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.freeze import Frozen
-from review_wave.git.trees import Trees
+from review_wave.git.objects import Trees
 from review_wave.hosts.base import Budget, Host, Outcome, Task
 from review_wave.plan.checker import checker_context, checker_on, checker_schema
 from review_wave.processes import Interruption
@@ -187,9 +189,8 @@ def _task(folder: Path, run: Run, job: CheckerJob) -> tuple[Task, list[Finding],
         for path, lines in read_lines(folder, run, side, paths).items()
     }
     names = {n for f in run.files if f.path in paths for n in (f.path, f.renamed_from) if n}
-    frozen = Frozen(trees, "range", "", None, None, None, (), "", ())
     rules = Rules(cleared=frozenset(run.cleared_secrets), reviewed=frozenset(names))
-    patches = {file.path: decode(file.patch) for file in read_change(frozen, rules).files}
+    patches = {file.path: decode(file.patch) for file in read_change(Frozen(trees), rules).files}
     checker = job.checker
     text, given = checker_context(
         job.findings,

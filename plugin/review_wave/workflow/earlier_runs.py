@@ -7,7 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from review_wave import records, store
-from review_wave.change import ChangedFile, Rules, read_change
+from review_wave.change import ChangedFile, Rules
+from review_wave.change.read import read_change
 from review_wave.errors import ReviewWaveError
 from review_wave.git.branches import local_branches, names_held
 from review_wave.git.diff import differences

@@ -4,13 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from review_wave import files, limits, store
-from review_wave.change import decode, read_snapshot, split_lines
 from review_wave.change.redactor import Redactor, masked_files
+from review_wave.change.snapshot import read_snapshot, split_lines
+from review_wave.change.text import decode
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.git.freeze import work_tree_matches
-from review_wave.git.objects import Reader
+from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository
-from review_wave.git.trees import Trees
 from review_wave.records.fields import Side
 from review_wave.records.run import Run
 from review_wave.secrets import sensitive_name

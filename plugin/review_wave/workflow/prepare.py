@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, records, store
-from review_wave.change import Change, ChangedFile, Rules, read_change
+from review_wave.change import Change, ChangedFile, Rules
+from review_wave.change.read import read_change
 from review_wave.config import cleared_secrets, config_files, project_config
 from review_wave.digest import sha256
 from review_wave.files import read_prose
