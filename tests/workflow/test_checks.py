@@ -11,7 +11,7 @@ import pytest
 from support.credentials import github_token
 from support.machine import ROOT, Outcome
 from support.provider import check, checks, finding, http_error, look, review, say
-from support.stories import BUG, OFF_BY_ONE, eventually, finds, paid, returns_earlier
+from support.stories import BUG, FIXED, OFF_BY_ONE, eventually, finds, paid, returns_earlier
 
 GUARD = "pager.py:2: start = number * size"
 
@@ -138,6 +138,13 @@ def test_ask_spends_only_when_approved_and_records_the_reply(cli, provider):
     assert (outcome.code, len(outcome.json["findings"][0]["replies"])) == (1, 2)
     provider.checker = lambda request: http_error(429)
     assert "check-failed" in cli("ask", id_, "Again?", "--yes").err and cli("show").code == 1
+
+
+def test_ask_says_that_it_does_not_see_later_edits(cli, project):
+    id_ = paid(cli).json["findings"][0]["id"]
+    assert "later edits" not in cli("ask", id_, "Is it fixed?").err
+    project.write("pager.py", FIXED)
+    assert "later edits" in cli("ask", id_, "Is it fixed?").err
 
 
 def test_the_users_own_finding_is_not_refuted(cli, provider):

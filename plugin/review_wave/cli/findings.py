@@ -236,6 +236,8 @@ def ask(
     toolchain = toolchain_of(folder, report.run, access.user) if prove else None
     if toolchain:
         terms = " ".join((terms, *proving(toolchain)))
+    if report.moved_on:
+        click.echo("The checker sees the code that was reviewed, without later edits.", err=True)
     if not yes:
         click.echo(one_line(terms), err=True)
         if not can_ask():
