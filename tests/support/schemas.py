@@ -9,7 +9,6 @@ from review_wave.records import (
     checks,
     debate,
     evidence,
-    notes,
     plan,
     result,
     run,
@@ -24,7 +23,7 @@ PUBLISHED = (
     *(evidence.Evidence, evidence.ToolLog, evidence.SpecialistManifest),
     *(run.Run, run.Decisions, run.Citations, run.Gates, result.Result),
     *(settings.CardHeader, settings.ProjectConfig, settings.UserConfig),
-    *(debate.Debate, notes.Notes, checks.CheckAnswer, checks.CheckerRun, SnapshotHeader),
+    *(debate.Debate, answer.Notes, checks.CheckAnswer, checks.CheckerRun, SnapshotHeader),
 )
 
 

@@ -6,10 +6,9 @@ import json
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from review_wave.hosts.claude.process import Process
 
 from review_wave.hosts.base import Outcome
-from review_wave.hosts.claude.conversation import Conversation
+from review_wave.hosts.claude.conversation import Conversation, Process
 from review_wave.hosts.claude.faults import FAULTS
 from support.tasks import task
 
