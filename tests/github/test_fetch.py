@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from msgspec.structs import astuple
 
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.freeze import freeze
@@ -37,7 +38,8 @@ def test_a_forks_commits_are_frozen_and_the_clone_is_untouched(hub, options):
 
     pull_request, description, frozen = fetch(clone)
 
-    assert pull_request[:5] == (hub.url, "github.invalid", "acme/shop", 7, "Trim pages")
+    named = astuple(pull_request)[:5]
+    assert named == (hub.url, "github.invalid", "acme/shop", 7, "Trim pages")
     assert description == "Pages were\ntoo long."
     assert (frozen.base_commit, frozen.head_commit) == (hub.fork_point, hub.head)
     assert b"size - 1" in frozen.trees.git.run("diff-tree", "-p", hub.fork_point, hub.head)

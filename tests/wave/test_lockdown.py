@@ -34,7 +34,7 @@ enabled = true
 command = "touch"
 args = ["{marks}/mcp"]
 [[hooks.SessionStart]]
-hooks = [{{type = "command", command = "touch {marks}/hook"}}]
+hooks = [{{type = "command", command = "touch '{marks}/hook'"}}]
 """
 
 

@@ -42,7 +42,7 @@ def test_tools_and_citations_hide_what_the_diff_hides(cli, project):
 
 
 def test_no_format_shows_a_token_from_a_gate_or_a_name(cli, project, tmp_path):
-    configure(project, f'[gates]\ntest = "echo {TOKEN} > {tmp_path}/ran"\n')
+    configure(project, f"[gates]\ntest = \"echo {TOKEN} > '{tmp_path}/ran'\"\n")
     project.write(f"cache/{TOKEN}.json", "{}\n")
     assert TOKEN not in json.dumps(prepared(cli, "--gates", "pager.py", f"cache/{TOKEN}.json"))
     report = paid(cli, "--gates").json
