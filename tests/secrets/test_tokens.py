@@ -66,6 +66,8 @@ SAMPLES = [
     ("postman-key", "", f"PMAK-{hexes(24)}-{hexes(34)}"),
     ("pulumi-token", "", "pul-" + hexes(40)),
     ("pypi-token", "", "pypi-AgEIcHlwaS5vcmc" + noise(150)),
+    ("crates-token", "", "cio" + noise(32)),
+    ("resend-key", "", f"re_{noise(8)}_{noise(24)}"),
     ("replicate-token", "", "r8_" + noise(37)),
     ("rubygems-key", "", "rubygems_" + hexes(48)),
     ("sendgrid-key", "", f"SG.{noise(22)}.{noise(43)}"),

@@ -4,7 +4,8 @@ A token is one of `starts`, then `body`, then any further token characters. `bod
 shortest text that is certainly a token and never looks past it. So a line that was cut short, as
 in the heading of a diff hunk, holds either no token or one with the same fingerprint.
 
-The shapes agree with the rules of gitleaks, betterleaks, TruffleHog or Kingfisher.
+The shapes agree with their vendors' code or docs, or with the rules of gitleaks, betterleaks,
+TruffleHog or Kingfisher.
 """
 
 from typing import NamedTuple
@@ -55,6 +56,7 @@ FORMATS = (
     Format("cloudflare-token", "cfut_ cfat_ cfk_", "~{48}"),
     Format("cloudflare-token", "v1.0-", "[0-9a-f]{24}-[0-9a-f]{146}"),
     Format("contentful-token", "CFPAT-", r"[\w-]{43}"),
+    Format("crates-token", "cio", "~{32}"),
     Format("databricks-token", "dapi", "[0-9a-f]{32}"),
     Format("deepseek-key", "sk-", "[0-9a-f]{32}"),
     Format("digitalocean-token", "dop_v1_ doo_v1_ dor_v1_", "[0-9a-f]{64}"),
@@ -117,6 +119,7 @@ FORMATS = (
     Format("pypi-token", "pypi-AgE", r"[\w-]{70}"),
     Format("render-key", "rnd_", "~{28}"),
     Format("replicate-token", "r8_", r"[\w-]{37}"),
+    Format("resend-key", "re_", "~{8}_~{24}"),
     Format("rubygems-key", "rubygems_", "[0-9a-f]{48}"),
     Format("sendgrid-key", "SG.", r"[\w-]{22}\.[\w-]{43}"),
     Format("sentry-token", "sntryu_", "[0-9a-f]{64}"),
@@ -161,6 +164,7 @@ MADE_UP = b"example xxxxx 00000000 placeholder redacted changeme your_ your- _he
 PUBLISHED = (
     b"16C7e42F292c6912E7710c838347Ae178B4a",
     b"KMUFsIDTnFmyG3nMiGM6",
+    b"NKFusih9vKVQknRAQfmFcWCv",
     b"SflKxwRJSMeKKF2QT4fw",
     b"Eby8vdM02xNOcqFlqUwJPLlmEtlCDXJ1OUzFT50uSRZ",
 )

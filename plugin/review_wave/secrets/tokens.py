@@ -20,7 +20,8 @@ from review_wave.secrets.formats import (
 SAMPLE_PASSWORD = "sample-password"  # in a URL that leads to no other machine
 NAMED_VALUE = "named-value"
 # What these rules find may well be no live secret. It is masked and reported, and fails no review.
-UNCERTAIN = (SAMPLE_PASSWORD, NAMED_VALUE)
+# The three letters that start a crates.io token also turn up by chance in base64.
+UNCERTAIN = (SAMPLE_PASSWORD, NAMED_VALUE, "crates-token")
 
 _STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
 _SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n in range(256))
