@@ -6,6 +6,19 @@ from support.machine import Machine
 from support.provider import Provider
 from support.repos import Repo
 
+# Tests in these folders run on the fake hosts, unless they are marked `codex`.
+FAKED = {
+    "workflow",
+    "history",
+    "findings",
+    "report",
+    "plan",
+    "secrets",
+    "stored",
+    "github",
+    "change",
+}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -13,7 +26,7 @@ settings.load_profile("seeded")
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "machine" in item.fixturenames:
+        if "machine" in item.fixturenames and item.path.parent.name not in FAKED:
             item.add_marker(pytest.mark.codex)
 
 
@@ -24,8 +37,13 @@ def provider():
 
 
 @pytest.fixture
-def machine(tmp_path, provider):
-    return Machine(tmp_path / "machine", provider.url)
+def machine(tmp_path, provider, request):
+    made = Machine(tmp_path / "machine", provider.url)
+    marks = {mark.name for mark in request.node.iter_markers()}
+    made.is_in_process = marks.isdisjoint({"npm", "system"})
+    if made.is_in_process and "codex" not in marks:
+        made.provider = provider
+    return made
 
 
 @pytest.fixture

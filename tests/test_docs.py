@@ -5,10 +5,10 @@ import re
 import pytest
 
 from review_wave.cli import review_wave
-from review_wave.config import from_toml
+from review_wave.config import from_toml, parse_user_config
 from review_wave.hosts.claude import faults as claude
 from review_wave.hosts.codex.faults import FAULTS
-from review_wave.records.settings import ProjectConfig, UserConfig
+from review_wave.records.settings import ProjectConfig
 from support.machine import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -50,4 +50,4 @@ def test_the_example_configurations_are_valid():
     page = (ROOT / "docs/configuration.md").read_bytes()
     project, user = re.findall(rb"(?s)```toml\n(.*?)```", page)
     assert from_toml(ProjectConfig, project, "the example").fail_on == "medium"
-    assert from_toml(UserConfig, user, "the example").sol.window == 131072
+    assert parse_user_config(user, "the example").tables["sol"].window == 131072

@@ -4,9 +4,9 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from review_wave import files, limits, records
+from review_wave import files, hosts, limits, records
 from review_wave.errors import BadInput
 from review_wave.git.objects import Trees
 from review_wave.records.settings import ProjectConfig, UserConfig
@@ -26,7 +26,18 @@ def project_config(trees: Trees) -> ProjectConfig:
 def user_config() -> UserConfig:
     if not (path := _user_file()).exists():
         return UserConfig()
-    return from_toml(UserConfig, files.read(path, limits.METADATA), str(path))
+    return parse_user_config(files.read(path, limits.METADATA), str(path))
+
+
+def parse_user_config(data: bytes, where: str) -> UserConfig:
+    table = _toml(data, where)
+    names = [name for host in hosts.HOSTS.values() for name in host.tables if name in table]
+    given = {name: table.pop(name) for name in names}
+    if "tables" in table or table.get("host", hosts.DEFAULT) not in hosts.choices():
+        problem = f"host must be one of {', '.join(map(repr, hosts.choices()))}"
+        problem = "there is no key 'tables'" if "tables" in table else problem
+        raise BadInput("user-config-invalid", f"{where}: {problem}.")
+    return records.convert(UserConfig, table | {"tables": given}, where)
 
 
 def config_files(trees: Trees) -> list[str]:
@@ -40,11 +51,14 @@ def _user_file() -> Path:
 
 
 def from_toml(kind: type[T], data: bytes, where: str) -> T:
+    return records.convert(kind, _toml(data, where), where)
+
+
+def _toml(data: bytes, where: str) -> dict[str, Any]:
     try:
-        table = tomllib.loads(data.decode("utf-8-sig"))
+        return tomllib.loads(data.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise BadInput("toml-invalid", f"{where} is not UTF-8 TOML: {error}.") from None
-    return records.convert(kind, table, where)
 
 
 def cleared_secrets(common_dir: Path) -> frozenset[str]:

@@ -16,6 +16,7 @@ from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.branches import Held, current_branch, names_held
 from review_wave.git.repository import Repository
+from review_wave.records.fields import TIERS, Tier
 
 RUN = "run.json"
 RESULT = "result.json"
@@ -94,7 +95,7 @@ def find_run(reference: str | None, runs_dir: Path | None) -> Path:
     if reference and os.sep in reference:
         raise BadInput("no-such-run", f"There is no folder {reference}.")
     if not reference:
-        return next(runs_here(runs_dir))
+        return newest_here(runs_dir)
     runs = runs_folder(runs_dir)
     if is_run_id(reference) and (runs / reference / RUN).exists():
         return runs / reference
@@ -102,8 +103,8 @@ def find_run(reference: str | None, runs_dir: Path | None) -> Path:
     raise BadInput("no-such-run", message, "See `review-wave list`.")
 
 
-def runs_here(runs_dir: Path | None) -> Iterator[Path]:
-    """The runs of this branch, newest first, and previews last. Raises if there is none."""
+def newest_here(runs_dir: Path | None) -> Path:
+    """Find the review of this branch that ended last, or else its newest preview."""
     try:
         repository = Repository.discover(Path.cwd())
     except BadInput:
@@ -113,18 +114,10 @@ def runs_here(runs_dir: Path | None) -> Iterator[Path]:
     runs = runs_folder(runs_dir, repository)
     branch = repository and current_branch(repository)
     is_ours = _made_on(repository, branch) if repository else lambda folder: True
-    unreviewed, is_any = [], False
-    for folder in all_runs(runs):
-        if is_ours(folder):
-            is_any = True
-            if _was_reviewed(folder):
-                yield folder
-            else:
-                unreviewed.append(folder)
-    yield from unreviewed
-    if not is_any:
+    if not (ours := list(filter(is_ours, all_runs(runs)))):
         message = f"There is no run of {f'branch {branch}' if branch else 'this commit'} in {runs}."
         raise BadInput("no-such-run", message, "See `review-wave list`.")
+    return max(ours, key=_recency)
 
 
 def peek(path: Path) -> Any:
@@ -149,11 +142,13 @@ def _made_on(repository: Repository, branch: str | None) -> Callable[[Path], boo
     return is_ours
 
 
-def _was_reviewed(folder: Path) -> bool:
+def _recency(folder: Path) -> tuple[bool, str]:
+    """Give whether a run is more than a preview, and when its review ended."""
     with suppress(*UNREADABLE):
         result = peek(folder / RESULT)
-        return result["status"] not in ("prepared", "empty") or bool(result["findings"])
-    return was_used(folder)
+        is_review = result["status"] not in ("prepared", "empty") or bool(result["findings"])
+        return is_review, max(folder.name, stamp((result.get("ended_at_ms") or 0) / 1000))
+    return was_used(folder), stamp(time.time()) if is_busy(folder) else folder.name
 
 
 def seal(path: Path, data: bytes) -> None:
@@ -205,14 +200,20 @@ def worker(folder: Path) -> int | None:
 
 
 def approvals(folder: Path) -> list[Path]:
-    """One file for each approval that has been spent; it holds the digest."""
+    """One file for each approval that has been spent."""
     return sorted((folder / "approvals").glob("[0-9]*"))
 
 
-def spend(folder: Path, digest: str) -> int:
+def read_approval(path: Path) -> tuple[str, Tier | None]:
+    """Give the digest that was spent, and the threshold if one was given with it."""
+    digest, _, tier = files.read(path, limits.METADATA).decode(errors="replace").partition(" ")
+    return digest, next((each for each in TIERS if each == tier), None)
+
+
+def spend(folder: Path, digest: str, fail_on: Tier | None) -> int:
     """Record an approval, under the lock, and return the number of its attempt."""
     number = len(approvals(folder)) + 1
-    files.write(folder / "approvals" / f"{number:02}", digest.encode())
+    files.write(folder / "approvals" / f"{number:02}", f"{digest} {fail_on or ''}".strip().encode())
     return number
 
 

@@ -6,8 +6,8 @@ import pytest
 from review_wave.change import Rules
 from review_wave.change.excerpt import excerpts
 from review_wave.change.read import read_change
+from review_wave.findings.citations import check
 from review_wave.git import context
-from review_wave.result.citations import check
 from support.changes import frozen, started
 from support.credentials import github_token
 from support.stories import module

@@ -17,7 +17,7 @@ TEXT = st.lists(st.sampled_from(FORGED) | st.text(max_size=5), max_size=6).map("
 @given(st.sampled_from(["APPROVED", "NEEDS_CHANGES"]), st.lists(TEXT, max_size=3), TEXT)
 def test_no_text_changes_the_verdict_or_the_findings(verdict, titles, text):
     raw = plan_answer(verdict, *titles, summary=text, section=text, problem=text, fix=text)
-    answer = read_answer(json.dumps(json.loads(raw)))
+    answer = read_answer(json.dumps(json.loads(raw)).encode())
     assert (answer.verdict == "APPROVED") == (verdict == "APPROVED" and not titles)
     lines = feedback(answer).encode().decode().splitlines()
     assert [line for line in lines if line.startswith("VERDICT")] == [f"VERDICT: {answer.verdict}"]
@@ -41,10 +41,10 @@ def test_no_text_changes_the_verdict_or_the_findings(verdict, titles, text):
 )
 def test_any_other_shape_is_no_review(raw):
     with pytest.raises(Stopped):
-        read_answer(raw)
+        read_answer(raw.encode())
 
 
 def test_a_secret_in_an_answer_is_masked():
     token = github_token()
     raw = plan_answer("NEEDS_CHANGES", "x" * 170 + f" {token}", summary=token, fix=token)
-    assert token[:12] not in feedback(read_answer(raw))
+    assert token[:12] not in feedback(read_answer(raw.encode()))

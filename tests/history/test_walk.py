@@ -1,261 +1,214 @@
-"""After any steps, a pass means that a fresh review would pass, and findings last until fixed."""
+"""After any steps, a pass means that a fresh review would pass, and findings last until fixed.
 
+The steps are commands, run on real git and the fake hosts.
+"""
+
+import json
 import os
 import shutil
-from types import SimpleNamespace
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import rule, run_state_machine_as_test
 
 from review_wave.digest import sha256
-from review_wave.history import EarlierRun
-from review_wave.history.findings import needed_runs
-from review_wave.history.reuse import Sources, plan_review
-from review_wave.records.answer import RawFinding
-from review_wave.records.run import CarriedWave, FileVersion
-from review_wave.result import citations
-from review_wave.result.claims import parse_claim
-from review_wave.result.findings import Author, reconcile
-from review_wave.result.verdict import exit_code, lapse, rated_on
-from support import reports
-from support.provider import finding, review
+from review_wave.prove import prover, toolchain
+from review_wave.records.review import Trial
+from support.provider import check, finding, http_error, review, say
 from support.repos import Repo
 from support.stories import earlier_findings
-from support.walks import PATHS, QA, Options, Seen, Walk, answer
+from support.walks import LOCK, PATHS, QA, Options, Seen, Walk, answer, bugs, paths
 
 # Set it for a longer walk than the suite can afford.
 SCALE = int(os.environ.get("REVIEW_WAVE_TEST_WALKS", "1"))
-EXAMPLE = reports.report()
-
-
-def name_of(value):
-    return sha256(repr(sorted(value.items()) if isinstance(value, dict) else value).encode())
 
 
 def why(name):
     """Words of its own for each bug, so that two on one line are not taken for one."""
-    digest = name_of(name).translate(str.maketrans("0123456789", "ghijklmnop"))
+    digest = sha256(name.encode()).translate(str.maketrans("0123456789", "ghijklmnop"))
     return "Why: " + " ".join(digest[start : start + 8] for start in range(0, 64, 8))
 
 
-def difference(old, new, scope):
+def name_of(title):
+    return title.lower().replace(" ", "_")
+
+
+def places(report):
+    """Each place of a report's findings, as its bug's name, its state and its finding's id."""
     return [
-        SimpleNamespace(
-            path=path, text=" ".join(sorted({*old.get(path, ())} ^ {*new.get(path, ())}))
-        )
-        for path in PATHS
-        if old.get(path) != new.get(path) and scope in (None, path)
+        (name_of(place["title"]), place["disposition"], found["id"])
+        for found in report["findings"]
+        for place in found["places"] or [found]
     ]
 
 
-def drafted(files, recap, quick):
-    roles = recap.roles or dict.fromkeys(["sw-engineer", QA][: 1 if quick or len(files) < 4 else 2])
-    text = " ".join(file.text for file in files)
-    paths = tuple(file.path for file in files)
-    if recap.roles and paths == ("a.py",):  # A second look may have no room for every role.
-        roles = dict.fromkeys(list(roles)[:1])
-    reviewers = [
-        SimpleNamespace(
-            card=SimpleNamespace(role=role, sha256=""),
-            model=None,
-            effort="low",
-            size=len(text),
-            files=paths,
-        )
-        for role in roles
-    ]
-    wave = SimpleNamespace(
-        host="codex",
-        paths=paths,
-        reviewers=reviewers,
-        routing=SimpleNamespace(roles=roles),
-        text=text,
-    )
-    return [wave] if files else [], []
+class GitWalk(Walk):
+    dwelling = 6
+    machine = folder = current = None
 
-
-class PureWalk(Walk):
     def __init__(self):
         super().__init__()
-        self.runs, self.trees, self.waves = [], {}, {}
-        # The names that each branch has had, or been shown in a free review.
-        self.had = {branch: set() for branch in self.old}
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.repo, self.bases, self.report = Repo(self.folder), {}, None
+        # The bugs that no model may reject: the user's own, and those confirmed or reproduced.
+        self.protected = {branch: set() for branch in self.old}
+        GitWalk.current = self
 
-    @rule(place=st.integers(0, 99))
+    def run(self, *words):
+        return self.machine.run(*words, cwd=self.repo.path)
+
+    def lay_out(self, tree):
+        for path in (*PATHS, LOCK):
+            (self.repo.path / path).unlink(missing_ok=True)
+        for path, lines in tree.items():
+            self.repo.write(path, "".join(f"{line}\n" for line in lines))
+
+    def review(self, options, is_down=False):
+        old, new, repo, provider = (
+            self.old[self.branch],
+            self.tree,
+            self.repo,
+            self.machine.provider,
+        )
+        if (key := repr(sorted(old.items()))) not in self.bases:
+            self.lay_out(old)
+            self.bases[key] = repo.commit("The base")
+        repo.git("checkout", "--quiet", "--force", "-B", self.branch, self.bases[key])
+        self.lay_out(new)
+
+        def script(request):
+            rows = [(row["signature"], row["evidence"][0]) for row in earlier_findings(request)]
+            sent = request.context.partition("\nThe change.")[2]
+            rating, found = answer(old, new, request.role, sent, rows, options)
+            said = [finding(name, cite, why(name), disposition=d) for name, cite, d in found]
+            return http_error(429) if is_down else review(request, rating, said)
+
+        provider.script, provider.checker = script, self.checker(options.checker)
+        asked = len(provider.requests)
+        roles = ["sw-engineer"] if options.quick else ["sw-engineer", QA]
+        words = [f"--role={role}" for role in roles] + [options.scope] * bool(options.scope)
+        words += [*["--focus=everything"] * options.focus, *options.words]
+        outcome = self.run("review", *words, "--base", self.bases[key], "--yes", "--format=json")
+        assert outcome.code in (0, 1) or is_down, outcome
+        self.report = outcome.json
+        return Seen(outcome.code, roles, self.still_open(), asked == len(provider.requests))
+
+    def still_open(self):
+        for found in self.report["findings"]:
+            if found.get("proof", {}).get("state") == "reproduced":
+                self.protected[self.branch].add(found["proof"]["script"])
+        return {name for name, state, _ in places(self.report) if state == "open"}
+
+    def checker(self, manner):
+        """A checker that upholds, or wrongly refutes or joins, all that it is given."""
+
+        def script(request):
+            rows = [json.loads(r) for r in request.context.splitlines() if r.startswith('{"id"')]
+            names = {row["id"]: name_of(row["title"]) for row in rows}
+            path = next(path for path in PATHS if path in self.tree)
+            ids, cited = request.checked_ids, f"{path}:1: {self.tree[path][0]}"
+            if manner == "refuted":
+                known = places(self.report) if self.report else ()
+                shown = {name for name, _, id_ in known if id_ in ids} | {*names.values()}
+                self.excused[self.trees] |= shown - self.protected[self.branch]
+            outcome = "refuted" if manner == "refuted" else "upheld"
+            same = ids[0] if manner == "joined" else None
+            script = (lambda i: names[i]) if "run" in request.tools else (lambda i: None)
+            said = [check(i, outcome, cited, same, script(i)) for i in ids]
+            return say(json.dumps({"checks": said}))
+
+        return script
+
+    def trial(self, script, side):
+        tree = self.tree if side == "new" else self.old[self.branch]
+        return Trial(exit_code=int(script in bugs(self.old[self.branch], tree, QA)), output="")
+
+    def with_a_bug(self, path, **options):
+        """Add a bug and review it. Gives its name, and its finding's id if that is open."""
+        self.append(path, "bug")
+        self.check(Options(**options))
+        name = f"bug_{self.names}"
+        return name, next((i for n, s, i in places(self.report) if (n, s) == (name, "open")), None)
+
+    def then_edit(self, path):
+        self.check(Options())
+        self.append(path, "fine")
+        self.check(Options())
+
+    @rule(place=st.integers(0, 2))
     def prune(self, place):
-        """Keep none of the last few runs, or any one."""
-        kept = {each.run.id for each in self.runs[-(place % 8) :][: place % 3 > 0]}
-        kept = needed_runs(self.runs, kept, lambda each: True)
-        self.runs = [each for each in self.runs if each.run.id in kept]
+        assert self.run("prune", "--keep", place % 3).code == 0
 
-    @rule(path=st.sampled_from(PATHS))
+    @rule(path=paths)
     def review_while_the_provider_is_down(self, path):
         self.append(path, "bug")
         self.review(Options(), is_down=True)
         self.append(path, "fine")
         self.check(Options())
 
-    def review(self, options, is_down=False):
-        quick, scope, focus = options
-        old, new = self.old[self.branch], self.tree
-        self.trees[name_of(new)] = new
-        changed = difference(old, new, scope)
-        target = EXAMPLE.run.target.replace(
-            kind="base",
-            old_tree=name_of(old),
-            new_tree=name_of(new),
-            paths=(scope,) if scope else (),
-        )
-        versions = tuple(
-            FileVersion(
-                path=file.path,
-                old=name_of(old[file.path]) if file.path in old else "",
-                new=name_of(new.get(file.path)),
-                size=0,
-            )
-            for file in changed
-        )
-        run = EXAMPLE.run.replace(
-            id=f"{len(self.waves):05}", target=target, files=versions, basis=f"{scope} {focus}"
-        )
+    @rule(word=st.sampled_from(["--full", "--host=codex,claude", "--prove", "--no-check"]))
+    def review_in_another_way(self, word):
+        self.check(Options(words=(word,)))
 
-        def read(side, wanted):
-            return {p: lines for p, lines in (new if side == "new" else old).items() if p in wanted}
+    @rule(path=paths, other=paths)
+    def let_a_checker_refute_a_real_bug(self, path, other):
+        name, _ = self.with_a_bug(path, checker="refuted")
+        self.open[self.branch].add(name)
+        self.then_edit(other)
 
-        def edits_since(base):
-            edits = difference(self.trees[base.target.new_tree], new, None)
-            return edits if all(scope in (None, file.path) for file in edits) else []
+    @rule(path=paths, other=paths)
+    def let_a_checker_join_two_bugs_and_fix_one(self, path, other):
+        self.append(other, "flaky")
+        self.with_a_bug(path, checker="joined")
+        self.edit({path: self.tree[path][:-1]})
+        self.check(Options())
 
-        sources = Sources(
-            read,
-            edits_since,
-            lambda base: self.waves[base.id],
-            lambda files, recap: drafted(files, recap, quick),
-        )
-        run, waves = plan_review(run, self.branch, changed, self.runs, sources)
-        run = run.replace(waves=EXAMPLE.run.waves if waves else ())
-        result = self.concluded(run, waves, read, options, is_down and bool(waves))
-        self.runs.append(EarlierRun(run, result, self.branch))
-        (fresh,), _ = drafted(changed, SimpleNamespace(roles=None), quick)
-        assert sum(len(wave.text) for wave in waves) <= len(fresh.text), "a second look costs more"
-        self.had[self.branch] |= {line.split()[0] for lines in new.values() for line in lines}
-        told = {f.signature for f in run.earlier.findings} if run.earlier and waves else set()
-        assert told <= self.had[self.branch], "another branch's finding"
-        self.had[self.branch] |= {each.signature for each in result.findings}
-        assert scope or not (run.earlier and run.earlier.waiting), "a finding waits for ever"
-        still_open = {each.signature for each in result.findings if each.is_open}
-        return Seen(exit_code(result, None), fresh.routing.roles, still_open, not waves)
-
-    def concluded(self, run, waves, read, options, is_down):
-        inherited = run.earlier.findings if run.earlier else ()
-        assigned = [each for each in inherited if each.is_open]
-        reviewers, sources = [], []
-        for wave in waves:
-            for number, role in enumerate(() if is_down else wave.routing.roles):
-                asked = [] if number else assigned
-                rows = [(each.signature, f"{each.path}:{each.line}: {each.id}") for each in asked]
-                rating, found = answer(
-                    self.old[self.branch], self.tree, role, wave.text, rows, options
-                )
-                places = citations.check([cite for _, cite, _ in found], read)
-                raised = [
-                    parse_claim(
-                        role,
-                        RawFinding(
-                            signature=name,
-                            tier="high",
-                            structural=False,
-                            disposition=state,
-                            evidence=(cite, why(name)),
-                        ),
-                        places[cite],
-                    )
-                    for name, cite, state in found
-                ]
-                reviewers.append(reports.reviewer(role, rating=rating))
-                sources.append(Author(role, raised, [each.id for each in assigned]))
-        findings, ids = reconcile(sources, inherited)
-        by_id = {each.id: each for each in findings}
-        reviewers = [r.replace(findings=own) for r, own in zip(reviewers, ids, strict=True)]
-        own = [
-            CarriedWave(
-                run=run.id,
-                wave=1,
-                evidence_path="",
-                evidence_sha256="",
-                files=wave.paths,
-                reviewers=tuple(
-                    r.replace(carried_from=run.id, findings=rated_on(r, by_id)) for r in reviewers
-                ),
-            )
-            for wave in waves
-        ]
-        self.waves[run.id] = [*own, *run.carried]
-        reviewers += [r for wave in run.carried for r in wave.reviewers]
-        judged = tuple(r.replace(lapsed=lapse(r, by_id)) for r in reviewers)
-        status = "failed" if is_down else "complete"
-        return EXAMPLE.result.replace(status=status, findings=findings, reviewers=judged)
-
-
-def walk(machine, examples, steps):
-    Walk.steps = 0
-    limits = settings(
-        max_examples=examples * SCALE,
-        stateful_step_count=steps,
-        suppress_health_check=list(HealthCheck),
+    @rule(
+        path=paths, other=paths, manner=st.sampled_from(["upheld", "refuted"]), first=st.booleans()
     )
-    run_state_machine_as_test(machine, settings=limits)
+    def ask(self, path, other, manner, first):
+        name, id_ = self.with_a_bug(path, words=() if first else ("--no-check",))
+        self.machine.provider.checker = self.checker(manner)
+        assert self.run("ask", id_, "Is it real?", "--yes").code == 0
+        self.report = self.run("show", "--format=json").json
+        assert (name in self.still_open()) == (first or manner == "upheld")
+        self.then_edit(other)
+
+    @rule(path=paths, other=paths, guard=st.sampled_from(["none", "confirmed", "reproduced"]))
+    def let_the_agent_reject_a_real_bug(self, path, other, guard):
+        name, id_ = self.with_a_bug(path, words=("--prove",) * (guard == "reproduced"))
+        if guard == "confirmed":
+            self.run("resolve", id_, "--confirm")
+            self.protected[self.branch].add(name)
+        outcome = self.run("resolve", id_, "--reject", "--why=Meant.", "--by=agent")
+        assert outcome.code == (0 if guard == "none" else 2), outcome
+        self.excused[self.trees] |= {name} - self.protected[self.branch]
+        self.then_edit(other)
+
+    @rule(path=paths)
+    def add_a_finding_in_a_skipped_file(self, path):
+        self.append(LOCK, "lock")
+        name, lines = f"lock_{self.names}", self.tree[LOCK]
+        self.append(path, "fine")
+        self.check(Options())
+        said = f"--title={name}", f"--cite={LOCK}:{len(lines)}: {lines[-1]}", f"--why={why(name)}"
+        self.run("add", self.report["run_id"], "--role=challenger", "--tier=high", *said)
+        self.open[self.branch].add(name)
+        self.protected[self.branch].add(name)
+        self.then_edit(path)
+
+
+def test_any_steps(machine, tmp_path, monkeypatch):
+    machine.has_claude, Walk.steps = True, 0
+    GitWalk.machine, GitWalk.folder = machine, tmp_path / "walk"
+    monkeypatch.setattr(prover, "require_confined", lambda *_: None)
+    monkeypatch.setattr(toolchain, "_on_path", tuple)
+    monkeypatch.setattr(prover.Prover, "_trial", lambda _, *given: GitWalk.current.trial(*given))
+    limits = settings(
+        max_examples=3 * SCALE,
+        stateful_step_count=12,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],
+    )
+    run_state_machine_as_test(GitWalk, settings=limits)
     print(f"{Walk.steps} steps held")
-
-
-def test_the_pure_logic():
-    walk(PureWalk, 100, 30)
-
-
-def test_real_git_and_real_codex(machine, provider, tmp_path):
-    class GitWalk(Walk):
-        dwelling = 5
-
-        def __init__(self):
-            super().__init__()
-            shutil.rmtree(tmp_path / "walk", ignore_errors=True)
-            self.repo, self.bases = Repo(tmp_path / "walk"), {}
-
-        @rule(place=st.integers(0, 2))
-        def prune(self, place):
-            assert machine.run("prune", "--keep", place % 3, cwd=self.repo.path).code == 0
-
-        def lay_out(self, tree):
-            for path in PATHS:
-                (self.repo.path / path).unlink(missing_ok=True)
-            for path, lines in tree.items():
-                self.repo.write(path, "".join(f"{line}\n" for line in lines))
-
-        def review(self, options):
-            quick, scope, focus = options
-            old, new, repo = self.old[self.branch], self.tree, self.repo
-            if name_of(old) not in self.bases:
-                self.lay_out(old)
-                self.bases[name_of(old)] = repo.commit("The base")
-            repo.git("checkout", "--quiet", "--force", "-B", self.branch, self.bases[name_of(old)])
-            self.lay_out(new)
-
-            def script(request):
-                rows = [(row["signature"], row["evidence"][0]) for row in earlier_findings(request)]
-                rating, found = answer(old, new, request.role, request.context, rows, options)
-                return review(
-                    request, rating, [finding(n, c, why(n), disposition=d) for n, c, d in found]
-                )
-
-            provider.script, asked = script, len(provider.requests)
-            roles = ["sw-engineer"] if quick else ["sw-engineer", QA]
-            words = [word for role in roles for word in ("--role", role)] + [scope] * bool(scope)
-            words += ["--focus", "everything"] * focus
-            words += ["--base", self.bases[name_of(old)], "--yes", "--format", "json"]
-            outcome = machine.run("review", *words, cwd=repo.path)
-            assert outcome.code in (0, 1), outcome
-            found = {f["signature"] for f in outcome.json["findings"] if f["disposition"] == "open"}
-            return Seen(outcome.code, roles, found, asked == len(provider.requests))
-
-    walk(GitWalk, 3, 10)

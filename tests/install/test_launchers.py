@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.xdist_group("launchers")
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("launchers")]
 SCRIPTS = ("local_reviewer_wave.py", "collect_diff.py", "find-review-report.py")
 
 

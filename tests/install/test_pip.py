@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-pytestmark = pytest.mark.xdist_group("pip")
+pytestmark = [pytest.mark.system, pytest.mark.xdist_group("pip")]
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,8 @@ shift
 exec "$UVS_PYTHON" "$@"
 """
 
+pytestmark = pytest.mark.system
+
 
 def assert_failed(done, *phrases):
     assert (done.returncode, done.stdout) == (3, "")

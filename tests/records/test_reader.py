@@ -2,7 +2,7 @@
 
 import json
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -48,7 +48,8 @@ def valid(kind):
     if origin is dict:
         return st.dictionaries(TEXT, valid(arguments[1]), max_size=2)
     if hasattr(kind, "__struct_fields__"):
-        return st.builds(kind, **{name: valid(of) for name, of in kind.__annotations__.items()})
+        hints = get_type_hints(kind, include_extras=True)
+        return st.builds(kind, **{name: valid(hints[name]) for name in kind.__struct_fields__})
     scalars = {str: TEXT, Any: TEXT, int: st.integers(1, 100), float: st.floats(0, 1)}
     return (scalars | {bool: st.booleans(), NoneType: st.none()})[kind]
 

@@ -66,7 +66,7 @@ def test_a_second_look_with_decisions_hides_nothing(form):
     rejected = Decision(finding="F4", action="reject", why="The caller checks it", by="agent")
     confirmed = Decision(finding="F2", action="confirm", why="Reproduced", by="parent")
     whole = report(
-        earlier=Earlier(run="r0", carried=(), findings=()),
+        earlier=Earlier(run="r0", carried=()),
         findings=(
             finding(1, citation="moved"),
             finding(2, since="r0", decision=confirmed, roles=("challenger", "qa-specialist")),

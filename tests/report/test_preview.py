@@ -2,18 +2,19 @@ import pytest
 
 from review_wave.records.result import Coverage
 from review_wave.records.run import (
+    Allotment,
     CarriedWave,
-    Checker,
     Earlier,
     FileVersion,
     MaskedSecret,
     Omission,
 )
 from review_wave.report import render
-from support.reports import COMMAND, RUN_DIR, SHA, finding, preview, seat, wave
+from support.reports import COMMAND, RUN_DIR, SHA, place, preview, seat, wave
 
 pytestmark = pytest.mark.parametrize("form", ["text", "markdown"])
-CHECKER = Checker(
+CHECKER = Allotment(
+    purpose="It is paid for only if a finding would fail the review",
     host="codex",
     model="sol-2",
     effort="high",
@@ -62,13 +63,13 @@ def test_it_says_all_that_an_approval_covers(form):
                     reviewers=(),
                 ),
             ),
-            findings=(finding(),),
+            places=(place(),),
         ),
         commands={"tests": "pytest -q"},
         gates_requested=True,
         loaded=("AGENTS.md", ".review-wave.toml"),
         unreadable=("c.py",),
-        checkers=(CHECKER,),
+        allotments=(CHECKER,),
     )
     assert output.lstrip("# ").startswith("Preview: about 5,000 tokens to send;")
     for words in (
@@ -91,7 +92,7 @@ def test_the_run_line_is_whole_and_alone(form):
 
 def test_without_codex_it_promises_no_call(form):
     output = said(
-        form, waves=(wave(reviewers=(seat(model=None),)),), without_codex="Not installed."
+        form, waves=(wave(reviewers=(seat(model=None),)),), without_default="Not installed."
     )
     assert "sends nothing to a model" in output and "Not installed." in output
     assert "quota" not in output

@@ -3,7 +3,7 @@ from hypothesis import strategies as st
 
 from review_wave.records.fields import DISPOSITIONS, TIERS, VERDICTS
 from review_wave.records.review import Decision
-from review_wave.result.verdict import PASSING, lapse, readiness_of, verdict_of
+from review_wave.result.verdict import PASSING, lapsed, readiness_of, verdict_of
 from support import reports
 
 
@@ -37,17 +37,13 @@ def test_readiness_is_the_worst():
     assert readiness_of([reviewer(1)], is_complete=False) == "incomplete"
 
 
-def test_only_a_three_lapses_and_only_when_someone_else_closed_its_findings():
-    rejected = {
-        "id": finding(
-            disposition="rejected",
-            decision=Decision(finding="id", action="reject", why="no", by="me"),
-        )
-    }
-    assert lapse(reviewer(3, findings=("id",)), rejected) == "its findings were rejected by me"
-    assert not any(lapse(reviewer(rating, findings=("id",)), rejected) for rating in (2, 4, 5))
-    assert not lapse(reviewer(3), rejected)
-    assert not lapse(
-        reviewer(3, findings=("id",)),
-        {"id": finding(disposition="verified-fixed", closed_by=("role",))},
-    )
+def test_only_a_three_lapses_and_only_when_what_it_rests_on_is_closed():
+    decision = Decision(finding="id", action="reject", why="no", by="me")
+    rejected = finding(disposition="rejected", decision=decision)
+
+    def lapse(rating, found=rejected, rests_on=("id",)):
+        return lapsed([reviewer(rating, findings=("id",), rests_on=rests_on)], [found])[0].lapsed
+
+    assert lapse(3) == "its findings were rejected by me"
+    assert not any(map(lapse, (2, 4, 5)))
+    assert not lapse(3, rests_on=()) and not lapse(3, finding())

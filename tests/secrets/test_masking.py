@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from review_wave.change.snapshot import numbered, split_lines
-from review_wave.secrets import may_span_lines, screen
+from review_wave.secrets import screen
 from support.credentials import github_token, key_lines, noise
 
 KEYS = [key_lines(seed, size) for seed, size in enumerate([48, 48, 121, 121, 400, 400])]
@@ -46,8 +46,6 @@ def test_screening_keeps_lines_and_is_idempotent(parts):
     data, secrets = screen(text)
     assert data.count(b"\n") == text.count(b"\n")
     assert screen(data) == (data, ())
-    if not may_span_lines(text):
-        assert [screen(line).data for line in text.split(b"\n")] == data.split(b"\n")
     assert screen(text, {secret.fingerprint for secret in secrets}) == (text, ())
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from review_wave.change.snapshot import numbered, split_lines
-from review_wave.secrets import masked, may_span_lines, screen
+from review_wave.secrets import masked, screen
 from support.credentials import github_token, noise
 from support.environment import ROOT
 
@@ -70,7 +70,6 @@ def test_masking_keeps_json_valid():
 )
 def test_only_the_value_goes(text):
     assert masked(text.replace("§", PASSWORD)) == text.replace("§", "[masked named-value]")
-    assert may_span_lines(text.replace("§", PASSWORD).encode()) == ("value:" in text)
 
 
 @pytest.mark.parametrize("name", ["sessionid", "PHPSESSID", "appid", "sig"])
@@ -152,4 +151,5 @@ def test_time_grows_linearly(unit):
         return time.process_time() - start
 
     seconds(100)
-    assert seconds(40_000) < 24 * seconds(5_000) + 0.05
+    # A collection of the test process's garbage can fall into any one measurement.
+    assert min(seconds(40_000) for _ in range(3)) < 24 * seconds(5_000) + 0.05

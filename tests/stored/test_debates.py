@@ -37,6 +37,7 @@ def test_the_status_is_the_same(cli, machine, project, logs, name):
     assert outcome.code == expected["exit_code"]
 
 
+@pytest.mark.codex
 def test_an_open_debate_goes_on(cli, provider, project, logs):
     provider.script = in_turn(objection("No test"), APPROVAL)
     (log,) = logs.glob("7eb9dabe-*.jsonl")

@@ -51,6 +51,8 @@ class Machine:
             "LANG": "C.UTF-8",
         }
         self.configure_codex()
+        # Whether `run` stays in this process where it can. With a provider, its hosts are fakes.
+        self.is_in_process, self.provider, self.has_claude = False, None, False
 
     def configure_codex(self, top="", tables="", retries=0):
         """Write the user's Codex configuration; `tables` continues the [features] table."""
@@ -65,6 +67,11 @@ class Machine:
         return subprocess.Popen(argv, cwd=cwd, env=self.env, text=True, **pipes | options)
 
     def run(self, *args, feed=None, **options):
+        forks = not self.provider and ("--detach" in args or args[:2] == ("agent", "round"))
+        if self.is_in_process and options.keys() <= {"cwd", "script"} and not forks:
+            from support.fake import InProcess
+
+            return Outcome(InProcess(self, args, feed, **options))
         if feed is not None:
             options["stdin"] = subprocess.PIPE
         return Outcome(self.start(*args, **options), feed)

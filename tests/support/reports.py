@@ -1,8 +1,9 @@
 """Reports built by hand, for every format's tests."""
 
 from review_wave.records.evidence import Usage
+from review_wave.records.ledger import Code, Event, Place
 from review_wave.records.result import Coverage, Metadata, Report, Result, Step, Stop
-from review_wave.records.review import Check, Claim, CodeLine, Finding, Reviewer
+from review_wave.records.review import Author, Check, Citation, Claim, CodeLine, Finding, Reviewer
 from review_wave.records.run import (
     FileVersion,
     Gate,
@@ -94,6 +95,8 @@ def reviewer(role="sw-engineer", **changes):
         readiness="complete",
         rationale="The slice is wrong.",
         findings=("F1",),
+        rests_on=("F1",),
+        host="codex",
         files_read=("app.py",),
         tool_calls=1,
         usage=Usage(input_tokens=9000, cached_input_tokens=0, output_tokens=400),
@@ -110,6 +113,7 @@ def seat(role="sw-engineer", **changes):
         context_path="c.md",
         context_sha256=SHA,
         context_bytes=12_000,
+        host="codex",
     ).replace(**changes)
 
 
@@ -283,3 +287,12 @@ def crowded(files, findings, text="", make=report, **changes):
         ),
     }
     return make(**fields | changes)
+
+
+def place():
+    """The first finding, as an earlier run hands it on."""
+    said, author = claim(), Author(kind="reviewer")
+    event = Event(author=author, says="open", run="r0", at="r0", claim=said, tier=said.tier)
+    at = Citation(state="exact", path=said.path, line=said.line)
+    names = {"id": "F1", "finding": "F1", "signature": said.signature, "title": said.title}
+    return Place(**names, at=at, code=Code(), events=(event,))

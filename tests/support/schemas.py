@@ -30,7 +30,7 @@ PUBLISHED = (
 def report_schema():
     """`--format json`: the result, with the report's own fields and the waves beside it."""
     whole, extra = schema(result.Result), schema(result.Report)["properties"]
-    del extra["result"], extra["steps"]
+    del extra["result"], extra["steps"], whole["properties"]["ledger"]
     extra["next_step"] = {"type": "string"}
     extra["waves"] = extra.pop("run")["properties"]["waves"]
     return whole | {
@@ -52,6 +52,8 @@ def layout(value, indent=""):
 
 def documents():
     bodies = {schema_name(kind): schema(kind) for kind in PUBLISHED} | {"report": report_schema()}
+    user = bodies["user-config"]
+    user["additionalProperties"] = user["properties"].pop("tables")["additionalProperties"]
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     return {f"{name}.json": layout(dialect | body) + "\n" for name, body in bodies.items()}
 

@@ -26,7 +26,13 @@ def earlier_findings(request):
 def returns_earlier(disposition, rating=1):
     def script(request):
         rows = earlier_findings(request)
-        returned = [finding(r["signature"], *r["evidence"], disposition=disposition) for r in rows]
+        reason = ["A caller rules it out."] * (disposition == "rejected")
+        returned = [
+            finding(
+                r["signature"], *r["evidence"], *reason, tier=r["tier"], disposition=disposition
+            )
+            for r in rows
+        ]
         return review(request, rating, returned)
 
     return script

@@ -2,10 +2,12 @@
 
 A tree maps each path to its lines. `bug_N` is a bug that every role sees, `flaky_N` one that only
 QA sees, and `call_N` a bug unless some file has `define_N`. Only a review with a focus notices
-`rare_N`, which anyone can confirm once told, or `doom_N`, which earns a 5 and no finding.
+`rare_N`, which anyone can confirm once told, or `doom_N`, which earns a 5 and no finding. Nobody
+notices `lock_N`, in a file that is skipped, until the user adds it.
 """
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 from hypothesis import strategies as st
@@ -21,6 +23,9 @@ class Options(NamedTuple):
     quick: bool = False
     scope: str | None = None
     focus: bool = False
+    # More options for `review`, and what the checker says of every finding.
+    words: tuple[str, ...] = ()
+    checker: str = "upheld"
 
 
 class Seen(NamedTuple):
@@ -33,7 +38,8 @@ class Seen(NamedTuple):
     was_free: bool
 
 
-EVERYTHING = Options(focus=True)
+EVERYTHING = Options(focus=True, checker="")
+LOCK = "package-lock.json"
 
 
 def bugs(old, new, role, options=EVERYTHING):
@@ -48,6 +54,7 @@ def bugs(old, new, role, options=EVERYTHING):
         if name.startswith("bug")
         or (name.startswith("flaky") and role == QA)
         or (name.startswith(("rare", "doom")) and options.focus)
+        or (name.startswith("lock") and options is EVERYTHING)
         or (name.startswith("call") and name.replace("call", "define") not in defined)
     }
 
@@ -79,10 +86,16 @@ class Walk(RuleBasedStateMachine):
         self.open = {"one": set(), "two": set()}
         # The trees whose last paid review rated them 5.
         self.blocked = set()
+        # The real bugs that a model or the agent rejected, by the trees that it did so on.
+        self.excused = defaultdict(set)
 
     @property
     def tree(self):
         return self.new[self.branch]
+
+    @property
+    def trees(self):
+        return repr([sorted(tree.items()) for tree in (self.old[self.branch], self.tree)])
 
     def edit(self, changes):
         Walk.steps += 1
@@ -114,7 +127,10 @@ class Walk(RuleBasedStateMachine):
             {p: tuple(x for x in self.tree[p] if x.split()[0] not in real) for p in self.tree}
         )
 
-    @rule(kind=st.sampled_from(["bug", "flaky", "rare", "call", "define"]), place=st.integers(0, 9))
+    @rule(
+        kind=st.sampled_from(["bug", "flaky", "rare", "call", "define", "lock"]),
+        place=st.integers(0, 9),
+    )
     def delete_a_line(self, kind, place):
         rows = [(p, line) for p, lines in self.tree.items() for line in lines if kind in line]
         for path, line in rows[place % max(len(rows), 1) :][:1]:
@@ -131,7 +147,7 @@ class Walk(RuleBasedStateMachine):
 
     @rule(place=st.integers(0, 99))
     def go_back(self, place):
-        self.edit(dict.fromkeys(PATHS, ()) | self.seen[place % len(self.seen)])
+        self.edit(dict.fromkeys([*PATHS, LOCK], ()) | self.seen[place % len(self.seen)])
 
     @precondition(lambda self: self.old[self.branch] == BASE)
     @rule()
@@ -196,11 +212,12 @@ class Walk(RuleBasedStateMachine):
         Walk.steps += 1
         old, new, scope = self.old[self.branch], self.tree, options.scope
         if all(old.get(path) == new.get(path) for path in ([scope] if scope else PATHS)):
-            return
+            return set()
         self.seen.append(new)
         code, roles, still_open, was_free = self.review(options)
-        real, trees = bugs(old, new, QA).keys(), repr([sorted(t.items()) for t in (old, new)])
-        assert code or not any(bugs(old, new, role, options) for role in roles), "a false pass"
+        real, trees = bugs(old, new, QA).keys(), self.trees
+        seen = {name for role in roles for name in bugs(old, new, role, options)}
+        assert code or seen <= self.excused[trees], "a false pass"
         assert code or not still_open, "a pass with an open finding"
         assert still_open <= real, "a finding sticks"
         if code and not still_open:
@@ -210,5 +227,7 @@ class Walk(RuleBasedStateMachine):
             self.blocked.discard(trees)
         assert code or trees not in self.blocked, "an old pass beats a later block"
         if scope is None:
-            assert self.open[self.branch] & real <= still_open, "a finding vanished"
-            self.open[self.branch] = still_open
+            owed = self.open[self.branch] & real
+            assert owed <= still_open | self.excused[trees], "a finding vanished"
+            self.open[self.branch] = still_open | owed
+        return still_open

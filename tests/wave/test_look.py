@@ -90,7 +90,7 @@ def test_a_call_is_a_batch_and_ends_with_the_budget(make):
         *("## list src/tests", "src/tests/test_a.py"),
         "[Budget left: 2 calls, 9.8 KB.]",
     ]
-    assert call.success and call.files == ("app.py", "gone.py")
+    assert call.success and call.paths == ("app.py", "gone.py")
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_a_very_long_line_is_cut_aloud_and_a_hit_shows_its_surroundings(ask):
 )
 def test_a_refusal_names_its_cause_and_is_the_models_own_doing(make, kind, request_, cause):
     call = (look := make()).answer({kind: [request_]})
-    assert not call.success and cause in call.answer and call.files == ()
+    assert not call.success and cause in call.answer and call.paths == ()
     assert look.breakdown is None
 
 

@@ -25,6 +25,7 @@ def faulty(provider):
     provider.script = finds(OFF_BY_ONE)
 
 
+@pytest.mark.codex
 def test_a_failing_finding_is_checked_once_with_its_code(cli, project, provider):
     outcome = paid(cli)
     (found,), (request,) = outcome.json["findings"], provider.checks
@@ -40,8 +41,8 @@ def test_a_failing_finding_is_checked_once_with_its_code(cli, project, provider)
 
 
 def test_only_what_would_fail_the_review_is_checked(cli, provider):
-    assert paid(cli, "--no-check").code == 1
     provider.script = finds(OFF_BY_ONE | {"tier": "medium"}, rating=2)
+    assert paid(cli, "--no-check", "--fail-on", "medium").code == 1
     assert paid(cli, "--full").code == 0 and not provider.checks
     assert paid(cli, "--full", "--fail-on", "medium").code == 1 and len(provider.checks) == 1
 

@@ -71,6 +71,7 @@ def test_a_bad_project_setting_is_named(cli, project, text, named):
     assert outcome.code == 2 and named in outcome.err, outcome
 
 
+@pytest.mark.codex
 def test_the_user_maps_a_family_to_a_local_model(cli, machine, provider):
     local = f'[model_providers.local]\nname = "local"\nbase_url = "{provider.url}"\n'
     local += 'http_headers = { "X-Provider" = "local" }\n'
@@ -112,6 +113,7 @@ def test_reviewers_get_the_rules_that_govern_their_files_and_the_intent(cli, pro
     assert "Make pages shorter" in context and "\nStep one\nStep two\n" in context
 
 
+@pytest.mark.codex
 def test_a_provider_that_codex_does_not_know_is_named(cli, machine):
     user_config(machine, 'provider = "nowhere"\n')
     outcome = cli("review", "--yes")

@@ -10,6 +10,8 @@ import pytest
 from support.provider import review
 from support.stories import approving, eventually, prepared
 
+pytestmark = pytest.mark.codex
+
 
 @pytest.fixture
 def release(provider):

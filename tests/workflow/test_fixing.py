@@ -139,7 +139,7 @@ def test_a_round_reviews_the_whole_change_as_approved(loop, cli, machine, projec
         (["--thorough", "--exclude", "pager.py"], "its settings"),
         (["--thorough", "--focus", "Only style."], "its settings"),
         (["--thorough", "--gates"], "its settings"),
-        (["--thorough", "--full"], "--full would forget"),
+        (["--thorough", "--full"], "settings are not those"),
         (["--thorough", "--no-check"], "its settings"),
         (["--quick"], "its settings"),
     ):

@@ -61,12 +61,12 @@ def test_a_finding_follows_uncommitted_work_to_a_new_branch(cli, project, faulty
     assert open_paths(cli) == ["pager.py"]
 
 
-def test_only_a_complete_fresh_start_clears_a_finding(cli, provider, faulty):
+def test_sending_everything_again_forgets_nothing(cli, provider, faulty):
     provider.script = lambda request: http_error(429)
     paid(cli, "--full")
     provider.script = STUBBORN
     assert open_paths(cli) == ["pager.py"]
-    assert paid(cli, "--full").code == paid(cli).code == 0
+    assert paid(cli, "--full").code == paid(cli).code == 1
 
 
 def test_taking_the_fix_back_reopens_the_finding(cli, project, provider, faulty):
@@ -264,6 +264,7 @@ def test_rejecting_one_secret_hides_no_other_and_lasts(cli, project):
     assert states == [(2, "open"), (3, "rejected")]
 
 
+@pytest.mark.codex
 def test_a_carried_review_keeps_its_limits(cli, machine):
     (machine.codex_home / "AGENTS.md").write_text("Be brief.\n")
     first, second = (paid(cli, "--quick").json for _ in range(2))

@@ -51,6 +51,7 @@ def test_a_listed_model_stands_in_for_a_missing_family(slugs, sol, luna):
     assert (usual["sol"][0], usual["luna"][0]) == (sol, luna)
 
 
+@pytest.mark.codex
 def test_the_command_after_a_refusal_reviews_the_same_change(cli, machine, project, tmp_path):
     project.write("other.py", "x = 1\n")
     refusal = http_error(400, message="The model is not supported with this account.")
@@ -68,6 +69,7 @@ def test_the_command_after_a_refusal_reviews_the_same_change(cli, machine, proje
     assert "-a 'b'" in backend.requests[-1].context
 
 
+@pytest.mark.codex
 def test_a_missing_deployment_is_not_blamed_on_the_network(cli, provider):
     said = "The API deployment for this resource does not exist."
     provider.script = lambda _: http_error(404, code="DeploymentNotFound", message=said)
@@ -76,6 +78,7 @@ def test_a_missing_deployment_is_not_blamed_on_the_network(cli, provider):
     assert "--model=NAME" in failed["next_step"]
 
 
+@pytest.mark.codex
 def test_llama_cpps_full_context_points_at_the_window(cli, provider):
     said = "request (892 tokens) exceeds the available context size (512 tokens), try increasing it"
     error = {"code": 400, "message": said, "type": "exceed_context_size_error"}
@@ -84,6 +87,7 @@ def test_llama_cpps_full_context_points_at_the_window(cli, provider):
     assert stop["code"] == "provider-context-overflow" and "codex.window" in stop["next_step"]
 
 
+@pytest.mark.codex
 def test_a_small_window_holds_a_commit_its_rules_a_look_and_the_check(
     cli, machine, project, provider
 ):

@@ -62,6 +62,7 @@ def test_nothing_runs_unless_it_is_asked_for(cli, project, provider):
     assert paid(cli).code == 2 and len(provider.requests) == 1
 
 
+@pytest.mark.codex
 def test_a_finding_is_reproduced_after_its_approval_and_cannot_be_refuted(cli, machine, provider):
     provider.checker = gives(SCRIPT, "refuted")
     assert "will run in a sandbox" in " ".join(cli("prepare", "--prove").out.split())
@@ -98,6 +99,7 @@ def test_a_check_without_a_script_says_so(cli, provider):
     assert outcome.code == 1 and "gave no script" in " ".join(outcome.out.split())
 
 
+@pytest.mark.codex
 def test_a_detached_run_proves_too(cli):
     preview = prepared(cli, "--prove")
     assert cli(*approving(preview), "--detach").code == 0
@@ -128,6 +130,7 @@ def test_no_script_outlives_the_review(machine, project, provider, number):
     assert process.returncode == (130 if number == signal.SIGINT else -9)
 
 
+@pytest.mark.codex
 def test_a_script_reaches_nothing_outside_its_copy(machine, project, proof_of, tmp_path):
     (machine.home / "diary").write_text("canary")
     machine.env["MADE_UP"] = "canary"
@@ -151,6 +154,7 @@ def test_a_script_reaches_nothing_outside_its_copy(machine, project, proof_of, t
     assert not list(tmp_path.rglob("planted")) and not list(Path(machine.env["TMPDIR"]).iterdir())
 
 
+@pytest.mark.codex
 def test_a_checker_may_try_a_few_scripts_and_what_they_print_is_masked(cli, provider):
     token = github_token()
 
@@ -311,6 +315,7 @@ def with_sandbox(machine, body):
         ('while [ "$1" != -- ]; do shift; done; shift; exec "$@"', "sandbox-open"),
     ],
 )
+@pytest.mark.codex
 def test_without_a_sandbox_that_holds_nothing_is_run_or_paid(cli, machine, provider, body, code):
     preview = prepared(cli, "--prove")
     with_sandbox(machine, body)
@@ -319,6 +324,7 @@ def test_without_a_sandbox_that_holds_nothing_is_run_or_paid(cli, machine, provi
     assert not provider.requests and not store.approvals(Path(preview["run_dir"]))
 
 
+@pytest.mark.codex
 def test_codex_is_found_behind_a_shim(machine, proof_of):
     with_sandbox(machine, ":")
     assert proof_of(SCRIPT)["state"] == "reproduced"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.credentials import github_token
-from support.provider import finding, http_error, review
+from support.provider import checks, finding, http_error, review
 from support.stories import (
     BUG,
     FIXED,
@@ -35,6 +35,7 @@ def sent_files(report):
     return sorted(path for wave in report["waves"] for path in wave["files"])
 
 
+@pytest.mark.codex
 def test_a_fix_is_verified_and_the_rest_is_carried(cli, branch, provider):
     provider.script = finds(OFF_BY_ONE)
     first = paid(cli).json
@@ -75,7 +76,7 @@ def test_a_dropped_finding_stays_open_and_is_asked_for_again(cli, branch, provid
     provider.script = finds(OFF_BY_ONE)
     paid(cli)
     branch.write("pager.py", FIXED)
-    provider.script = review
+    provider.script, provider.checker = review, lambda request: checks(request, "unsure")
     outcome = paid(cli)
     assert (outcome.code, outcome.json["status"]) == (1, "complete")
     assert outcome.json["findings"][0]["disposition"] == "open"
@@ -109,7 +110,7 @@ def test_the_same_trees_cost_nothing(cli, branch, provider):
     assert again.json["findings"][0]["id"] == first["findings"][0]["id"]
     assert again.json["usage"]["input_tokens"] == 0
     assert sent_files(paid(cli, "--full").json) == ["other.py", "pager.py"]
-    assert not earlier_findings(provider.requests[-1])
+    assert len(earlier_findings(provider.requests[-1])) == 1
 
 
 @pytest.mark.parametrize("rating", [3, 4, 5])

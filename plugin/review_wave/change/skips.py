@@ -18,6 +18,7 @@ from review_wave.errors import BadInput
 from review_wave.git.attributes import Attributes
 from review_wave.git.objects import is_lock_file
 from review_wave.git.status import LeftOut
+from review_wave.records.run import EXCLUDED
 from review_wave.secrets import sensitive_name
 from review_wave.text import one_line
 
@@ -95,7 +96,7 @@ class SkipRules:
         if path.endswith(SIDECAR_ENDINGS):
             return skipped(SIDECAR)
         if self._excluded(path):
-            return skipped("matches --exclude")
+            return skipped(EXCLUDED)
         if self.is_included(path):
             return None
         marked = self._attributes.get(path, {})

@@ -8,30 +8,30 @@ from typing import IO, Any
 import click
 from click.shell_completion import CompletionItem
 
-from review_wave import limits, store
+from review_wave import hosts, limits, store
 from review_wave.cli import options
 from review_wave.cli.review import can_ask, display
 from review_wave.errors import BadInput, ReviewWaveError
+from review_wave.findings.showing import find_finding
 from review_wave.records.answer import Notes, OwnFinding, Ruling
 from review_wave.records.fields import TIERS
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
 from review_wave.report.wording import headline
-from review_wave.result.findings import find_finding
 from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
 from review_wave.workflow import decisions
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import question_for, toolchain_of
+from review_wave.workflow.checks import question_for
 from review_wave.workflow.frozen_code import has_moved_on
+from review_wave.workflow.proving import toolchain_of
 from review_wave.workflow.review import Reviewing
 from review_wave.workflow.status import present, report_of
 
 
 def _caller() -> str:
-    """Claude Code and Codex set these variables for the commands that they run."""
-    return "agent" if os.environ.keys() & {"CLAUDECODE", "CODEX_THREAD_ID"} else "user"
+    return "agent" if hosts.is_called_by_agent() else "user"
 
 
 _run_options = options.together(options.named_run_argument, options.runs_dir_option)
@@ -40,7 +40,7 @@ by_option = click.option(
     default=_caller,
     type=options.words,
     metavar="NAME",
-    help="Who says so.  [default: user, or agent inside Claude Code and Codex]",
+    help="Who says so.  [default: user, or agent in an agent's shell]",
 )
 
 
@@ -93,7 +93,7 @@ def submit(
     route: Route,
     file: IO[bytes],
 ) -> None:
-    """Hand in the answer to a frozen context, from a reviewer that is not Codex."""
+    """Hand in the answer to a frozen context, from a reviewer that ran on no host."""
 
     folder = store.find_run(reference, runs_dir)
     result = decisions.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
@@ -225,15 +225,15 @@ def ask(
         raise click.UsageError(f"Give a finding's ID, then a question of up to {limit} in quotes.")
     report = report_of(folder)
     finding = find_finding(report.result.findings, rest[0])
-    job = question_for(report.run, report.result, finding, rest[1])
-    checker = job.checker
+    share = question_for(report.run, report.result, finding, rest[1])
+    checker = share.checker
     terms = (
         f"This sends finding {finding.id}, its code and your words to {checker.model} through "
         f"{checker.host.title()}, under your own login and quota. It may also take "
         f"{count(checker.look_calls, 'look')} at the code, of {size(checker.look_bytes)} in all."
     )
     access = Access(codex)
-    toolchain = toolchain_of(folder, report.run, access.user) if prove else None
+    toolchain = toolchain_of(folder, report.run, access) if prove else None
     if toolchain:
         terms = " ".join((terms, *proving(toolchain)))
     if report.moved_on:
@@ -244,7 +244,7 @@ def ask(
             click.echo("Nothing was sent. To approve it, add --yes.", err=True)
         if not (can_ask() and click.confirm("Ask now?", err=True)):
             return 3
-    report = Reviewing(access, display).ask(folder, job, timeout, toolchain)
+    report = Reviewing(access, display).ask(folder, share, timeout, toolchain)
     options.print_finding(report, find_finding(report.result.findings, finding.id), form)
     return 0
 

@@ -7,15 +7,15 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO, get_args
+from typing import Any, TextIO
 
 import click
 
+from review_wave import hosts
 from review_wave.cli.boundary import cleared_here
 from review_wave.records.fields import TIERS, Tier
 from review_wave.records.result import Report
 from review_wave.records.review import Finding
-from review_wave.records.settings import Hosts
 from review_wave.report import FORMATS, render, render_finding
 from review_wave.report.privacy import without_secrets
 from review_wave.result.verdict import exit_code
@@ -65,9 +65,9 @@ prove_option = click.option(
 )
 host_option = click.option(
     "--host",
-    type=click.Choice(get_args(Hosts)),
+    type=click.Choice(hosts.choices()),
     metavar="HOST",
-    help="codex, claude, or codex,claude to have each check the other.  [default: codex]",
+    help=f"{' or '.join(hosts.HOSTS)}, or two with a comma.  [default: {hosts.DEFAULT}]",
 )
 codex_option = click.option("--codex", metavar="PATH", help="The Codex program.  [default: codex]")
 cause_option = click.option("--cause", help="What you fixed, after the same failure twice.")

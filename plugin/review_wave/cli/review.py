@@ -24,7 +24,7 @@ from review_wave.workflow.access import Access
 from review_wave.workflow.prepare import Request
 from review_wave.workflow.push import pushed_targets
 from review_wave.workflow.review import Reviewing
-from review_wave.workflow.run import Terms
+from review_wave.workflow.stages import Terms
 from review_wave.workflow.status import report_of
 
 _gates_option = click.option(
@@ -59,7 +59,7 @@ _request_options = options.together(
     ),
     click.option("--include", metavar="GLOB", multiple=True, help="Review what a rule would skip."),
     click.option("--exclude", metavar="GLOB", multiple=True, help="Skip these files."),
-    click.option("--full", is_flag=True, help="Use nothing from an earlier run."),
+    click.option("--full", is_flag=True, help="Send the whole change again."),
     click.option(
         "--ceiling",
         type=options.byte_count,
@@ -117,7 +117,7 @@ def review(
         if report.result.status == "prepared":
             _require_models(report, form, brief)
             # Without Codex, the host is only proposed, so the user must see it before approving.
-            if not ((yes and not report.run.without_codex) or _approves(report)):
+            if not ((yes and not report.run.without_default) or _approves(report)):
                 if form != "text" or not can_ask():
                     options.print_report(report, form, brief)
                 return 3
@@ -273,9 +273,9 @@ def _each_request(
 
 def _require_models(report: Report, form: str, brief: bool) -> None:
     """Require a model for every reviewer, since no agent is here to stand in."""
-    if report.run.without_codex and not report.run_command:
+    if report.run.without_default and not report.run_command:
         options.print_report(report, form, brief)
-        raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_codex}")
+        raise Stopped("codex-unavailable", f"Nothing was reviewed. {report.run.without_default}")
     for advisor in (each for each in report.run.reviewers if not each.model):
         message = f"{advisor.role} is an advisor, and advisors run only in the plugin."
         raise BadInput("role-is-advisor", message, "Ask for it in /review-wave:code-review.")

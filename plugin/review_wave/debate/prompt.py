@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import limits, records
 from review_wave.debate.inputs import Document
-from review_wave.errors import BadInput, Stopped
+from review_wave.errors import Stopped
 from review_wave.records.debate import PlanAnswer
 from review_wave.secrets import masked
 from review_wave.text import inert, one_line
+from review_wave.wave.answers import parse_as
 
 _AUDIT = """\
 This is a broad audit. First judge the approach: does it solve the problem, and does the code \
@@ -105,17 +105,15 @@ def _shown(path: Path) -> str:
     return masked(one_line(str(path)))
 
 
-def read_answer(raw: str) -> PlanAnswer:
+def read_answer(raw: bytes) -> PlanAnswer:
     """Parse an answer, with its text masked. It approves only if it says so and has no finding."""
-    if not raw.strip():
-        raise Stopped("answer-empty", "Codex ended its turn without an answer.")
-    step = "Its text is in the log. Repeat the round."
-    if len(raw.encode(errors="replace")) > limits.ANSWER:
-        raise Stopped("answer-too-large", f"Codex's answer is over {limits.ANSWER:,} bytes.", step)
     try:
-        answer = records.load(PlanAnswer, raw, "Codex's answer")
-    except BadInput as error:
-        raise Stopped("verdict-missing", error.message, step) from None
+        answer = parse_as(PlanAnswer, raw)
+    except Stopped as error:
+        code = (
+            error.code if error.code in ("answer-empty", "answer-too-large") else "verdict-missing"
+        )
+        raise Stopped(code, error.message, "Its text is in the log. Repeat the round.") from None
     findings = tuple(
         finding.replace(
             title=one_line(_safe(finding.title))[:_TITLE_CHARACTERS] or "(no title)",

@@ -57,7 +57,7 @@ class PlanReview:
         self._deadline = time.monotonic() + options.timeout
         self._log = Log(options.log_id)
         self._settings = user_config()
-        self._host = hosts.connect("codex", None, self._settings.provider)
+        self._host = hosts.connect(hosts.DEFAULT, None, self._settings.provider)
 
     def run(self) -> Round:
         number = self._options.number
@@ -125,18 +125,19 @@ class PlanReview:
             offer = offer._replace(usual={"sol": (RETIRED_MODEL, "the default")})
         # The script takes any name, so it is left to the provider to refuse one.
         offer = offer._replace(unlisted_window=offer.unlisted_window or UNLISTED_WINDOW)
-        chooser = Chooser("codex", offer, self._settings, ModelChoice(model=named))
+        chooser = Chooser(hosts.DEFAULT, offer, self._settings, ModelChoice(model=named))
         model, effort, _ = chooser.choose("sol", "high")
         if model.slug == RETIRED_MODEL and is_retired:
             self._say(
                 f"This Codex no longer lists {model.slug}. Name no model to get the current one."
             )
-        is_sized = self._settings.choice("codex", "sol").window
+        is_sized = self._settings.choice(self._host.tables, "sol").window
         window = model.max_window if is_sized else model.default_window
         return Task(
             name="plan-reviewer",
             context="",
             schema=records.strict_schema(PlanAnswer),
+            read=read_answer,
             model=model.slug,
             effort=effort,
             window=window,
@@ -180,7 +181,7 @@ class PlanReview:
 
     def _conclude(self, batch: Batch, digest: str) -> Round:
         try:
-            answer = read_answer(batch.answer())
+            answer: PlanAnswer = batch.answer()
         except Stopped as error:
             if error.code == "answer-missing":
                 raise Stopped("answer-empty", error.message) from None

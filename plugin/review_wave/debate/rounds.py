@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Literal
 
-from review_wave import files, limits, records
+from review_wave import files, limits, older, records
 from review_wave.debate.inputs import Project, Sidecars, current_digest, read_plan, read_sidecar
 from review_wave.debate.log import log_folder, log_path, new_log_id
 from review_wave.debate.review import Options, PlanReview
@@ -29,7 +29,7 @@ def load(plan: Path) -> Debate:
     if not _record(plan).exists():
         message = f"There is no debate on {plan}."
         raise BadInput("debate-missing", message, "Begin one with `review-wave debate start`.")
-    return records.read(Debate, _record(plan), limits.RUN_RECORD)
+    return older.load(Debate, files.read(_record(plan), limits.RUN_RECORD), str(_record(plan)))
 
 
 def start(
@@ -164,7 +164,7 @@ def summary(plan: Path, debate: Debate, status: DebateStatus) -> str:
 def _table(debate: Debate) -> list[str]:
     if not debate.rounds:
         return []
-    shares = list(_tokens(debate.rounds))
+    shares = [held.tokens for held in debate.rounds]
     rows = [
         (number, held.plan_sha256[:12], held.verdict, len(held.findings), f"{share:,}", held.model)
         for number, (held, share) in enumerate(zip(debate.rounds, shares, strict=True), 1)
@@ -200,15 +200,6 @@ def _stall(rounds: tuple[Round, ...]) -> str | None:
     if last.findings and any(_gist(other) == _gist(last) for other in earlier):
         return "the same findings came back"
     return None
-
-
-def _tokens(rounds: tuple[Round, ...]) -> Iterator[int]:
-    """Give each round's own tokens, also where it has stored its session's running total."""
-    totals: dict[str | None, int] = {}
-    for held in rounds:
-        before, total = totals.get(held.session, 0), held.session_tokens or 0
-        yield held.tokens or total - (before if before <= total else 0)
-        totals[held.session] = total
 
 
 def _gist(held: Round) -> set[tuple[str, ...]]:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Generator, Iterable, Iterator
+from functools import lru_cache
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from review_wave.git.objects import MAX_FILE_BYTES, Trees
@@ -49,6 +51,12 @@ class Difference(NamedTuple):
 
 def differences(trees: Trees) -> list[Difference]:
     """Every path that differs between the trees, with renames detected."""
+    return list(_differences(trees.git_dir, trees.objects, trees.old, trees.new))
+
+
+@lru_cache(maxsize=4)  # Trees never change, and each reader of their files asks.
+def _differences(git_dir: Path, objects: Path, old: str, new: str) -> list[Difference]:
+    trees = Trees(git_dir, objects, old, new)
     found = _compare(trees, "100%")  # Finding exact renames reads no blob.
     added, deleted = (
         [v.blob for d in found if d.status == status for v in d.versions if v.mode != SUBMODULE]

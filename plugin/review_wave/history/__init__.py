@@ -3,25 +3,24 @@
 Reuse (`reuse.py`). A file's bugs depend on the other files, so no file is ever carried alone.
 
 1. A complete run reviewed the same two trees with the same settings, and had every reader that is
-   now called for. Its result is stated again, unless a finding that it did not judge is open.
+   now called for. Its result is stated again, unless a place is open that nobody judged on them.
 2. A complete run of this branch had the same old tree, settings and readers. They are sent the
    whole difference between its new tree and this one, if that is cheaper than case 3.
 3. Otherwise the whole change is sent.
 
-Findings (`findings.py`) are kept apart from reuse, for each branch or pull request.
+Places (`owed.py`) are kept apart from reuse, for each branch or pull request. A place's events are
+those of all the branch's runs, and `findings` says what follows from them.
 
-- The latest review that spoke of a finding decides its state, unless someone decided later.
-- An open finding goes to a reviewer whenever its code is under review, and waits otherwise.
-  Whatever was open in the run that a review builds on is open again, whatever was said since.
-- A fixed finding is listed to reviewers, and is open again if its line comes back.
-- A person's rejection lasts while the code around the finding is unchanged. A model's rejection
-  may rest on any other file, so it holds only for the trees that it was made on.
-- Another branch's finding, or its rejection, applies only if this change makes the same edit.
+- Every place that is not fixed goes with every review of its branch. Only a review that the user
+  narrowed to other files leaves one waiting.
+- Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
+- Another branch's place applies only if this change makes the same edit.
 """
 
 from typing import NamedTuple
 
 from review_wave import store
+from review_wave.records.ledger import Place
 from review_wave.records.result import Result
 from review_wave.records.run import Run
 
@@ -34,6 +33,10 @@ class EarlierRun(NamedTuple):
     branch: str
 
     @property
+    def ledger(self) -> tuple[Place, ...]:
+        return self.result.ledger if self.result else ()
+
+    @property
     def is_complete(self) -> bool:
         return bool(self.result and self.result.status == "complete")
 
@@ -43,9 +46,10 @@ class EarlierRun(NamedTuple):
 
     @property
     def reviewed_at(self) -> str:
-        """When it was paid for, which need not be the order in which runs were prepared."""
-        attempted = self.result.attempted_at_ms if self.result else None
-        return max(self.run.id, store.stamp(attempted / 1000) if attempted else "")
+        """When its review ended, which need not be the order in which runs were prepared."""
+        result = self.result
+        ended = result and (result.ended_at_ms or result.attempted_at_ms)
+        return max(self.run.id, store.stamp(ended / 1000) if ended else "")
 
 
 def edits_of(run: Run) -> set[tuple[str, str, str]]:

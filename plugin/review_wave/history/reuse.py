@@ -3,13 +3,17 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
+from review_wave import hosts
 from review_wave.change import ChangedFile
+from review_wave.findings import state
+from review_wave.findings.citations import Files
+from review_wave.findings.showing import alone
 from review_wave.history import EarlierRun, edits_of
-from review_wave.history.findings import Owed
+from review_wave.history.owed import Owed, was_heard
 from review_wave.plan.draft import Draft, Recap
+from review_wave.records.ledger import Place
 from review_wave.records.review import Finding
 from review_wave.records.run import CarriedWave, Earlier, Omission, Run
-from review_wave.result.citations import Files
 from review_wave.result.verdict import rests_on_findings
 
 
@@ -29,37 +33,47 @@ def plan_review(
 ) -> tuple[Run, list[Draft]]:
     """Return the run with its readers and what it inherits, and the waves that are left to send."""
     owed = Owed(run, branch, runs, ask.read)
-    whole, too_large = ask.draft(changed, Recap(alone := owed.findings()))
+    whole, too_large = ask.draft(changed, Recap(_handed(every := owed.places(), run)))
     run = run.replace(readers=_readers(whole), unreviewed=(*run.unreviewed, *too_large))
-    attempts = _attempts(run, runs) if whole else []
+    attempts = _attempts(run, runs) if whole and not run.starts_over else []
 
-    def after(base: EarlierRun, waves: Sequence[CarriedWave], found: tuple[Finding, ...]) -> Run:
+    def after(base: EarlierRun, waves: Sequence[CarriedWave], places: tuple[Place, ...]) -> Run:
         earlier = Earlier(
-            run=base.run.id, carried=tuple(waves), findings=found, waiting=owed.waiting
+            run=base.run.id, carried=tuple(waves), places=places, waiting=owed.waiting
         )
         return run.replace(earlier=earlier)
 
     # Only the latest attempt at these trees counts, so nothing is taken from behind a failure.
     same = next((e for e in attempts if e.run.target.new_tree == run.target.new_tree), None)
-    restated = owed.restated(same) if same and same.is_complete else None
-    if same and restated is not None and (waves := ask.waves_of(same.run)):
-        return after(same, waves, restated).replace(readers=same.run.readers), []
+    if same and same.is_complete:
+        places = owed.places(same)
+        is_judged = all(map(was_heard, _still_open(places)))
+        if is_judged and (waves := ask.waves_of(same.run)):
+            return after(same, waves, places).replace(readers=same.run.readers), []
 
     base = next((e for e in attempts if e.branch == branch and e.is_complete), None)
     if base and base.result and rests_on_findings(base.result):
-        findings = owed.findings(base)
+        places = owed.places(base)
         unchanged = {file.path for file in run.files} - edited(base.run, run)
         roles = {role: why for wave in whole for role, why in wave.routing.roles.items()}
-        recap = Recap(findings, roles, sorted(unchanged))
+        recap = Recap(_handed(places, run), roles, sorted(unchanged))
         second, left = ask.draft(ask.edits_since(base.run), recap)
-        is_enough = second and not left and _has_had(run, _readers(second), unchanged)
+        is_enough = second and not left and _covers(_readers(second), run, unchanged)
         if is_enough and _size(second) < _size(whole) and (waves := ask.waves_of(base.run)):
-            return after(base, _narrowed(waves, unchanged, roles, findings), findings), second
+            return after(base, _narrowed(waves, unchanged, roles, places), places), second
 
-    if alone or owed.waiting:
+    if every or owed.waiting:
         latest = next((each for each in reversed(runs) if each.branch == branch), runs[-1])
-        return after(latest, (), alone), whole
+        return after(latest, (), every), whole
     return run, whole
+
+
+def _handed(places: Sequence[Place], run: Run) -> list[Finding]:
+    return [alone(place, run.id) for place in places if not place.is_secret]
+
+
+def _still_open(places: Sequence[Place]) -> list[Place]:
+    return [p for p in places if state(p.events, p.code).is_open and not p.is_secret]
 
 
 def edited(before: Run, after: Run) -> set[str]:
@@ -78,15 +92,15 @@ def _attempts(run: Run, runs: Sequence[EarlierRun]) -> list[EarlierRun]:
         if theirs.target.old_tree == run.target.old_tree and each.was_attempted:
             is_alike = theirs.basis == run.basis and theirs.target.new_tree not in overruled
             has_readers = run.readers.keys() <= theirs.readers.keys()
-            if is_alike and has_readers and _has_had(run, theirs.readers, edited(theirs, run)):
+            if is_alike and has_readers and _covers(theirs.readers, run, edited(theirs, run)):
                 found.append(each)
             if result and not rests_on_findings(result):
                 overruled.add(theirs.target.new_tree)
     return found
 
 
-def _has_had(run: Run, readers: dict[str, tuple[str, ...]], apart_from: Collection[str]) -> bool:
-    """Whether each reader that `run` calls for has all its other files in `readers`."""
+def _covers(readers: dict[str, tuple[str, ...]], run: Run, apart_from: Collection[str]) -> bool:
+    """Whether `readers` were sent every file that `run` would send them, apart from these."""
     return all(
         not set(paths).difference(readers.get(reader, ()), apart_from)
         for reader, paths in run.readers.items()
@@ -99,7 +113,7 @@ def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
         for each in wave.reviewers:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
-            reader += f" {wave.host}" * (wave.host != "codex")
+            reader += f" {wave.host}" * (wave.host != hosts.DEFAULT)
             found.setdefault(reader, []).extend(each.files)
     return {reader: tuple(paths) for reader, paths in found.items()}
 
@@ -108,14 +122,14 @@ def _narrowed(
     waves: Sequence[CarriedWave],
     unchanged: set[str],
     roles: Collection[str],
-    found: Sequence[Finding],
+    places: Sequence[Place],
 ) -> tuple[CarriedWave, ...]:
     """Keep the latest wave, and any that answers for a file or first raised an open finding.
 
     A role that is not called for now has not seen the edits, so it is no longer listed.
     """
-    still_open = {finding.id for finding in found if finding.is_open}
-    raisers = {id_: w.run for w in waves for r in w.reviewers for id_ in r.findings}
+    still_open = {place.id for place in _still_open(places)}
+    raisers = {id_: w.run for w in waves for r in w.reviewers for id_ in r.rests_on}
     return tuple(
         wave.replace(files=files, reviewers=tuple(r for r in wave.reviewers if r.role in roles))
         for wave in waves

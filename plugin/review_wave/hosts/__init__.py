@@ -1,19 +1,41 @@
 """The programs that run models. Everything outside this package reaches them through `Host`."""
 
+import os
+from itertools import permutations
+
+from review_wave.errors import BadInput
 from review_wave.hosts.base import Host, Sandbox
 from review_wave.hosts.claude.host import Claude
 from review_wave.hosts.codex.host import Codex
 from review_wave.hosts.codex.sandbox import CodexSandbox
 
-_HOSTS: dict[str, type[Codex | Claude]] = {"codex": Codex, "claude": Claude}
-NAMES = tuple(_HOSTS)
+# By name, the one with the strongest controls first.
+HOSTS: dict[str, type[Host]] = {"codex": Codex, "claude": Claude}
+# The spec's scripts and plan reviews always use the default. The other is proposed in its absence.
+DEFAULT, FALLBACK = "codex", "claude"
 
 
 def connect(name: str, program: str | None = None, provider: str | None = None) -> Host:
     """Give the host of this name. `program` replaces the one on PATH; nothing starts yet."""
-    return _HOSTS[name](program, provider)
+    if name not in HOSTS:
+        raise BadInput("host-not-chosen", f"There is no host {name!r} (hosts: {', '.join(HOSTS)}).")
+    return HOSTS[name](program, provider)
 
 
-def sandbox(codex: str | None) -> Sandbox:
-    """Give the sandbox for `--prove`. It is Codex's, whichever host the checker runs on."""
-    return CodexSandbox(codex)
+def choices() -> list[str]:
+    """Give what a user may choose: one host, or two that check each other."""
+    return [*HOSTS, *map(",".join, permutations(HOSTS, 2))]
+
+
+def sandbox(program: str | None) -> Sandbox:
+    """Give the sandbox for `--prove`. It is the default host's, whichever the checker runs on."""
+    return CodexSandbox(program)
+
+
+def is_called_by_agent() -> bool:
+    """Whether this process is a command of a host's own agent."""
+    return any(host.agent_variable in os.environ for host in HOSTS.values())
+
+
+def calling_session() -> str | None:
+    return os.environ.get("CLAUDE_CODE_SESSION_ID")

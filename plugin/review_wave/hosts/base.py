@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records import Record
-from review_wave.records.evidence import Controls, EvidenceNode, HostRoute, ToolCall, Usage
-from review_wave.records.plan import Node
+from review_wave.records.evidence import Controls, TaskRecord, ToolCall, Usage
 
 USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
 # A host must pass a tool's answer of up to this many bytes to the model whole.
@@ -63,6 +62,8 @@ class Task(Record):
     name: str
     context: str
     schema: dict[str, Any]
+    # Parses the raw answer. Raises Stopped.
+    read: Callable[[bytes], Any] = bytes.decode
     model: str
     effort: str
     window: int | None = None
@@ -83,7 +84,10 @@ class Outcome:
     activity: str = "starting"
     # The model's last message, unchecked. It is kept even if the task failed.
     answer: str | None = None
+    # What the task's `read` made of it.
+    parsed: Any = None
     failure: Stopped | None = None
+    is_over: bool = False
     # One of completed, failed and interrupted, once the model has stopped.
     status: str | None = None
     usage: Usage = field(default_factory=Usage)
@@ -99,8 +103,12 @@ class Outcome:
     finished_at_ms: int | None = None
 
     @property
+    def raw(self) -> bytes:
+        return (self.answer or "").encode(errors="surrogatepass")
+
+    @property
     def files_read(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(path for call in tuple(self.calls) for path in call.files))
+        return tuple(dict.fromkeys(path for call in tuple(self.calls) for path in call.paths))
 
 
 @dataclass
@@ -118,13 +126,15 @@ class Batch:
     observed_late: tuple[str, ...] | None = None
     unobserved: tuple[str, ...] | None = None
     left_no_process: bool = True
+    # One for each outcome, once `run_tasks` has returned.
+    records: list[TaskRecord] = field(default_factory=list)
 
-    def answer(self, index: int = 0) -> str:
-        """Give a task's raw answer, or raise the reason why there is none to rely on."""
+    def answer(self, index: int = 0) -> Any:
+        """Give a task's parsed answer, or raise the reason why there is none to rely on."""
         outcome = self.outcomes[index]
         if failure := self.failure or outcome.failure:
             raise failure
-        return outcome.answer or ""
+        return outcome.parsed
 
 
 Watch = Callable[[Outcome], None]
@@ -135,9 +145,15 @@ class Host(Protocol):
     """A program that runs models. Making one starts nothing, and threads may share it."""
 
     # How evidence names this host.
-    route: HostRoute
+    route: ClassVar[str]
+    # Its tables in the user's configuration: its own, and then any for a family of roles.
+    tables: ClassVar[tuple[str, ...]]
+    # It sets this variable for the commands that its own agent runs.
+    agent_variable: ClassVar[str]
     # What a report must say about the controls of this host.
-    caveat: str
+    caveat: ClassVar[str]
+
+    def __init__(self, program: str | None, provider: str | None) -> None: ...
 
     def version(self) -> str:
         """Give the program's version. Raises Stopped if it is missing or too old."""
@@ -163,8 +179,11 @@ class Host(Protocol):
     def examine(self) -> Iterator[tuple[str, Callable[[], str]]]:
         """Name the host's own checks for `doctor`. Each says what it saw, or raises."""
 
-    def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
-        """Say why stored evidence does not show a task run under this host's controls."""
+    def controls(self, model: str, effort: str) -> Sequence[Controls]:
+        """Give the controls that a task of this model may be seen to run under."""
+
+    def evidence_problem(self, record: TaskRecord, context: str) -> str | None:
+        """Say what else a record lacks, of what this host always records."""
 
 
 class Confinement(NamedTuple):

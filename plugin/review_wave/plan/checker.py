@@ -10,7 +10,7 @@ from review_wave.git.diff import walk
 from review_wave.plan.context import block
 from review_wave.records.checks import CheckAnswer
 from review_wave.records.review import Finding
-from review_wave.records.run import Checker, Toolchain
+from review_wave.records.run import Allotment, Toolchain
 
 _CONTEXT_BYTES = 40_000
 _LOOK_CALLS = 3
@@ -28,7 +28,7 @@ the guard, caller, type or contract that makes the failure impossible, or for pr
 failed in the same way before the change. Give one check for each finding:
 - outcome: "upheld" if you traced the failure; "refuted" only if a line of the code disproves it; \
 otherwise "unsure". A real defect that is rated too high is upheld.
-- citation: `path:line: ` and the one line, copied exactly, that decides it.
+- citation: `path:line: ` and the one line of the new code, copied exactly, that decides it.
 - why: one or two sentences.
 - same_as: the id of another finding if it is the same defect, so that one fix mends both.
 - script: {script}
@@ -50,9 +50,10 @@ claim in it before you accept it:
 """
 
 
-def checker_on(host: str, model: str, effort: str, window: int | None) -> Checker:
+def checker_on(host: str, model: str, effort: str, window: int | None) -> Allotment:
     """Give a checker the model and effort of a reviewer, and a budget that fits its window."""
-    return Checker(
+    return Allotment(
+        purpose="It is paid for only if a finding would fail the review, and tries to refute it.",
         host=host,
         model=model,
         effort=effort,
@@ -68,7 +69,7 @@ def checker_context(
     others: Sequence[Finding],
     code: Mapping[tuple[str, str], Sequence[str]],
     patches: Mapping[str, str],
-    checker: Checker,
+    checker: Allotment,
     question: str | None = None,
     toolchain: Toolchain | None = None,
 ) -> tuple[str, list[Finding]]:
@@ -106,7 +107,10 @@ def _block(title: str, text: str) -> str:
 
 
 def _heading(finding: Finding) -> dict[str, str]:
-    place = f"{finding.path}:{finding.line}" + " (before the change)" * (finding.side == "old")
+    place = " and ".join(
+        f"{at.path}:{at.line}" + " (before the change)" * (at.side == "old")
+        for at in finding.locations
+    )
     return {"id": finding.id, "at": place, "title": finding.title[:_LINE_CHARACTERS]}
 
 
@@ -122,10 +126,10 @@ def _excerpts(
     patches: Mapping[str, str],
 ) -> Iterator[str]:
     wanted: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
-    for finding in findings:
-        if finding.path and finding.line and (lines := code.get((finding.side, finding.path))):
-            last = min(finding.line + _AROUND, len(lines))
-            wanted[finding.side, finding.path] |= {*range(max(finding.line - _AROUND, 1), last + 1)}
+    for at in (at for finding in findings for at in finding.locations):
+        if at.path and at.line and (lines := code.get((at.side, at.path))):
+            last = min(at.line + _AROUND, len(lines))
+            wanted[at.side, at.path] |= {*range(max(at.line - _AROUND, 1), last + 1)}
     for (side, path), numbers in wanted.items():
         yield f"=== {json.dumps(path, ensure_ascii=False)}" + " before the change" * (side == "old")
         added, removed, following = set(), defaultdict(list), 1

@@ -13,7 +13,7 @@ from review_wave.files import decode_prose
 from review_wave.git.repository import folders_above
 from review_wave.plan import capacity
 from review_wave.plan.cards import RoleCard
-from review_wave.records.review import Finding
+from review_wave.records.review import Author, Finding
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import screen
 from review_wave.text import one_line
@@ -169,7 +169,8 @@ def earlier_findings(every: Sequence[Finding]) -> list[bytes]:
     return [
         *listed(
             "Earlier findings. Return every one, with the same signature and citation, and its "
-            "disposition now (open, verified-fixed, fixed-pending-verification or rejected):",
+            "disposition now: open, verified-fixed, fixed-pending-verification, or rejected with "
+            'your own "Why: ". An earlier rejection was of other code, so check it again:',
             (_open(finding) for finding in every if finding.is_open),
         ),
         *listed(
@@ -181,25 +182,33 @@ def earlier_findings(every: Sequence[Finding]) -> list[bytes]:
 
 
 def _open(finding: Finding) -> dict[str, object]:
-    said = finding.evidence[1:3]
-    if claim := next(iter(finding.claims), None):
-        said = (f"Title: {claim.title}", *([f"Why: {claim.why}"] if claim.why else claim.more[:1]))
+    claim = finding.claims[0]
+    said = (f"Title: {claim.title}", *([f"Why: {claim.why}"] if claim.why else claim.more[:1]))
     evidence = [text[:500] for text in (_citation(finding), *said)]
-    return {"signature": finding.signature, "tier": finding.tier, "evidence": evidence}
+    row: dict[str, object] = {"signature": finding.signature, "tier": finding.tier}
+    was = {"line_before_its_edit": finding.was} if finding.was and finding.excerpt else {}
+    return row | {"evidence": evidence} | was | past_rulings(finding)
 
 
 def _closed(finding: Finding) -> dict[str, object]:
     row: dict[str, object] = {"signature": finding.signature, "at": _citation(finding)[:160]}
-    if finding.decision and finding.disposition == "rejected":
-        row["rejected_because"] = finding.decision.why[:200]
-    return row
+    return row | (past_rulings(finding) if finding.disposition == "rejected" else {})
+
+
+def past_rulings(finding: Finding) -> dict[str, str]:
+    """Give what a person or a model has decided on a finding before, and why."""
+    said = {}
+    if decision := finding.decision:
+        said[f"{decision.action}ed_by_{Author.named(decision.by).kind}"] = decision.why[:300]
+    if rejection := finding.rejection:
+        said["rejected_by_model"] = f"{rejection.why[:300]} {rejection.citation[:160]}".strip()
+    return said
 
 
 def _citation(finding: Finding) -> str:
-    """The finding's line at its present place, or else as it was cited."""
-    for line in finding.excerpt:
-        if line.number == finding.line:
-            return f"{finding.path}:{line.number}: {line.text.strip()}"
+    """Give the finding's line as it is now, or else as it was cited."""
+    if code := finding.location.code or finding.was:
+        return f"{finding.path}:{finding.line}: {code}"
     return finding.evidence[0]
 
 

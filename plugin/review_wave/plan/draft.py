@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from review_wave import limits
+from review_wave import hosts, limits
 from review_wave.change import ChangedFile, Rules
 from review_wave.change.excerpt import Excerpt, excerpts
 from review_wave.change.kinds import kind_of
@@ -202,7 +202,7 @@ class _Wave(NamedTuple):
             look_bytes=look_bytes,
             reviewers=tuple(reviewers),
             assigned=tuple(finding.id for finding in self.recap.findings if finding.is_open),
-            host=roster.choosers[0].host if roster.choosers else "codex",
+            host=roster.choosers[0].host if roster.choosers else hosts.DEFAULT,
         )
 
     def _told(self, files: Sequence[ChangedFile]) -> list[bytes]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files, limits, records
+from review_wave import files, hosts, limits, records
 from review_wave.change.excerpt import rows
 from review_wave.change.snapshot import Snapshot, read_snapshot, require_leaf_scope
 from review_wave.digest import Measure, measure, measure_file, sha256
@@ -38,7 +38,7 @@ class FrozenPlan(NamedTuple):
 
     @property
     def host(self) -> str:
-        return self.plan.host or "codex"
+        return self.plan.host or hosts.DEFAULT
 
     @property
     def trees(self) -> Trees | None:

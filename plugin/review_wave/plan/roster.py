@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from review_wave import limits
+from review_wave import hosts, limits
 from review_wave.change.skips import matcher
 from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
@@ -29,7 +29,7 @@ class Chooser(NamedTuple):
     options: ModelChoice = ModelChoice()
 
     def choose(self, family: str, card_effort: Effort) -> Choice:
-        configured = self.user.choice(self.host, family)
+        configured = self.user.choice(hosts.HOSTS[self.host].tables, family)
         if name := self.options.model or configured.model:
             reason = "from --model" if self.options.model else "from your configuration"
         else:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from review_wave import files, records
+from review_wave import files, hosts, records
 from review_wave.digest import measure, sha256
 from review_wave.git.objects import Trees
 from review_wave.hosts.base import Model
@@ -36,7 +36,7 @@ def write_wave(
             consumer_id="code-review",
             task_sensitivity="non-sensitive",
             review_run_id=f"{run.name}/{number}",
-            parent_thread_id=os.environ.get("CLAUDE_CODE_SESSION_ID") or run.name,
+            parent_thread_id=hosts.calling_session() or run.name,
             review_input_sha256=diff_sha256,
             cwd=str(root),
             nodes=tuple(_write_node(folder, source_sha256, *entry) for entry in paid),
@@ -54,7 +54,7 @@ def write_wave(
                 max_bytes=draft.look_bytes,
             ),
             cleared_secrets=cleared or None,
-            host="claude" if draft.host == "claude" else None,
+            host=None if draft.host == hosts.DEFAULT else draft.host,
         )
         plan_sha256 = _write_record(folder / PLAN, plan)
     return Wave(
@@ -91,6 +91,7 @@ def _write_context(folder: Path, draft: DraftReviewer, host: str) -> PlannedRevi
         context_bytes=text.size,
         host=host,
         model_reason=draft.model_reason,
+        window=draft.model.default_window if draft.model else None,
     )
 
 

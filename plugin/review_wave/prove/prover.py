@@ -18,13 +18,13 @@ from review_wave.git.process import to_system
 from review_wave.hosts.base import Confinement, Sandbox, Tool
 from review_wave.processes import Interruption
 from review_wave.prove.copies import import_path, link_dependencies, scratch, write_copy
+from review_wave.prove.judging import NOT_STARTED, first_proof, proof_again
 from review_wave.prove.toolchain import installation, is_own_folder
 from review_wave.records.checks import ScriptCall
 from review_wave.records.evidence import ToolCall
 from review_wave.records.fields import Side
 from review_wave.records.review import Finding, Proof, Trial
 from review_wave.records.run import Run, Toolchain
-from review_wave.result.checks import NOT_STARTED, first_proof, proof_again
 from review_wave.secrets import masked, screen
 from review_wave.text import count, one_line
 
@@ -202,7 +202,7 @@ def require_confined(sandbox: Sandbox, confinement: Confinement, private_file: P
         raise Stopped(
             "sandbox-open",
             f"The sandbox does not hold, so none of the code was run: a test {breaches[0]}.",
-            "Check your `dependencies` and any managed Codex settings, or leave out --prove.",
+            "Check your `dependencies` and any managed sandbox settings, or leave out --prove.",
         )
     if ran.exit_code != 0 or said[-1:] != ["done"]:
         cause = ran.stopped or one_line("".join(said[-1:])[:300]) or f"exit {ran.exit_code}"

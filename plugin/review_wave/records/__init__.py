@@ -3,9 +3,11 @@
 import json
 import math
 import re
-from functools import cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, Self, TypeVar, dataclass_transform
+from typing import Any, Self, TypeVar, cast, dataclass_transform
 
 import msgspec
 
@@ -55,11 +57,24 @@ def read(kind: type[R], path: Path, limit: int = limits.METADATA) -> R:
     return load(kind, files.read(path, limit), str(path))
 
 
-def load(kind: type[R], text: str | bytes, where: str) -> R:
+def load(
+    kind: type[R], text: str | bytes, where: str, upgrade: Callable[[Any], None] | None = None
+) -> R:
+    """Parse and check a record. `upgrade` may edit the JSON first."""
+    is_slow = issubclass(kind, Exchanged) and len(text) <= limits.METADATA
+    return cast(R, (_load_once if is_slow else _load)(kind, text, where, upgrade))
+
+
+def _load(
+    kind: type[Record], text: str | bytes, where: str, upgrade: Callable[[Any], None] | None
+) -> Record:
     try:
         value = parse(text)
     except ValueError as error:
         raise BadInput("json-invalid", f"{where} is not valid JSON: {error}.") from None
+    if upgrade:
+        with suppress(LookupError, TypeError, AttributeError):  # `convert` names what is wrong.
+            upgrade(value)
     return convert(kind, value, where)
 
 
@@ -132,6 +147,8 @@ def _strict(node: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
+# A review reads its plans and evidence at each step, and checking a schema takes milliseconds.
+_load_once = lru_cache(maxsize=64)(_load)
 _fields = cache(msgspec.structs.fields)
 _cached_schema = cache(schema)
 

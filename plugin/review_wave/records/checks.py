@@ -1,7 +1,7 @@
 """What a checker answers, and what is kept of its task."""
 
 from review_wave.records import Exchanged, Record
-from review_wave.records.evidence import Controls, Usage
+from review_wave.records.evidence import Controls, TaskRecord, Usage
 from review_wave.records.fields import Side
 from review_wave.records.review import Check, CheckOutcome, Proof
 
@@ -29,13 +29,13 @@ class ScriptCall(Record):
 
 
 class Reruns(Record):
-    """What the scripts of earlier findings did on this run's new tree, by the finding's id."""
+    """What the scripts of earlier findings did on this run's new tree, by the place's id."""
 
     proofs: dict[str, Proof] = {}
 
 
 class Checked(Record):
-    """One check as it counts. It follows the claims if their finding gets another id."""
+    """One check as it was given. It is about the places of its claims."""
 
     finding: str
     claims: tuple[str, ...]
@@ -56,3 +56,4 @@ class CheckerRun(Record):
     duration_ms: int
     checked: tuple[Checked, ...]
     failure: str | None = None
+    task: TaskRecord | None = None

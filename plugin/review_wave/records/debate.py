@@ -29,8 +29,6 @@ class Round(Record):
     model: Text
     session: str | None
     tokens: Count = 0
-    # A round stored by version 0.1 has its session's running total in place of `tokens`.
-    session_tokens: Count | None = None
 
 
 class Debate(Record):

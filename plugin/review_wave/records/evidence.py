@@ -7,9 +7,8 @@ from msgspec import Meta
 from review_wave.records import Exchanged, Record
 from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
-# These would claim the lineage of a native subagent, which a Codex reviewer does not have.
+# These would claim the lineage of a native subagent, which a host's reviewer does not have.
 NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
-HostRoute = Literal["app-server", "claude-code"]
 
 
 class Usage(Record):
@@ -31,7 +30,7 @@ class Usage(Record):
 
 class SandboxPolicy(Record, forbid_unknown_fields=False):
     type: str
-    networkAccess: bool  # noqa: N815 (Codex's own spelling)
+    networkAccess: bool  # noqa: N815 (the spec's spelling)
 
 
 class Controls(Record, forbid_unknown_fields=False):
@@ -52,13 +51,8 @@ class ToolCall(Record):
     arguments: str
     success: bool
     answer: str
-    # The files that were read. A log of the earlier `read_file` tool has `path` instead.
+    # The files that were read.
     paths: tuple[str, ...] = ()
-    path: str | None = None
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return (self.path,) if self.path else self.paths
 
 
 class ToolLog(Record):
@@ -67,14 +61,10 @@ class ToolLog(Record):
     calls: tuple[ToolCall, ...]
 
 
-class EvidenceNode(Record, forbid_unknown_fields=False):
-    role_id: RoleId
-    role_card_sha256: Sha256
-    context_path: Text
+class TaskRecord(Record, forbid_unknown_fields=False):
+    """What was observed of one task: a reviewer, a checker or a round of plan review."""
+
     context_sha256: Sha256
-    # Which lines the context holds, unless it holds the whole source.
-    sent_path: Text | None = None
-    sent_sha256: Sha256 | None = None
     output_path: Text | None = None
     output_sha256: Sha256 | None = None
     thread_id: Text | None = None
@@ -88,12 +78,21 @@ class EvidenceNode(Record, forbid_unknown_fields=False):
     usage: Usage | None = None
     tool_log_path: Text | None = None
     tool_log_sha256: Sha256 | None = None
-    # Files whose text Codex adds to every thread, with no switch to prevent it.
+    # Files whose text the host adds to every thread, with no switch to prevent it.
     instruction_sources: tuple[str, ...] | None = None
     # What the host reports only after the first request has left, and what it never reports.
     controls_observed_late: tuple[str, ...] | None = None
     controls_not_observed: tuple[str, ...] | None = None
     failure_code: str | None = None
+
+
+class EvidenceNode(TaskRecord, forbid_unknown_fields=False):
+    role_id: RoleId
+    role_card_sha256: Sha256
+    context_path: Text
+    # Which lines the context holds, unless it holds the whole source.
+    sent_path: Text | None = None
+    sent_sha256: Sha256 | None = None
 
 
 class Dispatch(Record, forbid_unknown_fields=False):
@@ -105,7 +104,7 @@ class Evidence(Exchanged, forbid_unknown_fields=False):
     """What was observed in one attempt at a wave."""
 
     schema_version: Literal[1]
-    route: HostRoute
+    route: Text
     plan_sha256: Sha256
     consumer_id: Text
     review_run_id: Text
@@ -140,7 +139,7 @@ class Pass(Record, forbid_unknown_fields=False):
     role: RoleId
     axis: Text
     trigger: Text
-    mode: Literal["app-server", "claude-code", "substituted"]
+    mode: Text  # The host's route, or "substituted".
     confidence: float | None
     blocking_findings: Count
     # A substitute may have neither.

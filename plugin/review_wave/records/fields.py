@@ -20,7 +20,7 @@ Disposition = Literal["open", "fixed-pending-verification", "verified-fixed", "r
 Rating = Literal[1, 2, 3, 4, 5]
 Side = Literal["old", "new"]
 Risk = Literal["trivial", "local", "broad", "high"]
-# Not "ultra", with which Codex delegates to sub-agents.
+# Not "ultra", with which a model delegates to sub-agents.
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
@@ -29,3 +29,8 @@ READINESS: tuple[Readiness, ...] = get_args(Readiness)
 DISPOSITIONS: tuple[Disposition, ...] = get_args(Disposition)
 OPEN = DISPOSITIONS[:2]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+def reaches(tier: Tier | None, threshold: Tier) -> bool:
+    """Whether a tier is as grave as the threshold. No tier at all reaches any."""
+    return tier is None or TIERS.index(tier) <= TIERS.index(threshold)

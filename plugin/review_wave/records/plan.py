@@ -84,5 +84,5 @@ class Plan(Exchanged, forbid_unknown_fields=False):
     diff_sha256: Sha256 | None = None
     tools: ToolScope | None = None
     cleared_secrets: tuple[str, ...] | None = None
-    # Only a plan that `prepare` wrote can be for another host than Codex.
-    host: Literal["claude"] | None = None
+    # Only a plan that `prepare` wrote can be for another host than the default.
+    host: Text | None = None

@@ -5,18 +5,12 @@ from typing import Literal
 from review_wave.records import Record
 from review_wave.records.evidence import Pass, Usage
 from review_wave.records.fields import Readiness, Sha256, Tier, Verdict
+from review_wave.records.ledger import Place
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate, MaskedSecret, Omission, PullRequest, Run, Subject
 
 # "running" is only ever reported, never stored.
 Status = Literal["prepared", "running", "complete", "incomplete", "failed", "empty"]
-EvidenceLevel = Literal[
-    "app-server-parent-observed",
-    "claude-code-parent-observed",
-    "native-instruction-bounded",
-    "parent-substituted",
-    "none",
-]
 ExecutionMode = Literal["parallel", "independent-spawned", "parent-serial", "none"]
 
 
@@ -44,12 +38,15 @@ class Stop(Record):
 
 class Metadata(Record):
     execution_mode: ExecutionMode
-    # The weakest level among the accepted reviewers.
-    execution_evidence_level: EvidenceLevel
+    # The weakest among the accepted reviewers: "parent-substituted", "native-instruction-bounded"
+    # or a host's route with "-parent-observed". With no reviewer it is "none".
+    execution_evidence_level: str
     write_parallel_eligible: Literal[False]
     passes: tuple[Pass, ...]
     codex_version: str | None
     claude_version: str | None = None
+    # Each host's version, by its name.
+    versions: dict[str, str] = {}
 
 
 class Result(Record):
@@ -82,9 +79,10 @@ class Result(Record):
     pull_request: PullRequest | None = None
     # When the last attempt at a wave began. Runs may be paid for in any order.
     attempted_at_ms: int | None = None
-
-    def findings_by_id(self) -> dict[str, Finding]:
-        return {finding.id: finding for finding in self.findings}
+    # When the last attempt ended. Runs may overlap.
+    ended_at_ms: int | None = None
+    # The places and events that the findings are derived from, and that later runs go on with.
+    ledger: tuple[Place, ...] = ()
 
 
 class Step(Record):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from review_wave.records import Record
 from review_wave.records.evidence import Usage
 from review_wave.records.fields import (
@@ -16,9 +18,24 @@ from review_wave.records.fields import (
     Tier,
 )
 
-Route = Literal["app-server", "claude-code", "subagent", "parent"]
+# A host's own route, "subagent" or "parent".
+Route = str
 CheckOutcome = Literal["upheld", "refuted", "unsure"]
 CitationState = Literal["exact", "moved", "unverified"]
+
+
+class Author(Record):
+    """Who said something. A reviewer is a role in a wave, on a host or a route without one."""
+
+    kind: Literal["reviewer", "checker", "user", "agent", "screen"]
+    role: str | None = None
+    host: str | None = None
+    wave: int | None = None
+
+    @classmethod
+    def named(cls, by: str) -> "Author":
+        """Give the author behind `--by`. Any name but "agent" is a person's."""
+        return cls(kind="agent" if by == "agent" else "user")
 
 
 class CodeLine(Record):
@@ -34,6 +51,10 @@ class Citation(Record):
     line: int | None
     side: Side = "new"
     excerpt: tuple[CodeLine, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return next((row.text for row in self.excerpt if row.number == self.line), "")
 
 
 class Claim(Record):
@@ -74,7 +95,7 @@ class Decision(Record):
 
 
 class Check(Record):
-    """What a fresh checker said of a finding. Only a refutation that counts is "refuted"."""
+    """What a fresh checker said. In a result, only a refutation that counts is "refuted"."""
 
     outcome: CheckOutcome
     why: str
@@ -83,6 +104,12 @@ class Check(Record):
     model: str
     # What the user asked, if this is the reply to `ask`.
     question: str | None = None
+
+    @property
+    def says(self) -> Literal["open", "rejected", "unsure"]:
+        if self.outcome == "unsure":
+            return "unsure"
+        return "open" if self.outcome == "upheld" else "rejected"
 
 
 class Trial(Record):
@@ -107,6 +134,29 @@ class Proof(Record):
     # The tree that `new` ran on, and whether the script reproduced its finding in an earlier run.
     tree: str = ""
     is_rerun: bool = False
+
+
+class Rejection(Record):
+    """The latest reason that a reviewer or a checker gave against a finding."""
+
+    by: Author
+    why: str
+    citation: str
+    # Why it does not count. There is none if it does.
+    objection: str | None = None
+
+
+class Location(Record):
+    """One of the places of a finding that has several."""
+
+    id: str
+    title: str
+    tier: Tier
+    disposition: Disposition
+    path: str | None
+    line: int | None
+    side: Side
+    code: str
 
 
 class Finding(Record):
@@ -134,12 +184,29 @@ class Finding(Record):
     check: Check | None = None
     replies: tuple[Check, ...] = ()
     proof: Proof | None = None
-    # The reviewers who returned it as fixed or rejected.
+    # Every check of its present code, oldest first. `check` is the one that counts.
+    checks: tuple[Check, ...] = ()
+    rejection: Rejection | None = None
+    # The places of a joined finding. The first is the one that the fields above describe.
+    places: tuple[Location, ...] = ()
+    # The line as it was quoted, if it has been edited since.
+    was: str | None = None
+    # The roles that returned it as fixed or rejected.
     closed_by: tuple[str, ...] = ()
-    # For an earlier finding: whether its line was still in the code when it was handed back,
-    line_was_added: bool | None = None
-    # and whether the reviewer who was asked about it left it out of the answer.
+    # Whether an earlier finding's line is still in the change.
+    has_line: bool | None = field(name="line_was_added", default=None)
+    # Whether the reviewer who was handed it left it out of the answer.
     unanswered: bool = False
+
+    @property
+    def location(self) -> Location:
+        code = next((row.text.strip() for row in self.excerpt if row.number == self.line), "")
+        own = ("id", "title", "tier", "disposition", "path", "line", "side")
+        return Location(code=code, **{name: getattr(self, name) for name in own})
+
+    @property
+    def locations(self) -> tuple[Location, ...]:
+        return self.places or (self.location,)
 
     @property
     def is_open(self) -> bool:
@@ -168,3 +235,6 @@ class Reviewer(Record):
     # The earlier run in which this review took place.
     carried_from: str | None = None
     host: str | None = None
+    window: int | None = None
+    # The places behind its rating: those that it left open, and only blocking ones if any.
+    rests_on: tuple[str, ...] = ()

@@ -7,7 +7,10 @@ from msgspec import field
 from review_wave.records import Record
 from review_wave.records.answer import RawFinding
 from review_wave.records.fields import Positive, Risk, RoleId, Sha256, Text, Tier
-from review_wave.records.review import Citation, Decision, Finding, Reviewer
+from review_wave.records.ledger import Place
+from review_wave.records.review import Citation, Decision, Reviewer
+
+EXCLUDED = "matches --exclude"
 
 
 class Subject(Record):
@@ -36,6 +39,10 @@ class PullRequest(Record):
 class Omission(Record):
     path: str
     reason: str
+
+    @property
+    def is_excluded(self) -> bool:
+        return self.reason == EXCLUDED
 
 
 class MaskedSecret(Record, order=True):
@@ -66,8 +73,9 @@ class PlannedReviewer(Record):
     context_path: str
     context_sha256: Sha256
     context_bytes: int
-    host: str = "codex"
+    host: str
     model_reason: str = ""
+    window: int | None = None
 
 
 class Wave(Record):
@@ -85,13 +93,16 @@ class Wave(Record):
     diff_sha256: Sha256
     plan_path: str | None
     plan_sha256: Sha256 | None
-    # The ids of the earlier findings that each reviewer must return.
+    # The ids of the earlier places that its reviewers must answer for.
     assigned: tuple[str, ...] = ()
 
 
-class Checker(Record):
-    """Who will try to refute the findings that would fail the review, and within what budget."""
+class Allotment(Record):
+    """The model and the budget of a stage whose tasks depend on what the reviewers find."""
 
+    stage: str = "check"
+    # When it is paid for and what it does, for the preview.
+    purpose: str = ""
     host: str
     model: str
     effort: str
@@ -133,8 +144,8 @@ class Earlier(Record):
 
     run: str
     carried: tuple[CarriedWave, ...]
-    findings: tuple[Finding, ...]
-    # How many of the branch's open findings are outside this change.
+    places: tuple[Place, ...] = ()
+    # How many of the branch's open findings a narrowed review leaves out.
     waiting: int = 0
 
 
@@ -157,15 +168,18 @@ class Run(Record):
     # A digest of the rules, focus and options; evidence carries over only under the same one.
     basis: str = ""
     earlier: Earlier | None = None
+    # With --full, no earlier review is reused.
     starts_over: bool = False
+    # Whether the user named less than the whole of a branch's work.
+    is_narrowed: bool = False
     fail_on: Tier | None = None
     gates: dict[str, str] = {}
     gate_timeout: Positive = 600
     gates_requested: bool = False
     require_independent: bool = False
     allow_skipped: bool = False
-    # Why Codex could not be asked for its models. Any plans are then for a proposed host.
-    without_codex: str | None = None
+    # Why the default host could not be asked for its models. Any plans are for a proposed one.
+    without_default: str | None = field(name="without_codex", default=None)
     # The branch that was checked out, which need not be the target's.
     checked_out: str | None = None
     # The files that each reader answers for, in this run or in those that it builds on. A reader
@@ -175,8 +189,7 @@ class Run(Record):
     loaded: tuple[str, ...] = ()
     # The changed files that hold bytes which are not UTF-8.
     unreadable: tuple[str, ...] = ()
-    # One for each host; none with --no-check.
-    checkers: tuple[Checker, ...] = ()
+    allotments: tuple[Allotment, ...] = field(name="checkers", default=())
     prove: bool = False
     # For the command to print if a model is refused: this review's arguments, and by host, the
     # models that it offered.
@@ -189,9 +202,11 @@ class Run(Record):
         return self.earlier.carried if self.earlier else ()
 
     @property
-    def inherited(self) -> tuple[Finding, ...]:
-        """The findings of earlier runs that this one takes over."""
-        return self.earlier.findings if self.earlier else ()
+    def inherited(self) -> tuple[Place, ...]:
+        return self.earlier.places if self.earlier else ()
+
+    def allotted(self, stage: str) -> list[Allotment]:
+        return [each for each in self.allotments if each.stage == stage]
 
     @property
     def reviewers(self) -> list[PlannedReviewer]:
@@ -200,13 +215,15 @@ class Run(Record):
     @property
     def only_checks(self) -> bool:
         """Whether an earlier review is reused whole, and its findings have yet to be checked."""
-        return bool(self.checkers) and not self.waves
+        return bool(self.allotments) and not self.waves
 
 
 class Addition(Record):
     role: RoleId
     by: Text
     finding: RawFinding
+    # When, in the form that starts a run's id.
+    at: str = ""
 
 
 class Decisions(Record):

@@ -1,5 +1,6 @@
 """The project's and the user's configuration, and a role card's front matter."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -8,7 +9,6 @@ from review_wave.records import Exchanged, Record
 from review_wave.records.fields import Effort, Positive, RoleId, Text, Tier
 
 Command = Annotated[str, Meta(pattern=r"^[^\u0000]*[^\s\u0000][^\u0000]*$")]
-Hosts = Literal["codex", "claude", "codex,claude", "claude,codex"]
 Family = Literal["sol", "luna", "none"]
 
 
@@ -50,19 +50,16 @@ class ModelChoice(Record):
 class UserConfig(Exchanged):
     """The user's `review-wave/config.toml`. Only this file can choose a vendor or a model."""
 
-    host: Hosts | None = None
+    host: Text | None = None
     provider: Text | None = None
-    codex: ModelChoice = ModelChoice()
-    claude: ModelChoice = ModelChoice()
     dependencies: tuple[Text, ...] = ()
-    sol: ModelChoice = ModelChoice()
-    luna: ModelChoice = ModelChoice()
+    # The file's tables. Each host says which are its own.
+    tables: dict[str, ModelChoice] = {}
 
-    def choice(self, host: str, family: str) -> ModelChoice:
-        """Give what is set for a family's roles. On Codex, the family's own table comes first."""
-        if host == "claude":
-            return self.claude
-        own, shared = self.sol if family == "sol" else self.luna, self.codex
+    def choice(self, tables: Sequence[str], family: str) -> ModelChoice:
+        """Give what is set for a family's roles. Its own table comes before the host's first."""
+        shared = self.tables.get(tables[0], ModelChoice())
+        own = self.tables.get(family, shared) if family in tables else shared
         is_alike = own.model is None or shared.model in (None, own.model)
         return ModelChoice(
             model=own.model or shared.model,

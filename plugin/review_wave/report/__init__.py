@@ -24,7 +24,7 @@ def render(
     Text, Markdown and the agent's format stay under `limit` characters. With `verbose`, text and
     Markdown give all that each author said.
     """
-    report = without_secrets(report, report.run.cleared_secrets)
+    report = without_secrets(_without_ledger(report), report.run.cleared_secrets)
     match form:
         case "json":
             return _json(report)
@@ -47,7 +47,9 @@ def render_finding(
     """Give one finding in full, by author. A page or a log has no form for one, so it is whole."""
     if form in ("html", "sarif"):
         return render(report, form)
-    report, finding = without_secrets((report, finding), report.run.cleared_secrets)
+    report, finding = without_secrets(
+        (_without_ledger(report), finding), report.run.cleared_secrets
+    )
     match form:
         case "json":
             return records.dump(finding).decode()
@@ -60,10 +62,16 @@ def render_finding(
     return "\n".join(text.Page(width, colour).card(card(finding, report, verbose=True))) + "\n"
 
 
+def _without_ledger(report: Report) -> Report:
+    """No format shows the events themselves, so they need not be masked."""
+    return report.replace(result=report.result.replace(ledger=()))
+
+
 def _json(report: Report) -> str:
     """Give the object that shared/schemas/report.json describes."""
     fields = records.plain(report.replace(steps=()))
     run, result, _ = (fields.pop(name) for name in ("run", "result", "steps"))
+    del result["ledger"]
     lines = (line for step in report.steps for line in (step.text, *step.commands))
     extra = {"next_step": "\n".join(lines), "waves": run["waves"]}
     always = {"approval_digest": None, "run_command": None}

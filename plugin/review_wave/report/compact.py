@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from review_wave.records.fields import OPEN
 from review_wave.records.result import Report
 from review_wave.records.review import Check, Finding
 from review_wave.report import wording
@@ -29,8 +30,12 @@ def for_editor(report: Report) -> str:
 
 
 def line(finding: Finding) -> str:
-    place = f"{finding.path or '-'}:{finding.line or 1}"
-    return one_line(f"{place}: {finding.tier}: {title(finding)}") + "\n"
+    """Give a line for each of a finding's places that is open."""
+    first, *others = finding.locations
+    return "".join(
+        one_line(f"{at.path or '-'}:{at.line or 1}: {at.tier}: {at.title or title(finding)}") + "\n"
+        for at in (first, *(at for at in others if at.disposition in OPEN))
+    )
 
 
 def for_agent(report: Report, limit: int | None) -> str:
@@ -77,9 +82,14 @@ def record(finding: Finding, report: Report) -> str:
         "title": title(finding),
         "path": finding.path,
         "line": finding.line,
-        "code": next(
-            (row.text.strip() for row in finding.excerpt if row.number == finding.line), ""
-        ),
+        "code": finding.location.code,
+        "code_before_its_edit": finding.was,
+        "also_at": [
+            {"path": at.path, "line": at.line, "code": at.code, "title": at.title}
+            for at in finding.places[1:]
+            if at.disposition in OPEN
+        ]
+        or None,
         "line_removed": finding.side == "old" or None,
         "line_not_found": finding.citation == "unverified" or None,
         "why": why,

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
+from review_wave.findings.merge import is_same_defect
 from review_wave.records.fields import TIERS
 from review_wave.records.result import Report, Result
-from review_wave.records.review import Check, Claim, CodeLine, Finding, Proof
+from review_wave.records.review import Check, Claim, CodeLine, Finding, Location, Proof
 from review_wave.report import wording
 from review_wave.result.checks import is_contestable
-from review_wave.result.merge import is_same_defect
 from review_wave.result.verdict import failing
 from review_wave.text import one_line
 
@@ -81,20 +81,15 @@ def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
         remarks = [r for claim in finding.claims for r in by_author(claim, names_hosts)]
     else:
         remarks = list(_reasoning(*why_and_fix(finding)))
-    replies = finding.replies[0 if verbose else -1 :]
-    for check in replies if finding.check in replies else (finding.check, *replies):
-        remarks += checked(check, names_hosts, verbose) if check else ()
+    remarks += (_elsewhere(at) for at in finding.places[1:])
+    remarks += [Remark("Line before its edit", finding.was)] if finding.was else []
+    for check in dict.fromkeys((*finding.checks, finding.check, *finding.replies)):
+        if check and (verbose or check in (finding.check, *finding.checks, *finding.replies[-1:])):
+            remarks += checked(check, names_hosts, verbose)
     remarks += _proof(finding.proof) if finding.proof else ()
-    ruling = None
-    if decision := finding.decision:
-        ruling = Remark(
-            f"{decision.action.title()}ed by {wording.person(decision.by)}", decision.why
-        )
+    ruling = _ruling(finding, names_hosts)
+    if ruling and not ruling.label.startswith("Refuted"):
         remarks.append(ruling)
-    elif (check := finding.check) and check.outcome == "refuted" and not finding.is_open:
-        ruling = Remark(
-            f"Refuted by {wording.host(check.host)}" if names_hosts else "Refuted", check.why
-        )
     fails = bool(failing([finding], report.fail_on))
     return Card(
         finding=finding,
@@ -107,6 +102,29 @@ def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
         credit=_credit(finding),
         fails=fails,
     )
+
+
+def _elsewhere(at: Location) -> Remark:
+    state = f" ({_STATES[at.disposition]})" if at.disposition != "open" else ""
+    return Remark("Also at", f"{at.path}:{at.line}{state}: {at.title}")
+
+
+def _ruling(finding: Finding, names_hosts: bool) -> Remark | None:
+    """Give the word that closed a finding, or the latest that was said against an open one."""
+    decision, check, rejection = finding.decision, finding.check, finding.rejection
+    is_rejected = finding.disposition == "rejected"
+    if decision and not (is_rejected and rejection and not rejection.objection):
+        lapsed = " earlier" if finding.is_open and decision.action != "confirm" else ""
+        label = f"{decision.action.title()}ed{lapsed} by {wording.person(decision.by)}"
+        return Remark(label, decision.why)
+    if check and check.outcome == "refuted" and is_rejected:
+        by = f" by {wording.host(check.host)}" if names_hosts else ""
+        return Remark(f"Refuted{by}", f"{check.why} It cites {check.citation}")
+    if rejection and is_rejected:
+        return Remark(f"Rejected by {rejection.by.role or 'a reviewer'}", rejection.why)
+    if rejection and finding.is_open and not any(rejection.why in c.why for c in finding.checks):
+        return Remark("Rejected earlier", f"{rejection.why} (But {rejection.objection}.)")
+    return None
 
 
 def by_author(claim: Claim, names_host: bool) -> Iterator[Remark]:
@@ -137,7 +155,7 @@ def numbered(shown: Card) -> list[tuple[str, bool]]:
 def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> Iterator[str]:
     check = finding.check
     if finding.disposition == "rejected" and check and check.outcome == "refuted":
-        yield "rejected" if finding.decision else "refuted"
+        yield "rejected" if finding.decision and not finding.rejection else "refuted"
     elif finding.disposition != "open":
         yield _STATES[finding.disposition]
     elif finding.unanswered:
@@ -183,7 +201,7 @@ def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
     if check.question:
         yield Remark("Asked", check.question)
     yield from _prose("Reply" if check.question else "Check", f"{outcome}. {check.why}")
-    if verbose:
+    if verbose or check.outcome == "refuted":
         yield Remark("Checker", ", citing ".join(filter(None, (check.model, check.citation))))
 
 

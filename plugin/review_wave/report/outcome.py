@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from review_wave import hosts
 from review_wave.records.evidence import Usage
 from review_wave.records.fields import TIERS, VERDICTS
 from review_wave.records.result import Report, Result, Stop
@@ -109,10 +110,10 @@ def _reviewers(report: Report) -> Section:
 def _reviewers_at_a_glance(result: Result) -> Section:
     """Name each role once, with its worst rating that counts, however many waves there were."""
     worst: dict[str, Reviewer] = {}
-    is_codex_alone = all(reviewer.host in (None, "codex") for reviewer in result.reviewers)
+    is_usual = all(reviewer.host in (None, hosts.DEFAULT) for reviewer in result.reviewers)
     for reviewer in wording.current_reviewers(result):
         name = reviewer.role + (" (not independent)" if reviewer.route == "parent" else "")
-        if reviewer.host and not is_codex_alone:
+        if reviewer.host and not is_usual:
             name += f" on {wording.host(reviewer.host)}"
         worst[name] = max(worst.get(name, reviewer), reviewer, key=_gravity)
     groups: dict[str, list[str]] = {}
@@ -156,8 +157,8 @@ def _assessment(reviewer: Reviewer, result: Result) -> str:
 
 
 def _route(reviewer: Reviewer) -> str:
-    routes = {"subagent": "Claude subagent", "parent": "the calling agent, not independent"}
-    name = routes.get(reviewer.route) or wording.host(reviewer.host or "codex")
+    routes = {"subagent": "a subagent", "parent": "the calling agent, not independent"}
+    name = routes.get(reviewer.route) or wording.host(reviewer.host or "")
     effort = reviewer.effort and f"{reviewer.effort} effort"
     return ", ".join(filter(None, [name, reviewer.model, effort]))
 

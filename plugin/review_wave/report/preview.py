@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from review_wave.findings.showing import shown
+from review_wave.hosts import DEFAULT
 from review_wave.records.result import Report
-from review_wave.records.run import Checker, PlannedReviewer, Run, Toolchain, Wave
+from review_wave.records.run import Allotment, PlannedReviewer, Run, Toolchain, Wave
 from review_wave.report import wording
 from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.result.checks import to_rerun
@@ -33,7 +35,7 @@ def outline(report: Report, brief: bool) -> Outline:
         _files(run, brief),
         *omissions(report),
         Section("Reviewers", items=[i for w in run.waves for i in _wave(w, report)], weight=2),
-        _checkers(run),
+        *_allotments(run),
         _proving(run),
         Section("Rules and configuration", f"{', '.join(run.loaded) or 'none were found'}."),
         _gates(run),
@@ -76,7 +78,7 @@ def history(run: Run) -> Iterator[str]:
         yield f"Run {earlier.run} reviewed the same code, so this one only checks its findings."
     elif earlier.carried:
         yield f"Run {earlier.run} reviewed the same code, so no model was called."
-    if run.waves and (still_open := sum(finding.is_open for finding in earlier.findings)):
+    if run.waves and (still_open := sum(f.is_open for f in shown(earlier.places, run.id))):
         yield f"It looks again at {count(still_open, 'earlier finding')}."
     if earlier.waiting:
         yield f"Outside this change, the branch has {count(earlier.waiting, 'open finding')}."
@@ -117,19 +119,20 @@ def _model(reviewer: PlannedReviewer) -> str:
     return f"{wording.host(reviewer.host)} {reviewer.model}{why}, {reviewer.effort} effort"
 
 
-def _checkers(run: Run) -> Section:
-    def budget(checker: Checker) -> str:
-        each = " for each wave" if run.waves[1:] else ""
+def _allotments(run: Run) -> Iterator[Section]:
+    def budget(each: Allotment) -> str:
+        often = " for each wave" if run.waves[1:] else ""
         return (
-            f"{checker.effort} effort; at most about {_tokens(checker.context_bytes)}{each}, and "
-            f"{count(checker.look_calls, 'look')} of {size(checker.look_bytes)} in all"
+            f"{each.effort} effort; at most about {_tokens(each.context_bytes)}{often}, and "
+            f"{count(each.look_calls, 'look')} of {size(each.look_bytes)} in all"
         )
 
-    if not run.checkers:
-        return Section("Checker", "None, so findings will not be checked.")
-    lead = "It is paid for only if a finding would fail the review, and tries to refute it."
-    items = [Item(f"{wording.host(c.host)} {c.model}", budget(c)) for c in run.checkers]
-    return Section("Checker", lead, items, weight=2)
+    for stage in dict.fromkeys(each.stage for each in run.allotments):
+        own = run.allotted(stage)
+        items = [Item(f"{wording.host(each.host)} {each.model}", budget(each)) for each in own]
+        yield Section(f"{stage.title()}er", own[0].purpose, items, weight=2)
+    if not run.allotted("check"):
+        yield Section("Checker", "None, so findings will not be checked.")
 
 
 def proving(toolchain: Toolchain) -> Iterator[str]:
@@ -163,20 +166,20 @@ def _terms(run: Run) -> Iterator[str]:
     hosts = [reviewer.host for reviewer in run.reviewers if reviewer.model]
     if hosts or run.only_checks:
         names = wording.listing(
-            [wording.host(h) for h in (*hosts, *(c.host for c in run.checkers))]
+            [wording.host(h) for h in (*hosts, *(c.host for c in run.allotments))]
         )
         yield f"It calls {names} under your own login and quota."
         yield "Reviewers may read other files of the repository; what they read is sent too."
         yield "A dropped connection may be retried. A failed review needs your approval again."
     else:
         yield "This command sends nothing to a model."
-    if run.without_codex:
-        yield f"Codex is not available: {run.without_codex}"
-    if run.without_codex and hosts:
+    if run.without_default:
+        yield f"{wording.host(DEFAULT)} is not available: {run.without_default}"
+    if run.without_default and hosts:
         yield (
-            "Claude Code is proposed in its place, so the code would go to Claude Code's provider. "
-            '--yes approves that only with `--host claude`, or `host = "claude"` in your '
-            "configuration."
+            f"{wording.host(hosts[0])} is proposed in its place, so the code would go to its "
+            f"provider. --yes approves that only with `--host {hosts[0]}`, or "
+            f'`host = "{hosts[0]}"` in your configuration.'
         )
     if len(hosts) < len(run.reviewers):
-        yield "A reviewer without a model needs a Claude subagent, or the calling agent."
+        yield "A reviewer without a model needs a subagent, or the calling agent."

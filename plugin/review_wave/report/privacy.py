@@ -46,7 +46,7 @@ def without_local_paths(report: Report) -> Report:
     run, result = map_strings((report.run, report.result), shortened, but=CodeLine)
     return report.replace(
         run=run.replace(
-            arguments=(), without_codex=messages(run.without_codex), loaded=messages(run.loaded)
+            arguments=(), without_default=messages(run.without_default), loaded=messages(run.loaded)
         ),
         result=result.replace(
             gaps=messages(result.gaps),

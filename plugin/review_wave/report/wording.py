@@ -25,6 +25,15 @@ _PEOPLE = {"user": "the user", "agent": "the agent", "parent": "the user or thei
 
 def headline(report: Report) -> tuple[str, Tone]:
     """Say whether the change passes, and why. Only a complete review can pass."""
+    text, tone = _outcome(report)
+    waiting = report.run.earlier.waiting if report.run.earlier else 0
+    if waiting and report.result.status in ("complete", "empty"):
+        rest = f"it leaves out {count(waiting, 'open finding')} of the branch"
+        return f"{text}; {rest}", "warn" if tone == "good" else tone
+    return text, tone
+
+
+def _outcome(report: Report) -> tuple[str, Tone]:
     result, why = report.result, "; ".join(_why_not(report))
     if result.status == "empty" and not why:
         changes = "Every changed file was skipped" if result.coverage.skipped else "No changes"
@@ -84,7 +93,7 @@ def host(name: str) -> str:
 
 def has_two_hosts(report: Report) -> bool:
     hosts = {each.host for each in report.result.reviewers}
-    return len((hosts | {checker.host for checker in report.run.checkers}) - {None}) > 1
+    return len((hosts | {checker.host for checker in report.run.allotments}) - {None}) > 1
 
 
 def wave(number: int, report: Report) -> str:

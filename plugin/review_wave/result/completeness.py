@@ -80,7 +80,7 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     routes = {reviewer.route for reviewer in accepted}
     if accepted:
         yield "Reviewers ran none of the code. A checked citation is not a proven defect."
-    used = {r.host or "codex" for r in accepted if r.model} | {c.host for c in stored.checker_runs}
+    used = {r.host for r in accepted if r.host} | {c.host for c in stored.checker_runs}
     yield from (hosts.connect(name).caveat for name in sorted(used))
     if "subagent" in routes:
         yield "Subagents were bounded by their tools, and the agent relayed their answers."
@@ -91,7 +91,7 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     sources = {name for attempt in attempts for name in attempt.instruction_sources}
     sources |= {name for wave in carried for name in wave.instruction_sources}
     if sources:
-        yield f"Codex added instructions from the user's own {', '.join(sorted(sources))}."
+        yield f"The host added instructions from the user's own {', '.join(sorted(sources))}."
     left_out = {role for wave in stored.run.waves for role in wave.left_out}
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:
         yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."

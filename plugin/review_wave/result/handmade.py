@@ -39,6 +39,8 @@ def run_of_wave(folder: Path) -> Run:
             context_path=node.context_path,
             context_sha256=node.context_sha256,
             context_bytes=len(context.data),
+            host=frozen.host,
+            window=node.capacity_receipt.default_context_window if node.capacity_receipt else None,
         )
         for node, context in zip(plan.nodes, frozen.contexts, strict=True)
     )

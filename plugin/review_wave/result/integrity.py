@@ -7,21 +7,23 @@
 How findings are merged, named or matched may change between releases, so none of it is repeated.
 """
 
+from collections import defaultdict
 from pathlib import Path
 
-from review_wave import files, records, store
+from review_wave import files, older, store
 from review_wave.digest import measure_file
 from review_wave.errors import ReviewWaveError, Stopped
-from review_wave.records.fields import VERDICTS
+from review_wave.findings.claims import SCREEN
+from review_wave.records.answer import RawFinding
+from review_wave.records.fields import VERDICTS, reaches
+from review_wave.records.ledger import Place
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Reviewer
+from review_wave.records.run import Run
 from review_wave.result.assemble import gates_of, opinions, stops_of
-from review_wave.result.checks import fails_now, was_rejected
-from review_wave.result.claims import SCREEN, with_claims
 from review_wave.result.completeness import gaps_of
-from review_wave.result.findings import holders, index_evidence
-from review_wave.result.stored_run import StoredRun, read_stored_run
-from review_wave.result.verdict import PASSING, lapse, reaches, verdict_of
+from review_wave.result.stored_run import StoredRun, read_run, read_stored_run
+from review_wave.result.verdict import PASSING, lapsed, verdict_of
 
 _DISTRUST = "Do not rely on this run; restore the file, or review again."
 
@@ -30,8 +32,9 @@ def verify(folder: Path, may_be_behind: bool = False) -> tuple[StoredRun, Result
     """Read a run and its result, if it has one. Raises Stopped at the first broken link."""
     try:
         path = folder / store.RESULT
-        result = read_result(folder, store.read_sealed(path)) if path.exists() else None
-        stored = read_stored_run(folder)
+        run = read_run(folder)
+        result = read_result(folder, store.read_sealed(path), run) if path.exists() else None
+        stored = read_stored_run(folder, run, result)
         if result and not may_be_behind:
             require_follows(result, stored)
         for wave in stored.run.carried:
@@ -42,17 +45,11 @@ def verify(folder: Path, may_be_behind: bool = False) -> tuple[StoredRun, Result
         if error.code in ("not-a-run", "plan-historical"):
             raise
         raise Stopped("chain-broken", f"Broken link: {error.message}", _DISTRUST) from None
-    return stored, result and upgraded(result)
+    return stored, result
 
 
-def upgraded(result: Result) -> Result:
-    """Give claims to the findings of a result that was stored without them."""
-    findings, others = (tuple(map(with_claims, f)) for f in (result.findings, result.not_accepted))
-    return result.replace(findings=findings, not_accepted=others)
-
-
-def read_result(folder: Path, data: bytes) -> Result:
-    result = records.load(Result, data, str(folder / store.RESULT))
+def read_result(folder: Path, data: bytes, run: Run) -> Result:
+    result = older.load_result(data, str(folder / store.RESULT), run)
     for name, digest in result.bindings.items():
         _require_bound(folder, name, digest, store.RESULT)
     return result
@@ -87,63 +84,76 @@ def require_follows(result: Result, stored: StoredRun) -> None:
 
 
 def _facts(reviewer: Reviewer) -> Reviewer:
-    return reviewer.replace(findings=(), lapsed=None, host=None)
+    return reviewer.replace(findings=(), rests_on=(), lapsed=None, window=None)
 
 
 def _accounts_for_all(result: Result, stored: StoredRun) -> bool:
+    """Whatever was raised is in a finding, which is open and as grave, or which someone closed."""
     heard = [opinion for wave in stored.waves for opinion in opinions(wave)]
-    raws = [raw for reviewer, found in heard if reviewer.state == "accepted" for raw in found]
+    raws = [raw for each in heard if each.reviewer.state == "accepted" for raw in each.findings]
     raws += [addition.finding for addition in stored.decisions.additions]
-    inherited = stored.run.inherited
-    index = index_evidence(result.findings)
-    closed = {f.id for raw in raws if not raw.is_open for f in holders(raw.evidence, index)}
-    decisions = [*stored.decisions.decisions, *(f.decision for f in inherited)]
-    rejected = {f.id for f in inherited if f.disposition == "rejected"}
-    checks = [each.check for done in stored.checker_runs for each in done.checked]
-    refutations = [check for check in checks if check.outcome == "refuted"]
-    rejected |= {f.id for f in result.findings if f.check in refutations and f.tier != "security"}
+    index = defaultdict(list)
+    for finding in result.findings:
+        for text in finding.evidence:
+            index[text].append(finding)
 
-    def is_open_or_rejected(finding: Finding) -> bool:
-        is_decided = finding.decision and finding.decision.action == "reject"
-        is_decided = is_decided and finding.decision in decisions
-        return finding.is_open or bool(is_decided) or finding.id in rejected
+    def holders(raw: RawFinding) -> list[Finding]:
+        return [f for f in index[raw.evidence[0]] if set(raw.evidence).issubset(f.evidence)]
 
-    by_id = result.findings_by_id()
-    screened = {f.path for f in result.findings if SCREEN in f.roles and is_open_or_rejected(f)}
+    rejected = _rejected(result, stored)
+    closed = rejected | {f.id for raw in raws if not raw.is_open for f in holders(raw)}
+    closed |= {p.finding for p in stored.run.inherited if _says(p, "verified-fixed")}
+    still_open = {finding.id for finding in result.findings if finding.is_open}
+    screened = {
+        f.path for f in result.findings if SCREEN in f.roles and f.id in still_open | rejected
+    }
     return (
         all(
             any(
-                reaches(finding.tier, raw.tier)
-                and (is_open_or_rejected(finding) or not raw.is_open)
-                for finding in holders(raw.evidence, index)
+                not raw.is_open or f.id in rejected or (f.is_open and reaches(f.tier, raw.tier))
+                for f in holders(raw)
             )
             for raw in raws
         )
-        and all(
-            finding.id in closed or (finding.id in by_id and is_open_or_rejected(by_id[finding.id]))
-            for finding in inherited
-            if finding.is_open
-        )
+        and {p.finding for p in stored.run.inherited if _says(p, "open")} <= still_open | closed
         and screened.issuperset(secret.path for secret in stored.run.secrets if secret.added)
     )
 
 
+def _rejected(result: Result, stored: StoredRun) -> set[str]:
+    """Give the ids of the findings that a decision, a check or an earlier run rejected."""
+    made = [(d.finding, d.claims) for d in stored.decisions.decisions if d.action != "confirm"]
+    checked = (each for done in stored.checker_runs for each in done.checked)
+    made += [(each.finding, each.claims) for each in checked if each.check.outcome == "refuted"]
+    names = {name for id_, claims in made for name in (id_, *claims)}
+    names |= {place.finding for place in stored.run.inherited if _says(place, "rejected")}
+    return names | {f.id for f in result.findings if any(c.id in names for c in f.claims)}
+
+
+def _says(place: Place, word: str) -> bool:
+    return any(event.says == word for event in place.events)
+
+
 def _keeps_to_proofs(result: Result, stored: StoredRun) -> bool:
     """Each script that is shown was run, and only a decision closes a finding whose one fails."""
-    run, by_id = stored.run, result.findings_by_id()
-    made = list(({f.id: f.proof for f in run.inherited} | stored.reruns.proofs).items())
+    run, by_id = stored.run, {at.id: f for f in result.findings for at in f.locations}
+    made = [(p.id, event.proof) for p in run.inherited for event in p.events]
+    made += stored.reruns.proofs.items()
     made += [(each.finding, each.proof) for done in stored.checker_runs for each in done.checked]
-    known = [proof.replace(detail="") for _, proof in made if proof]
-    failing = [by_id[id_] for id_, proof in made if id_ in by_id and fails_now(proof, run)]
-    return all(f.is_open or was_rejected(f) for f in failing) and all(
-        f.proof.replace(detail="") in known for f in result.findings if f.proof
+    known = {proof.replace(detail="") for _, proof in made if proof}
+    return all(f.proof.replace(detail="") in known for f in result.findings if f.proof) and all(
+        by_id[id_].is_open or by_id[id_].decision
+        for id_, proof in made
+        if id_ in by_id
+        and proof
+        and (proof.state, proof.tree) == ("reproduced", run.target.new_tree)
     )
 
 
 def _is_no_better_than_allowed(result: Result) -> bool:
     accepted = [reviewer for reviewer in result.reviewers if reviewer.state == "accepted"]
-    by_id = result.findings_by_id()
-    if any(reviewer.lapsed and not lapse(reviewer, by_id) for reviewer in accepted):
+    pairs = zip(accepted, lapsed(accepted, result.findings), strict=True)
+    if any(stated.lapsed and not derived.lapsed for stated, derived in pairs):
         return False
     best = verdict_of(accepted, result.findings, result.gates, is_complete=True)
     if result.verdict is None or best is None:

@@ -9,8 +9,9 @@ from review_wave.errors import BadInput
 from review_wave.plan.cards import parse_card
 from review_wave.plan.reading import FrozenPlan, read_bound
 from review_wave.records.evidence import Execution, Pass, SpecialistManifest
+from review_wave.records.fields import reaches
 from review_wave.records.run import Wave
-from review_wave.result.verdict import BLOCKING, reaches
+from review_wave.result.verdict import BLOCKING
 from review_wave.wave.validation import Attempt, read_attempt
 
 MANIFEST = "specialist-manifest.json"
@@ -72,6 +73,8 @@ def preflight(manifest: SpecialistManifest, frozen: FrozenPlan) -> Attempt:
     require(len(set(roles)) == len(roles), "a role has two passes")
     route = attempt.evidence.route
     passes = {entry.role: entry for entry in manifest.passes if entry.mode == route}
+    modes = {entry.mode for entry in manifest.passes}
+    require(modes <= {route, "substituted"}, f"a pass's mode is neither {route} nor substituted")
     nodes = attempt.evidence.nodes
     are_same = passes.keys() == {node.role_id for node in nodes}
     require(are_same, f"its {route} passes are not the evidence's reviewers")

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from review_wave import files, limits, records, store
+from review_wave import files, hosts, limits, older, records, store
 from review_wave.digest import measure_file, sha256
 from review_wave.errors import BadInput
 from review_wave.plan.cards import retained_path
@@ -19,6 +19,7 @@ from review_wave.records.run import Citations, Decisions, Gates, Run, Wave
 from review_wave.result.handmade import evidence_for, run_of_wave
 from review_wave.result.manifest import MANIFEST, named_path, preflight
 from review_wave.wave.answers import parse_answer
+from review_wave.wave.tasks import task_problem
 from review_wave.wave.validation import Attempt, read_attempt
 
 T = TypeVar("T", bound=records.Record)
@@ -70,11 +71,13 @@ def checker_folders(folder: Path) -> list[Path]:
     return sorted((folder / store.CHECKS).glob("[0-9][0-9][0-9]"))
 
 
-def last_result(folder: Path) -> Result | None:
+def last_result(folder: Path, run: Run | None = None) -> Result | None:
     """Read a run's result, or the one that was withdrawn. It is sealed, but not verified."""
     for name in (store.RESULT, store.WITHDRAWN):
         with suppress(BadInput):
-            return records.load(Result, store.read_sealed(folder / name), name)
+            return older.load_result(
+                store.read_sealed(folder / name), name, run or read_run(folder)
+            )
     return None
 
 
@@ -83,9 +86,12 @@ def native_path(role: str, route: Route) -> str:
 
 
 def read_run(folder: Path) -> Run:
-    if not (folder / store.RUN).exists():
+    if (
+        not (folder / store.RUN).with_suffix(".sha256").exists()
+        and not (folder / store.RUN).exists()
+    ):
         return run_of_wave(folder)
-    return records.load(Run, store.read_sealed(folder / store.RUN), str(folder / store.RUN))
+    return older.load_run(store.read_sealed(folder / store.RUN), str(folder / store.RUN))
 
 
 def just_prepared(folder: Path, run: Run) -> StoredRun:
@@ -95,8 +101,8 @@ def just_prepared(folder: Path, run: Run) -> StoredRun:
     return StoredRun(folder, run, waves, bindings)
 
 
-def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
-    """Read and check a run's folder. Give `run` if this process has its run.json already."""
+def read_stored_run(folder: Path, run: Run | None = None, last: Result | None = None) -> StoredRun:
+    """Read and check a run's folder. Give its run and result if they have been read already."""
     folder = folder.resolve()
     run = run or read_run(folder)
     reader = _Reader(folder)
@@ -105,6 +111,7 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
     approvals = store.approvals(folder)
     for path in approvals:
         reader.bind(path)
+        run = run.replace(fail_on=store.read_approval(path)[1] or run.fail_on)
     waves = tuple(map(reader.wave, run.waves))
     gates = reader.optional(Gates, folder / store.GATES)
     for gate in gates.gates if gates else ():
@@ -119,6 +126,7 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
             checker_runs.append(done)
             for path in sorted(out.glob("[!.]*")):
                 reader.bind(path)
+            _require_controlled(done, out)
     return StoredRun(
         folder=folder,
         run=run,
@@ -128,10 +136,22 @@ def read_stored_run(folder: Path, run: Run | None = None) -> StoredRun:
         citations=citations,
         gates=gates,
         bindings=reader.bindings,
-        last=last_result(folder),
+        last=last or last_result(folder, run),
         checker_runs=tuple(checker_runs),
         reruns=reader.optional(Reruns, folder / store.RERUNS) or Reruns(),
     )
+
+
+def _require_controlled(done: CheckerRun, out: Path) -> None:
+    """A checker's word counts only if it ran under the controls that reviewers do."""
+    host, problem = hosts.connect(done.host), None
+    if done.checked and done.controls not in host.controls(done.model, done.effort):
+        problem = "its controls are not the required ones"
+    elif done.checked and done.task:
+        context = files.read(out / "context.md", limits.CONTEXT)
+        problem = task_problem(host, done.task, done.model, done.effort, context)
+    if problem:
+        raise BadInput("evidence-invalid", f"{out / CHECKER_RUN}: {problem}.")
 
 
 class _Reader:

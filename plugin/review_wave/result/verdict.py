@@ -1,10 +1,10 @@
 """Decides the verdict (`verdict_of`), the readiness and the exit code. Pure."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
-from review_wave.records.fields import READINESS, TIERS, VERDICTS, Readiness, Tier, Verdict
+from review_wave.records.fields import OPEN, READINESS, VERDICTS, Readiness, Tier, Verdict, reaches
 from review_wave.records.result import Result
-from review_wave.records.review import Finding, Reviewer
+from review_wave.records.review import Finding, Location, Reviewer
 from review_wave.records.run import Gate
 
 BLOCKING: Tier = "high"
@@ -12,32 +12,24 @@ _MAJOR = 3  # The rating that means "major-revision", the mildest verdict that f
 PASSING = VERDICTS[: _MAJOR - 1]
 
 
-def reaches(tier: Tier, threshold: Tier) -> bool:
-    return TIERS.index(tier) <= TIERS.index(threshold)
+def lapsed(reviewers: Iterable[Reviewer], findings: Iterable[Finding]) -> tuple[Reviewer, ...]:
+    """Mark each rating that no longer counts: a 3, or a carried 2, once its places have closed."""
+    places = {at.id: (at, finding) for finding in findings for at in finding.locations}
 
+    def reason(reviewer: Reviewer) -> str | None:
+        can_lapse = reviewer.rating == _MAJOR or (reviewer.rating == 2 and reviewer.carried_from)
+        own = [places.get(id_) for id_ in reviewer.rests_on]
+        if not can_lapse or not own or any(each and each[0].disposition in OPEN for each in own):
+            return None
+        whose = "the findings behind it were " if len(reviewer.findings) > len(own) else None
+        return (whose or "its findings were ") + ", ".join(dict.fromkeys(map(_closing, own)))
 
-def rated_on(reviewer: Reviewer, findings: Mapping[str, Finding]) -> tuple[str, ...]:
-    """Give the findings behind a rating: those left open, and only blocking ones if any."""
-    if reviewer.carried_from:
-        return reviewer.findings  # These were chosen when it was carried.
-    own = [id_ for id_ in reviewer.findings if reviewer.role not in findings[id_].closed_by]
-    return tuple([id_ for id_ in own if reaches(findings[id_].tier, BLOCKING)] or own)
-
-
-def lapse(reviewer: Reviewer, findings: Mapping[str, Finding]) -> str | None:
-    """Why a rating no longer counts: a 3, or a 2 from an earlier run, once its findings close."""
-    can_lapse = reviewer.rating == _MAJOR or (reviewer.rating == 2 and reviewer.carried_from)
-    own = [findings.get(id_) for id_ in rated_on(reviewer, findings)]
-    if not can_lapse or not own or any(finding and finding.is_open for finding in own):
-        return None
-    return "its findings were " + ", ".join(dict.fromkeys(map(_closing, own)))
+    return tuple(r.replace(lapsed=reason(r)) if r.state == "accepted" else r for r in reviewers)
 
 
 def rests_on_findings(result: Result) -> bool:
     """Whether closing findings could make it pass. A 4, a 5 or a bare 3 judges the whole change."""
-    by_id = result.findings_by_id()
-    adverse = failing_ratings(result.reviewers, None)
-    return all(r.rating == _MAJOR and rated_on(r, by_id) for r in adverse)
+    return all(r.rating == _MAJOR and r.rests_on for r in failing_ratings(result.reviewers, None))
 
 
 def verdict_of(
@@ -88,12 +80,13 @@ def _floor(tier: Tier) -> int:
     return _MAJOR if reaches(tier, BLOCKING) else 1 if tier == "nit" else 2
 
 
-def _closing(finding: Finding | None) -> str:
-    if finding is None:
+def _closing(place: tuple[Location, Finding] | None) -> str:
+    if place is None:
         return "closed in an earlier run"
-    if finding.check and finding.check.outcome == "refuted" and not finding.decision:
+    at, finding = place
+    decision, how = finding.decision, at.disposition.replace("-", " ")
+    if how == "rejected" and decision and decision.action == "reject":
+        return f"rejected by {decision.by}"
+    if how == "rejected" and finding.check and finding.check.outcome == "refuted":
         return "refuted by the checker"
-    decision = finding.decision
-    is_decided = decision and decision.action == "reject"
-    who = decision.by if decision and is_decided else " and ".join(finding.closed_by)
-    return f"{'rejected' if finding.disposition == 'rejected' else 'verified fixed'} by {who}"
+    return f"{how} by {' and '.join(finding.closed_by)}" if finding.closed_by else how

@@ -4,7 +4,6 @@ from review_wave.secrets.masking import (
     Screened,
     Secret,
     masked,
-    may_span_lines,
     screen,
     unmasked_parts,
 )
@@ -14,7 +13,6 @@ __all__ = [
     "Screened",
     "Secret",
     "masked",
-    "may_span_lines",
     "screen",
     "sensitive_name",
     "unmasked_parts",

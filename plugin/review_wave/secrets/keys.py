@@ -28,12 +28,8 @@ class _Body(NamedTuple):
     is_whole: bool
 
 
-def mentions_key(data: bytes) -> bool:
-    return b"PRIVATE KEY" in data
-
-
 def private_keys(data: bytes) -> Iterator[Match]:
-    if not mentions_key(data):
+    if b"PRIVATE KEY" not in data:
         return
     hunks = (hunk.span() for hunk in re.finditer(_HUNK, data))
     hunk_start = hunk_end = line = searched = 0

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from review_wave.secrets.keys import mentions_key, private_keys
-from review_wave.secrets.named import has_value_below_its_name, named_values
+from review_wave.secrets.keys import private_keys
+from review_wave.secrets.named import named_values
 from review_wave.secrets.tokens import UNCERTAIN, fingerprint, tokens, url_passwords
 
 # A terminal's colour code. Its escape character may be raw, spelled out or lost.
@@ -53,11 +53,6 @@ def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
             parts += [data[copied:start], f"[masked {rule}]".encode()]
             copied = end
     return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
-
-
-def may_span_lines(data: bytes) -> bool:
-    """If not, screening one line alone masks it just as screening the whole text does."""
-    return mentions_key(data) or has_value_below_its_name(_without_colours(data))
 
 
 def _without_colours(data: bytes) -> bytes:

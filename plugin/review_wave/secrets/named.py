@@ -114,15 +114,6 @@ _PLACES = {
 
 
 def named_values(data: bytes) -> Iterator[Match]:
-    return (match for match, _ in _found(data))
-
-
-def has_value_below_its_name(data: bytes) -> bool:
-    return any(b"\n" in data[name : match.spans[0][0]] for match, name in _found(data))
-
-
-def _found(data: bytes) -> Iterator[tuple[Match, int]]:
-    """Each value, and where its name is."""
     lower, end = data.lower(), 0
     for link, is_named in sorted(_links(lower), key=lambda item: item[0].end()):
         start = link.end()
@@ -135,7 +126,7 @@ def _found(data: bytes) -> Iterator[tuple[Match, int]]:
             value = _value(data, link, len(data))
             end = start + len(value)
             identity = password_identity(name.encode(), value)
-            yield Match(NAMED_VALUE, ((start, end),), identity), link.start()
+            yield Match(NAMED_VALUE, ((start, end),), identity)
 
 
 def _links(lower: bytes) -> Iterator[tuple[re.Match[bytes], bool]]:

@@ -52,14 +52,16 @@ def _launch(
     user = user_config()
     try:
         frozen = read_plan(plan)
-        if frozen.host != "codex":
-            message = "This script runs only Codex, and the plan is for Claude Code."
+        if frozen.host != hosts.DEFAULT:
+            message = (
+                f"This script runs only {hosts.DEFAULT.title()}, and the plan is for {frozen.host}."
+            )
             raise BadInput("plan-invalid", message, "Use `review-wave run`.")
         admit(frozen, rules := None if _is_prepared(frozen) else user)
     except BadInput as error:
         step = error.next_step or "Correct it and freeze a new plan; nothing was sent."
         raise BadInput(error.code, error.message, step) from None
-    host = hosts.connect("codex", chosen, user.provider)
+    host = hosts.connect(hosts.DEFAULT, chosen, user.provider)
     version = host.version()
     with interruptible() as interruption:
         conditions = Conditions(rules, timeout, interruption)

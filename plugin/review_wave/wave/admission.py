@@ -8,7 +8,7 @@ from contextlib import suppress
 from glob import iglob
 from pathlib import Path
 
-from review_wave import files, limits, records, store
+from review_wave import files, hosts, limits, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.objects import Trees
 from review_wave.hosts.base import Host, in_family
@@ -56,8 +56,11 @@ def admit(frozen: FrozenPlan, user: UserConfig | None) -> None:
 def require_listed(frozen: FrozenPlan, user: UserConfig, host: Host) -> None:
     listed = [model.slug for model in host.offer().models]
     for node in frozen.plan.nodes:
-        if node.model not in (*listed, user.codex.model, user.sol.model, user.luna.model):
-            message = f"The installed Codex does not list {node.model!r}."
+        if node.model not in (
+            *listed,
+            *(user.tables[t].model for t in host.tables if t in user.tables),
+        ):
+            message = f"The installed {frozen.host.title()} does not list {node.model!r}."
             raise Stopped("model-not-listed", message, _AGAIN)
 
 
@@ -73,14 +76,14 @@ def _existing_trees(frozen: FrozenPlan) -> Trees | None:
 def _require_canonical(node: Node, card: RoleCard, user: UserConfig | None) -> None:
     role, family = node.role_id, card.header.family
     if card.is_advisor:
-        message = f"{role} is an advisor, and advisors do not run in Codex."
+        message = f"{role} is an advisor, and advisors run only in the plugin."
         raise BadInput("role-is-advisor", message, "Let the plugin's own agent play it.")
     if node.role_card_sha256 != card.sha256:
         message = f"The plan's card for {role} is not the installed one."
         raise BadInput("role-card-changed", message, _AGAIN)
     if user is None:
         return
-    chosen = (choice := user.choice("codex", family)).model
+    chosen = (choice := user.choice(hosts.HOSTS[hosts.DEFAULT].tables, family)).model
     if not (node.model == chosen if chosen else in_family(node.model, family)):
         wanted = chosen or f"a {family.title()} model"
         raise BadInput("model-not-canonical", f"{role} needs {wanted}, not {node.model!r}.", _AGAIN)

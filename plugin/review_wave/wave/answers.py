@@ -23,13 +23,13 @@ def parse_answer(
 ) -> Any:
     """Read an Answer, or with `historical` a HistoricalAnswer."""
     kind: Any = HistoricalAnswer if historical else Answer
-    answer = _parse_as(kind, raw)
+    answer = parse_as(kind, raw)
     if (answer.source_sha256, answer.diff_sha256) != (source_sha256, diff_sha256):
         raise Stopped("answer-wrong-digests", "The answer names another source or diff.", _STEP)
     return answer
 
 
-def _parse_as(kind: type[R], raw: bytes) -> R:
+def parse_as(kind: type[R], raw: bytes) -> R:
     """Read any task's answer as this record. Nothing is repaired."""
     if len(raw) > limits.ANSWER:
         message = f"The answer has {len(raw):,} bytes; the limit is {limits.ANSWER:,}."

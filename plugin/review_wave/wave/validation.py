@@ -1,16 +1,16 @@
-"""Checking stored evidence against its plan, with no Codex and no repository."""
+"""Checking stored evidence against its plan, with no host and no repository."""
 
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from review_wave import files, hosts, limits, records
+from review_wave import files, hosts, limits, older, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.hosts.base import Host
 from review_wave.plan.reading import Context, FrozenPlan, read_bound
 from review_wave.records.evidence import Evidence, EvidenceNode, ToolLog
 from review_wave.wave.answers import parse_answer
+from review_wave.wave.tasks import task_problem
 
 
 class Attempt(NamedTuple):
@@ -25,7 +25,7 @@ class Attempt(NamedTuple):
 
     @property
     def instruction_sources(self) -> tuple[str, ...]:
-        """The names of the user's own files that Codex added to a thread."""
+        """The names of the user's own files that the host added to a thread."""
         paths = (path for node in self.evidence.nodes for path in node.instruction_sources or ())
         return tuple(sorted({path.rpartition("/")[2] for path in paths}))
 
@@ -79,11 +79,13 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
     for name in ("role_card_sha256", "context_path", "context_sha256", "sent_path", "sent_sha256"):
         _require(attempt, getattr(node, name) == getattr(planned, name), f"{role}: {name} differs")
     if attempt.evidence.status == "completed":
-        _require_finished(attempt, node, context, hosts.connect(frozen.host))
+        host = hosts.connect(frozen.host)
+        problem = task_problem(host, node, planned.model, planned.reasoning_effort, context.data)
+        _require(attempt, problem is None, f"{role}: {problem}")
     if node.tool_log_path:
         digest = node.tool_log_sha256 or ""
         path, log, _ = read_bound(folder, node.tool_log_path, digest, limits.RUN_RECORD)
-        attempt.logs[role] = records.load(ToolLog, log, str(path))
+        attempt.logs[role] = older.load(ToolLog, log, str(path))
     if node.output_path is None:
         return
     is_answer = node.terminal_status == "completed" and node.failure_code is None
@@ -92,17 +94,6 @@ def _read_node(attempt: Attempt, frozen: FrozenPlan, node: EvidenceNode, context
     if is_answer and frozen.plan.schema_version == 2:
         digests = frozen.plan.source_sha256, frozen.plan.diff_sha256
         attempt.answers[role] = parse_answer(raw, *digests, historical=frozen.is_historical)
-
-
-def _require_finished(attempt: Attempt, node: EvidenceNode, context: Context, host: Host) -> None:
-    role = node.role_id
-    problem = host.evidence_problem(node, context.node, context.data.decode())
-    _require(attempt, problem is None, f"{role}: {problem}")
-    has_completed = node.terminal_status == "completed" and bool(node.turn_id)
-    _require(attempt, has_completed, f"{role}: its turn did not complete")
-    start, end = node.started_at_ms, node.finished_at_ms
-    is_timed = start is not None and end is not None and start <= end
-    _require(attempt, is_timed, f"{role}: its times are missing or reversed")
 
 
 def _require(attempt: Attempt, holds: bool, problem: str) -> None:

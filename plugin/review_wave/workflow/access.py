@@ -17,28 +17,32 @@ class Selection(NamedTuple):
     """The hosts that a review will use. There are none if one of them cannot be asked."""
 
     choosers: tuple[Chooser, ...]
-    # Why Codex is not among them, although the user chose no other host.
-    without_codex: str | None = None
+    # Why the default host is not among them, although the user chose no other.
+    without_default: str | None = None
 
 
 class Access:
     def __init__(
         self,
-        codex: str | None,
+        program: str | None,
         names: Sequence[str] = (),
         models: Sequence[str] = (),
         effort: Effort | None = None,
     ) -> None:
-        """`codex` replaces the program on PATH, and each of `models` is NAME or HOST=NAME."""
-        self.codex, self.user = codex, user_config()
+        """`program` replaces the default host's, and each of `models` is NAME or HOST=NAME."""
+        self.program, self.user = program, user_config()
+        # What a later command needs to reach the same hosts.
+        self.options = (f"--{hosts.DEFAULT}", program) if program else ()
         self._hosts = {
-            "codex": hosts.connect("codex", codex, self.user.provider),
-            "claude": hosts.connect("claude"),
+            name: hosts.connect(
+                name, program if name == hosts.DEFAULT else None, self.user.provider
+            )
+            for name in hosts.HOSTS
         }
         chosen = tuple(names) or (tuple(self.user.host.split(",")) if self.user.host else ())
-        self.names = chosen or ("codex",)
+        self.names = chosen or (hosts.DEFAULT,)
         self._models, self._effort = _by_host(models, self.names), effort
-        self._may_propose = not (chosen or codex or models)
+        self._may_propose = not (chosen or program or models)
 
     def host(self, name: str) -> Host:
         return self._hosts[name]
@@ -48,15 +52,15 @@ class Access:
         return Chooser(name, self.host(name).offer(), self.user, options)
 
     def select(self) -> Selection:
-        """Ask each host for its models. Only Codex alone may be missing: an agent can stand in."""
+        """Ask each host for its models. Only the default may be missing: an agent can stand in."""
         try:
             return Selection(tuple(map(self.chooser, self.names)))
         except Stopped as error:
-            if self.names != ("codex",):
+            if self.names != (hosts.DEFAULT,):
                 raise
-            if self._may_propose and error.code == "codex-missing":
+            if self._may_propose and error.code == f"{hosts.DEFAULT}-missing":
                 with suppress(Stopped):
-                    return Selection((self.chooser("claude"),), str(error))
+                    return Selection((self.chooser(hosts.FALLBACK),), str(error))
             return Selection((), str(error))
 
 

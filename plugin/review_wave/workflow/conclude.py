@@ -6,10 +6,10 @@ from pathlib import Path
 
 from review_wave import files, limits, records, store
 from review_wave.digest import sha256
+from review_wave.findings import citations
 from review_wave.records.result import Report, Result
 from review_wave.records.run import Citations, Run
 from review_wave.report import render
-from review_wave.result import citations
 from review_wave.result.assemble import assemble, cited
 from review_wave.result.integrity import read_result, require_follows
 from review_wave.result.manifest import MANIFEST, manifest_for, preflight
@@ -39,7 +39,7 @@ def conclude(folder: Path, run: Run | None = None) -> tuple[StoredRun, Result]:
 
     candidate = folder / store.CANDIDATE
     files.write(candidate, records.dump(result.replace(bindings=stored.bindings)))
-    result = read_result(folder, data := files.read(candidate, limits.RUN_RECORD))
+    result = read_result(folder, data := files.read(candidate, limits.RUN_RECORD), stored.run)
     require_follows(result, stored)
     store.seal(folder / store.RESULT, data)
     candidate.replace(folder / store.RESULT)

@@ -2,19 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from review_wave import files, records, store
 from review_wave.errors import BadInput, Stopped
+from review_wave.findings import objection, state
+from review_wave.findings.showing import find_finding
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import Notes, OwnFinding, RawFinding
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
 from review_wave.records.run import Addition, Decisions, PlannedReviewer
 from review_wave.result.assemble import assemble
-from review_wave.result.findings import find_finding
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, StoredWave, native_path, read_run
 from review_wave.secrets import masked
@@ -28,6 +29,7 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     if by == "agent":
         fixing.check_notes(read_run(folder), notes)
     with _editing(folder) as stored:
+        now = store.stamp(time.time())
         known = assemble(with_citations(stored)).findings if notes.decisions else ()
         decisions = [
             Decision(
@@ -37,12 +39,13 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
                 by=by,
                 tier=found.tier,
                 claims=tuple(claim.id for claim in found.claims),
-                at=store.stamp(time.time()),
+                at=now,
             )
             for ruling in notes.decisions
         ]
         additions = [
-            Addition(role=own.role, by=by, finding=_raw(stored, own)) for own in notes.findings
+            Addition(role=own.role, by=by, finding=_raw(stored, own), at=now)
+            for own in notes.findings
         ]
         had = stored.decisions
         primary = _masked(stored, notes.primary) if notes.primary else had.primary_review
@@ -53,12 +56,27 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
                 decisions=(*had.decisions, *decisions),
             )
         )
-        records.load(Decisions, data, "What was given")
+        every = records.load(Decisions, data, "What was given")
+        if by == "agent" and decisions:
+            _require_effect(assemble(with_citations(stored._replace(decisions=every))), decisions)
         withdraw(folder)
         files.write(folder / store.DECISIONS, data)
         result = conclude(folder, stored.run)[1]
     added = [set(addition.finding.evidence) for addition in additions]
     return [f for f in result.findings if any(own.issubset(f.evidence) for own in added)], result
+
+
+def _require_effect(result: Result, decisions: Sequence[Decision]) -> None:
+    """Refuse an agent's decision that the ledger would not count, so that it does not think so."""
+    for place in result.ledger:
+        for event in (event for event in place.events if event.decision in decisions):
+            if state(place.events, place.code).is_open != event.is_open:
+                why = (
+                    "the user has rejected it" if event.is_open else objection(event, place.events)
+                )
+                message = f"The agent cannot decide on finding {place.finding}: {why}."
+                step = "Nothing was recorded. Tell the user, who can run `review-wave resolve`."
+                raise BadInput("decision-refused", message, step)
 
 
 def is_open(wave: StoredWave, reviewer: PlannedReviewer, route: Route) -> bool:

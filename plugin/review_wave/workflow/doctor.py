@@ -33,7 +33,7 @@ def examine(chosen: str | None) -> Iterator[tuple[str, bool | None, str]]:
     needed = access.names
     with suppress(ReviewWaveError):
         needed = tuple(chooser.host for chooser in access.select().choosers) or needed
-    for host in dict.fromkeys((*needed, *hosts.NAMES)):
+    for host in dict.fromkeys((*needed, *hosts.HOSTS)):
         checks: list[tuple[str, Callable[[], str]]] = [
             *access.host(host).examine(),
             (f"{host} models", partial(_models, access, host)),

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from review_wave import records, store
+from review_wave import store
 from review_wave.change import ChangedFile, Rules
 from review_wave.change.read import read_change
 from review_wave.errors import ReviewWaveError
@@ -19,8 +19,7 @@ from review_wave.history import EarlierRun
 from review_wave.history.reuse import edited
 from review_wave.records.run import CarriedWave, Run
 from review_wave.result.integrity import verify
-from review_wave.result.stored_run import last_result
-from review_wave.result.verdict import rated_on
+from review_wave.result.stored_run import last_result, read_run
 
 
 def branch_of(run: Run) -> str:
@@ -46,11 +45,11 @@ def read_runs(
     found = []
     for folder in filter(store.was_used, store.all_runs(runs)):
         with suppress(ReviewWaveError):
-            run = records.load(Run, store.read_sealed(folder / store.RUN), store.RUN)
+            run = read_run(folder)
             name = branch_of(run)
             owner = (b for b in owners[name] if store.was_made_as(folder.name, name, held[b]))
             branch = next(owner, f"former {name}" if name in held else name)
-            found.append(EarlierRun(run, last_result(folder), branch))
+            found.append(EarlierRun(run, last_result(folder, run), branch))
     return sorted(found, key=lambda earlier: earlier.reviewed_at)
 
 
@@ -75,7 +74,6 @@ def carried_waves(folder: Path) -> list[CarriedWave]:
         return []
     if result is None or any(wave.native for wave in stored.waves):
         return []
-    by_id = result.findings_by_id()
     changed = {file.path for file in stored.run.files}
     own = [
         CarriedWave(
@@ -85,7 +83,7 @@ def carried_waves(folder: Path) -> list[CarriedWave]:
             evidence_sha256=each.accepted.sha256,
             files=tuple(path for path in each.wave.files if path in changed),
             reviewers=tuple(
-                r.replace(carried_from=result.run_id, lapsed=None, findings=rated_on(r, by_id))
+                r.replace(carried_from=result.run_id, lapsed=None)
                 for r in result.reviewers
                 if r.state == "accepted" and r.wave == each.wave.number and not r.carried_from
             ),

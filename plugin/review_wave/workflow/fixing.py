@@ -18,6 +18,8 @@ from typing import Literal
 from review_wave import files, records, store
 from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
+from review_wave.findings.claims import SCREEN
+from review_wave.findings.showing import shown
 from review_wave.git.process import to_system
 from review_wave.records import Record
 from review_wave.records.answer import Notes
@@ -25,11 +27,10 @@ from review_wave.records.fields import Tier
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding
 from review_wave.records.run import Run
-from review_wave.result.claims import SCREEN
 from review_wave.result.stored_run import last_result, read_run
 from review_wave.result.verdict import exit_code, failing, failing_ratings
 from review_wave.text import count, size
-from review_wave.workflow.run import Terms
+from review_wave.workflow.stages import Terms
 
 MOST_ROUNDS = 10
 MINUTES = 60
@@ -90,8 +91,8 @@ def allow(folder: Path, rounds: int, terms: Terms) -> None:
 def begin_unapproved(run: Run) -> None:
     """Restrict an agent that sets out to fix earlier findings, before any round is approved."""
     with _locked(run):
-        if failing(run.inherited, run.fail_on) and not _in_force(run):
-            _begin(run, 0, Terms(timeout=0, cause=None, fail_on=None))
+        if failing(shown(run.inherited, run.id), run.fail_on) and not _in_force(run):
+            _begin(run, 0, Terms(timeout=0))
 
 
 def spend(folder: Path, run: Run) -> Terms:
@@ -204,7 +205,7 @@ def _obstacle(allowance: Allowance, folder: Path, run: Run) -> str | None:
     approved, models = _models(first), _models(run)
     if not _hosts(run) <= _hosts(first) or (approved | models) != (models | approved):
         return "its hosts or models are not those that were approved"
-    handed = {f.id for f in run.inherited if f.is_open}
+    handed = {f.id for f in shown(run.inherited, run.id) if f.is_open}
     if missing := [f.id for f in _owed(allowance, runs / last.id) if f.id not in handed]:
         return f"it would not return to finding {missing[0]}"
     if _bytes(run) > _most_bytes(first):
@@ -220,8 +221,6 @@ def _departure(allowance: Allowance, runs: Path, run: Run) -> str | None:
     )
     if ours != theirs:
         return "its branch, base or paths are not those that were approved"
-    if run.starts_over:
-        return "--full would forget the earlier findings"
     if run.basis != first.basis or set(run.arguments) != set(first.arguments) - {"--full"}:
         return "its settings are not those that were approved"
     kept = {file.path for file in run.files}
@@ -242,7 +241,7 @@ def _owed(allowance: Allowance, folder: Path) -> list[Finding]:
 
 def _hosts(run: Run) -> set[str | None]:
     reviewers = {each.model and each.host for each in run.reviewers}
-    return reviewers | {checker.host for checker in run.checkers}
+    return reviewers | {checker.host for checker in run.allotments}
 
 
 def _models(run: Run) -> dict[tuple[str, str], tuple[str | None, str]]:

@@ -1,13 +1,12 @@
 """Everything that is free: freezing a change and planning its waves."""
 
-import shutil
 import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files, records, store
+from review_wave import records, store
 from review_wave.change import Change, ChangedFile, Rules
 from review_wave.change.read import read_change
 from review_wave.config import cleared_secrets, config_files, project_config
@@ -20,16 +19,14 @@ from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
 from review_wave.history.reuse import Sources, plan_review
-from review_wave.plan.checker import checker_on
 from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
 from review_wave.plan.writing import write_wave
 from review_wave.records.fields import Tier
-from review_wave.records.run import Checker, FileVersion, PullRequest, Run, Subject
+from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import require_checked, with_owed_checks, with_proving
 from review_wave.workflow.earlier_runs import (
     branch_of,
     carried_waves,
@@ -67,26 +64,8 @@ class Request(NamedTuple):
     fail_on: Tier | None = None
 
 
-def prepare(request: Request, runs_dir: Path | None, access: Access) -> tuple[Path, Run]:
-    """Freeze and plan a review. A failure leaves no folder behind."""
-    require_checked(request.prove, request.no_check)
-    repository = Repository.discover(Path.cwd())
-    folder = store.new_run(store.runs_folder(runs_dir, repository))
-    try:
-        run = _plan(request, repository, folder, access)
-        if not request.no_check:
-            run = with_owed_checks(run)
-        if request.prove:
-            run = with_proving(folder, run, access.user, access.codex)
-        store.seal(folder / store.RUN, data := records.dump(run))
-        files.write(folder / store.RUN, data)
-    except BaseException:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise
-    return folder, run
-
-
-def _plan(request: Request, repository: Repository, folder: Path, access: Access) -> Run:
+def plan_run(request: Request, repository: Repository, folder: Path, access: Access) -> Run:
+    """Freeze the change into a run's folder, and write the plans of its waves there."""
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     frozen, pull_request, description = _freeze(request, repository, folder)
     project = project_config(frozen.trees)
@@ -101,7 +80,7 @@ def _plan(request: Request, repository: Repository, folder: Path, access: Access
         guidelines = reader.followed(frozen.trees.old, guideline_paths(paths))
         base = reader.files(frozen.trees.old, [role.card for role in project.cards.values()])
     brief = write_brief(guidelines, request.focus, approved_plan, description, cleared)
-    choosers, without_codex = access.select()
+    choosers, without_default = access.select()
     roster = roster_for(
         request.roles, request.quick, project, base, paths, choosers, request.thorough
     )
@@ -127,7 +106,10 @@ def _plan(request: Request, repository: Repository, folder: Path, access: Access
         gates_requested=request.gates,
         require_independent=request.require_independent,
         allow_skipped=request.allow_skipped,
-        without_codex=without_codex,
+        without_default=without_default,
+        prove=request.prove,
+        is_narrowed=bool(frozen.paths)
+        or (request.target.kind not in ("default", "base") and not pull_request),
         arguments=tuple(masked(word, cleared) for word in request.arguments),
         offered={chooser.host: chooser.offer.served for chooser in choosers},
         loaded=(
@@ -137,7 +119,7 @@ def _plan(request: Request, repository: Repository, folder: Path, access: Access
         checked_out=current_branch(repository),
     )
     branch, runs = branch_of(run), folder.parent
-    earlier = [] if request.full else read_runs(runs, repository, [branch])
+    earlier = read_runs(runs, repository, [branch])
     sources = Sources(
         read=partial(read_lines, folder, run),
         edits_since=lambda base: edits_since(base, run, frozen, rules),
@@ -153,15 +135,9 @@ def _plan(request: Request, repository: Repository, folder: Path, access: Access
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    # Each host checks with the model of its first reviewer.
-    checkers: dict[str, Checker] = {}
-    for draft in drafts:
-        if (model := (first := draft.reviewers[0]).model) and not request.no_check:
-            checker = checker_on(draft.host, model.slug, first.effort, model.default_window)
-            checkers.setdefault(draft.host, checker)
     sent = {path: size for draft in drafts for path, size in draft.reviewers[0].files.items()}
     versions = tuple(file.replace(size=sent.get(file.path, file.size)) for file in run.files)
-    return run.replace(waves=waves, files=versions, checkers=tuple(checkers.values()))
+    return run.replace(waves=waves, files=versions)
 
 
 def _freeze(

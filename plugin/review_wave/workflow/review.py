@@ -1,13 +1,15 @@
 """What `prepare`, `run` and `review` do, from the first step to the report."""
 
 import os
+import shutil
 import signal
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from review_wave import files, store
+from review_wave import files, records, store
 from review_wave.errors import Stopped
+from review_wave.git.repository import Repository
 from review_wave.processes import interruptible
 from review_wave.prove.prover import Prover
 from review_wave.records.result import Report
@@ -17,120 +19,111 @@ from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, just_prepared
 from review_wave.wave.tasks import Watcher
 from review_wave.workflow.access import Access
-from review_wave.workflow.checks import (
-    CheckerJob,
-    jobs_for,
-    prover_for,
-    require_checked,
-    rerun_scripts,
-    run_checkers,
-    working,
-)
-from review_wave.workflow.conclude import conclude, withdraw
+from review_wave.workflow.checks import CHECK, Share, asking
+from review_wave.workflow.conclude import conclude
 from review_wave.workflow.frozen_code import has_moved_on
-from review_wave.workflow.gates import require_gates, run_gates
-from review_wave.workflow.prepare import Request, prepare
-from review_wave.workflow.run import Approval, Terms, approve, pay
+from review_wave.workflow.gates import require_gates
+from review_wave.workflow.prepare import Request, plan_run
+from review_wave.workflow.proving import SCRIPTS, prover_for, require_checked, toolchain_of
+from review_wave.workflow.stages import Stage, Terms, Work, lead
 from review_wave.workflow.status import present
+from review_wave.workflow.waves import GATES, REVIEW, approve
 
+# The stages of a paid run, in their order.
+STAGES = (SCRIPTS, REVIEW, CHECK)
 # Takes the number of waves.
 Display = Callable[[int], AbstractContextManager[Watcher]]
 
 
 class Reviewing:
     def __init__(self, access: Access, display: Display) -> None:
-        self._access, self._display, self._host = access, display, access.host
-        self._options = ("--codex", access.codex) if access.codex else ()
+        self._access, self._display = access, display
         self.was_interrupted = False
 
     def prepare(self, request: Request, runs_dir: Path | None) -> Report:
-        folder, run = prepare(request, runs_dir, self._access)
+        """Freeze and plan a review. A failure leaves no folder behind."""
+        require_checked(request.prove, request.no_check)
+        repository, access = Repository.discover(Path.cwd()), self._access
+        folder = store.new_run(store.runs_folder(runs_dir, repository))
+        try:
+            run = plan_run(request, repository, folder, access)
+            allotments = (each for stage in STAGES for each in stage.allot(request, run))
+            run = run.replace(allotments=tuple(allotments))
+            if run.prove and (run.waves or run.allotments):
+                run = run.replace(toolchain=toolchain_of(folder, run, access))
+                prover_for(folder, run, run.toolchain, access)
+            store.seal(folder / store.RUN, data := records.dump(run))
+            files.write(folder / store.RUN, data)
+        except BaseException:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise
         if not run.waves and not run.only_checks:
             with store.locked(folder):
                 return present(*conclude(folder, run), moved_on=False)
         stored = just_prepared(folder, run)
-        return present(stored, assemble(stored), False, self._options)
+        return present(stored, assemble(stored), False, access.options)
 
     def run(self, folder: Path, digest: str, terms: Terms) -> Report:
         with store.locked(folder):
-            return self._pay(*self._approve(folder, digest, terms))
+            return self._lead(STAGES, terms, *self._approve(folder, digest, terms))
 
     def detach(self, folder: Path, digest: str, terms: Terms) -> bool:
         """Spend the approval here, so that refusals are seen, and go on in a daemon.
 
         Returns True in the caller once the daemon is at work, and False in the daemon at its end.
         """
-
         with store.locked(folder):
-            spent = self._approve(folder, digest, terms)
+            approved = self._approve(folder, digest, terms)
             with _daemon(folder) as is_caller:
                 if not is_caller:
-                    self._pay(*spent)
+                    self._lead(STAGES, terms, *approved)
         return is_caller
 
     def gates(self, folder: Path) -> Report:
-        with store.locked(folder), interruptible() as interruption:
+        with store.locked(folder):
             stored, _ = verify(folder)
             require_gates(stored.run.gates)
-            withdraw(folder)
-            with self._display(0) as watch:
-                run_gates(stored.folder, stored.run, interruption, watch)
-            self.was_interrupted = interruption.signal == signal.SIGINT
-            return self._report(stored)
+            return self._lead([GATES], Terms(timeout=0, gates=True), stored, None)
 
-    def ask(
-        self, folder: Path, job: CheckerJob, timeout: float, toolchain: Toolchain | None
-    ) -> Report:
+    def ask(self, folder: Path, share: Share, timeout: float, tools: Toolchain | None) -> Report:
         """Have a checker reply to a question. Raises Stopped if it fails."""
-        with store.locked(folder), interruptible() as interruption:
+        with store.locked(folder):
             stored, _ = verify(folder)
-            prover = prover_for(folder, stored.run, toolchain, self._access.codex)
-            job = job._replace(prover=prover)
-            with self._display(1) as watch, working(prover, interruption):
-                (done,) = run_checkers(
-                    stored.folder, stored.run, [job], self._host, timeout, interruption, watch
-                )
-            report = self._report(stored)
-        if interruption.signal == signal.SIGINT:
+            prover = prover_for(folder, stored.run, tools, self._access)
+            report = self._lead([asking(share)], Terms(timeout), stored, prover)
+            replies = verify(folder)[0].checker_runs[len(stored.checker_runs) :]
+        if self.was_interrupted:
             raise KeyboardInterrupt
-        if done.failure:
-            raise Stopped("check-failed", f"The checker gave no reply. {done.failure}")
+        if failure := replies[0].failure if replies else "It was stopped.":
+            raise Stopped("check-failed", f"The checker gave no reply. {failure}")
         return report
 
-    def _approve(self, folder: Path, digest: str, terms: Terms) -> tuple[Approval, Prover | None]:
+    def _approve(self, folder: Path, digest: str, terms: Terms) -> tuple[StoredRun, Prover | None]:
         stored, _ = verify(folder)
         for wave in stored.waves:
             if wave.is_owed and wave.frozen:
-                self._host(wave.frozen.host).version()
+                self._access.host(wave.frozen.host).version()
         require_checked(stored.run.prove, terms.no_check)
-        prover = prover_for(folder, stored.run, stored.run.toolchain, self._access.codex)
-        return approve(stored, digest, terms), prover
+        prover = prover_for(folder, stored.run, stored.run.toolchain, self._access)
+        approve(stored, digest, terms)
+        return stored, prover
 
-    def _pay(self, spent: Approval, prover: Prover | None) -> Report:
-        folder, run, terms = spent.stored.folder, spent.stored.run, spent.terms
+    def _lead(
+        self, stages: Sequence[Stage], terms: Terms, stored: StoredRun, prover: Prover | None
+    ) -> Report:
         with interruptible() as interruption:
-            with self._display(len(run.waves)) as watch, working(prover, interruption):
-                if prover:
-                    rerun_scripts(folder, run, prover, watch)
-                pay(spent, self._host, interruption, watch)
-                concluded = conclude(folder, run)
-                jobs = jobs_for(run, concluded[1], terms.fail_on or run.fail_on, prover)
-                if jobs and not terms.no_check and interruption.signal is None:
-                    run_checkers(folder, run, jobs, self._host, terms.timeout, interruption, watch)
-                    concluded = conclude(folder, run)
+            proving = prover.working(interruption) if prover else nullcontext()
+            with self._display(len(stored.run.waves)) as watch, proving:
+                work = Work(stored, terms, self._access, interruption, watch, prover)
+                result = lead(work, stages)
             self.was_interrupted = interruption.signal == signal.SIGINT
-            is_stale = interruption.signal is None and has_moved_on(folder, run)
-            return present(*concluded, is_stale, self._options)
-
-    def _report(self, stored: StoredRun) -> Report:
-        concluded = conclude(stored.folder, stored.run)
-        is_stale = has_moved_on(stored.folder, stored.run)
-        return present(*concluded, is_stale, self._options)
+            is_stale = interruption.signal is None and has_moved_on(stored.folder, stored.run)
+            return present(work.stored, result, is_stale, self._access.options)
 
 
 @contextmanager
 def _daemon(folder: Path) -> Iterator[bool]:
-    """Fork twice, since Claude Code ends a command's whole tree. The daemon inherits the lock."""
+    """Fork twice, since an agent's shell ends a command's whole tree. The lock is inherited."""
     files.write(log := folder / "detached.log")
     ready, is_ready = os.pipe()
     if child := os.fork():

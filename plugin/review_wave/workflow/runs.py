@@ -13,7 +13,7 @@ from typing import NamedTuple
 from review_wave import store
 from review_wave.git.branches import checked_out_commits, local_branches
 from review_wave.git.repository import Repository
-from review_wave.history.findings import needed_runs
+from review_wave.history.owed import needed_runs
 from review_wave.records.fields import OPEN
 from review_wave.workflow.earlier_runs import read_runs
 

@@ -21,7 +21,7 @@ from review_wave.result.verdict import PASSING, exit_code
 from review_wave.workflow.conclude import with_citations
 from review_wave.workflow.frozen_code import has_moved_on
 
-_IN_CLAUDE = "In Claude Code, /review-wave:code-review can go on with Claude subagents."
+_IN_THE_SKILL = "The skill /review-wave:code-review can go on with the agent's subagents."
 
 
 def approval_digest(stored: StoredRun) -> str | None:
@@ -91,7 +91,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
     elif result.status == "prepared" and paying:
         yield Step(text="To approve and run it:", commands=(paying,))
     elif result.status == "prepared":
-        yield Step(text=_IN_CLAUDE)
+        yield Step(text=_IN_THE_SKILL)
     elif not paying and not (stored.folder / store.RESULT).exists():
         yield step("To finish it, at no cost:", "conclude")
     elif result.status == "failed":
@@ -110,7 +110,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
 
 def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
     failure = next((done.failure for done in stored.checker_runs if done.failure), None)
-    if failure and unchecked(stored.run, result.findings, result.reviewers, stored.run.fail_on):
+    if failure and unchecked(stored.run, result):
         yield Step(text=f"The checker failed. {failure} A new review pays only for the check.")
     if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
         which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
@@ -142,7 +142,7 @@ def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Ste
     if paying:
         rest = ", paying only for the waves that did not finish" if result.coverage.reviewed else ""
         yield Step(text=f"To try again{rest}:", commands=(paying,))
-    yield Step(text=_IN_CLAUDE)
+    yield Step(text=_IN_THE_SKILL)
 
 
 def _another_model(run: Run, number: int) -> Step:

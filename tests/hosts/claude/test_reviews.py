@@ -149,3 +149,14 @@ def test_doctor_shows_both_hosts_and_needs_only_the_chosen_ones(cli, api, machin
     user_config(machine, 'host = "codex,claude"')
     assert cli("doctor").code == 3
     assert not api.requests
+
+
+def test_an_answer_with_two_findings_keys_is_refused(cli, api):
+    def twice(request):
+        reply = claude_finds(OFF_BY_ONE)(request)
+        second = rb"\"findings\": [], \"assessment\""
+        return Reply(reply.body.replace(rb"\"assessment\"", second))
+
+    api.script = twice
+    outcome = paid(cli, "--host", "claude")
+    assert (outcome.code, outcome.json["stops"][0]["code"]) == (3, "answer-repeats-key")

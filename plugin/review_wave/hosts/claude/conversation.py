@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, cast
 
-from review_wave import limits, processes
+from review_wave import limits, processes, records
 from review_wave.errors import Stopped
 from review_wave.hosts.base import REFUSALS, Frame, Outcome, Task
 from review_wave.hosts.claude import lockdown
@@ -127,6 +127,8 @@ class Conversation:
     def __init__(self, process: Process, outcome: Outcome) -> None:
         self.process, self.outcome = process, outcome
         self.login = ""
+        # The pieces of the tool call that the model is writing.
+        self._input: list[str] = []
 
     def open(self) -> None:
         """Observe the controls. No model is called."""
@@ -224,7 +226,11 @@ class Conversation:
             outcome.started_at_ms = outcome.started_at_ms or _now()
         elif event["type"] == "content_block_start":
             if event["content_block"]["type"] == "tool_use":
-                outcome.activity = "answering"
+                outcome.activity, self._input = "answering", []
+        elif event["type"] == "content_block_delta":
+            self._input.append(event["delta"].get("partial_json", ""))
+        elif event["type"] == "content_block_stop":
+            _require_unique_keys("".join(self._input))
         elif event["type"] == "message_delta":
             used = (used or {}) | {key: n for key, n in event["usage"].items() if n}
             reason = event["delta"].get("stop_reason")
@@ -232,6 +238,16 @@ class Conversation:
         if reason not in (None, "tool_use"):
             raise Fault(BY_STOP_REASON.get(reason, "answer-missing"))
         return used
+
+
+def _require_unique_keys(call: str) -> None:
+    """Claude Code keeps only the last value of a repeated key, also in an answer given as text."""
+    with suppress(ValueError, AttributeError):
+        try:
+            if isinstance(answer := records.parse(call).get(ANSWER), str):
+                records.parse(answer)
+        except records.RepeatedKey:
+            raise Fault("answer-repeats-key") from None
 
 
 def _has_any(arguments: object) -> bool:

@@ -44,6 +44,7 @@ FAULTS = {
         "Check that `claude -p` answers a simple prompt with this model.",
     ),
     "answer-missing": ("The model ended its turn without an answer.", ""),
+    "answer-repeats-key": ("The answer has a duplicate key.", ""),
     "answer-invalid": ("The answer does not have the shape that was asked for.", ""),
     "tool-budget-ignored": ("The model kept calling tools after its budget was spent.", ""),
     "model-rerouted": (

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import cached_property, partial
+from typing import ClassVar
 
 from review_wave.errors import ReviewWaveError, storage_failure
 from review_wave.hosts.base import (
@@ -26,8 +27,7 @@ from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.conversation import Conversation, Process, strictly
 from review_wave.hosts.claude.faults import Fault
 from review_wave.processes import Interruption
-from review_wave.records.evidence import EvidenceNode, HostRoute
-from review_wave.records.plan import Node
+from review_wave.records.evidence import Controls, TaskRecord
 
 # The controls were established with this version.
 OLDEST = (2, 1, 358)
@@ -37,15 +37,17 @@ _START_SECONDS = 60
 
 
 class Claude:
-    route: HostRoute = "claude-code"
-    caveat = (
+    route: ClassVar[str] = "claude-code"
+    tables: ClassVar[tuple[str, ...]] = ("claude",)
+    agent_variable: ClassVar[str] = "CLAUDECODE"
+    caveat: ClassVar[str] = (
         "Controls are as this program observed them in Claude Code, which has no sandbox. It "
         "lists its tools, skills and agents only after the first request has left, and never "
         "says whether `@path` is expanded. It adds the account's address and the OS to a request."
     )
 
-    def __init__(self, chosen: str | None, _provider: str | None) -> None:
-        self._chosen = chosen
+    def __init__(self, program: str | None, provider: str | None) -> None:
+        self._chosen = program
 
     def version(self) -> str:
         return self._version
@@ -101,16 +103,16 @@ class Claude:
     def examine(self) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "claude", lambda: f"{self._version} at {self._program}"
 
-    def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
-        efforts = planned.reasoning_effort, lockdown.NO_EFFORT
-        if node.observed_controls not in [lockdown.controls(planned.model, e) for e in efforts]:
-            return "its controls are not the required ones"
-        if (node.controls_observed_late, node.controls_not_observed) != (
+    def controls(self, model: str, effort: str) -> list[Controls]:
+        return [lockdown.controls(model, each) for each in (effort, lockdown.NO_EFFORT)]
+
+    def evidence_problem(self, record: TaskRecord, context: str) -> str | None:
+        if (record.controls_observed_late, record.controls_not_observed) != (
             lockdown.OBSERVED_LATE,
             lockdown.UNOBSERVED,
         ):
             return "it does not say which controls could not be observed in time"
-        return "Claude Code preloads no context" if node.context_delivery else None
+        return "Claude Code preloads no context" if record.context_delivery else None
 
     @cached_property
     def _program(self) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
 from review_wave.hosts.base import Batch, Offer, Ready, Task, Watch
@@ -16,19 +16,20 @@ from review_wave.hosts.codex.faults import Fault
 from review_wave.hosts.codex.session import Session, needs_preload
 from review_wave.hosts.codex.turns import TREATMENTS, Turn
 from review_wave.processes import Interruption
-from review_wave.records.evidence import Controls, EvidenceNode, HostRoute
-from review_wave.records.plan import Node
+from review_wave.records.evidence import Controls, TaskRecord
 
 
 class Codex:
-    route: HostRoute = "app-server"
-    caveat = (
+    route: ClassVar[str] = "app-server"
+    tables: ClassVar[tuple[str, ...]] = ("codex", "sol", "luna")
+    agent_variable: ClassVar[str] = "CODEX_THREAD_ID"
+    caveat: ClassVar[str] = (
         "Controls are as this program observed them in Codex; that is neither an attestation "
         "nor isolation from a hostile Codex."
     )
 
-    def __init__(self, chosen: str | None, provider: str | None) -> None:
-        self._chosen, self._provider = chosen, provider
+    def __init__(self, program: str | None, provider: str | None) -> None:
+        self._chosen, self._provider = program, provider
 
     def version(self) -> str:
         return self._version
@@ -77,17 +78,15 @@ class Codex:
         yield "codex", lambda: f"{self._version} at {self._program}"
         yield "notifications", self._describe_notifications
 
-    def evidence_problem(self, node: EvidenceNode, planned: Node, context: str) -> str | None:
-        required = Controls(
-            sandbox=lockdown.READ_ONLY,
-            approval_policy="never",
-            model=planned.model,
-            reasoning_effort=planned.reasoning_effort,
-        )
-        if node.observed_controls != required:
-            return "its controls are not the required ones"
-        delivered = node.context_delivery.context_sha256 if node.context_delivery else None
-        if delivered != (planned.context_sha256 if needs_preload(context) else None):
+    def controls(self, model: str, effort: str) -> list[Controls]:
+        sandbox = lockdown.READ_ONLY
+        return [
+            Controls(sandbox=sandbox, approval_policy="never", model=model, reasoning_effort=effort)
+        ]
+
+    def evidence_problem(self, record: TaskRecord, context: str) -> str | None:
+        delivered = record.context_delivery.context_sha256 if record.context_delivery else None
+        if delivered != (record.context_sha256 if needs_preload(context) else None):
             return "context_delivery must record the preload of a large context, and only that"
         return None
 

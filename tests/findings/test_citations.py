@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from review_wave.result.citations import check
+from review_wave.findings.citations import check
 
 NEW = ["\ufeffimport os\r", "", "def total(items):", "    return sum(items) - 1", "}", "}"]
 FILES = {"new": {"a b/é.py": NEW}, "old": {"a b/é.py": ["import os", "assert items, 'empty'"]}}

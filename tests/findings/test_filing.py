@@ -2,12 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review_wave.findings.claims import parse_claim, raised
+from review_wave.findings.filing import Ledger
+from review_wave.findings.showing import shown
 from review_wave.records.answer import RawFinding
-from review_wave.records.fields import DISPOSITIONS, TIERS
-from review_wave.records.review import Citation, Decision
-from review_wave.result.claims import parse_claim
-from review_wave.result.findings import Author, apply_decisions, reconcile
-from review_wave.result.verdict import reaches
+from review_wave.records.fields import DISPOSITIONS, TIERS, reaches
+from review_wave.records.ledger import Code, Event
+from review_wave.records.review import Author, Citation, Decision
+from support import reports
+
+FIRST = reports.report().run
+SECOND = FIRST.replace(id="r2", target=FIRST.target.replace(new_tree="4" * 40))
 
 
 def raw(signature, line, *said, tier="high", disposition="open"):
@@ -17,21 +22,33 @@ def raw(signature, line, *said, tier="high", disposition="open"):
     )
 
 
-def parsed(role, found):
-    line = int(found.evidence[0].partition(":")[2])
-    return parse_claim(role, found, Citation(state="exact", path="a.py", line=line))
+def parsed(role, found, run=FIRST):
+    cited = Citation(state="exact", path="a.py", line=int(found.evidence[0].partition(":")[2]))
+    author = Author(kind="reviewer", role=role)
+    return raised(parse_claim(role, found, cited), found, cited, author, run.id, "")
 
 
-def source(role, found, assigned=()):
-    return Author(role, [parsed(role, each) for each in found], [each.id for each in assigned])
+def named(answers):
+    return [(f"role-{number}", found) for number, found in enumerate(answers)]
 
 
-def sources(answers):
-    return [source(f"role-{number}", found) for number, found in enumerate(answers)]
+def filed(answers, run=FIRST, earlier=()):
+    ledger = Ledger(run, earlier)
+    claims = [parsed(role, each, run) for role, found in answers for each in found]
+    ledger.file(claims, {claim.event.author: [place.id for place in earlier] for claim in claims})
+    return ledger
 
 
 def merged(*answers):
-    return reconcile(sources(answers)).findings
+    return shown(filed(named(answers)).places(), FIRST.id)
+
+
+def answered(first, *answers, lines=()):
+    """The findings after an edit, when every reviewer was handed those of `first`."""
+    code = Code(old_tree=SECOND.target.old_tree, new_tree=SECOND.target.new_tree, lines=lines)
+    earlier = [place.replace(code=code) for place in filed(named([first])).places()]
+    places = filed(named(answers), SECOND, earlier).places()
+    return shown(places, SECOND.id, [place.id for place in earlier])
 
 
 @pytest.mark.parametrize("label", ["Why: ", "why:", "**Why:** ", " WHY ： "])
@@ -67,21 +84,19 @@ def test_one_reviewer_saying_open_keeps_an_earlier_finding_open():
     (earlier,) = merged([raw("bug", 3)])
     answers = [[raw("bug", 9, disposition=d)] for d in ("verified-fixed", "open")]
     for ordered in (answers, answers[::-1]):
-        given_ = [source(str(n), found, [earlier]) for n, found in enumerate(ordered)]
-        (found,) = reconcile(given_, [earlier]).findings
+        (found,) = answered([raw("bug", 3)], *ordered)
         assert (found.id, found.disposition, found.line) == (earlier.id, "open", 9)
 
 
 def test_earlier_findings_with_one_name_are_returned_one_by_one():
-    earlier = merged([raw("bug", 3), raw("bug", 60)])
-    answer = source("r", [raw("bug", 60, disposition="verified-fixed")], earlier)
-    found = reconcile([answer], earlier).findings
+    found = answered(
+        [raw("bug", 3), raw("bug", 60)], [raw("bug", 60, disposition="verified-fixed")]
+    )
     assert [(f.line, f.disposition) for f in found] == [(3, "open"), (60, "verified-fixed")]
 
 
 def test_a_namesake_far_from_a_line_that_is_still_there_is_another_finding():
-    earlier = merged([raw("bug", 3, tier="critical")])[0].replace(line_was_added=True)
-    found = reconcile([source("r", [raw("bug", 200, tier="low")], [earlier])], [earlier]).findings
+    found = answered([raw("bug", 3, tier="critical")], [raw("bug", 200, tier="low")], lines=("x",))
     assert [(f.line, f.tier, f.unanswered) for f in found] == [
         (3, "critical", True),
         (200, "low", False),
@@ -92,7 +107,14 @@ def test_a_decision_follows_its_claims_to_another_id():
     (found,) = merged([raw("bug", 3)])
     claims = (found.claims[0].id,)
     decision = Decision(finding="another", action="reject", why="No.", by="me", claims=claims)
-    assert apply_decisions([found], [decision])[0].disposition == "rejected"
+    ledger = filed(named([[raw("bug", 3)]]))
+    ledger.add(Event.of_decision(decision, FIRST.id), decision.finding)
+    assert shown(ledger.places(), FIRST.id)[0].disposition == "rejected"
+
+
+def test_one_defect_at_two_lines_is_one_finding_with_two_places():
+    (found,) = merged([raw("bug", 3)], [raw("bug", 5)], [raw("bug", 5)])
+    assert sorted(place.line for place in found.places) == [3, 5]
 
 
 RAW = st.builds(
@@ -108,15 +130,15 @@ ANSWERS = st.lists(st.lists(RAW, max_size=6, unique=True), max_size=4)
 
 @given(ANSWERS)
 def test_merging_never_loses_softens_or_closes_a_finding(answers):
-    findings, ids = reconcile(sources(answers))
-    by_id = {finding.id: finding for finding in findings}
-    for number, (found, own) in enumerate(zip(answers, ids, strict=True)):
-        for given_, id_ in zip(found, own, strict=True):
-            kept = by_id[id_]
-            assert f"role-{number}" in kept.roles and set(given_.evidence) <= set(kept.evidence)
-            assert reaches(kept.tier, given_.tier) and kept.is_open >= given_.is_open
+    holders = {claim.id: found for found in merged(*answers) for claim in found.claims}
+    for role, found in named(answers):
+        for given_ in found:
+            kept = holders[parsed(role, given_).claim.id]
+            assert set(given_.evidence) <= set(kept.evidence)
+            if given_.is_open:
+                assert role in kept.roles and kept.is_open and reaches(kept.tier, given_.tier)
 
 
 @given(ANSWERS)
 def test_the_order_of_reviewers_does_not_matter(answers):
-    assert reconcile(sources(answers)).findings == reconcile(sources(answers)[::-1]).findings
+    assert merged(*answers) == shown(filed(named(answers)[::-1]).places(), FIRST.id)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from review_wave.findings.merge import is_same_defect, same_defects
 from review_wave.records.review import Claim
-from review_wave.result.merge import is_same_defect, same_defects
 
 
 def claim(role, signature, line, why="", fix="", path="cart.py", code="", side="new"):

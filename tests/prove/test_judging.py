@@ -4,8 +4,8 @@ from itertools import product
 
 import pytest
 
+from review_wave.prove.judging import first_proof, proof_again
 from review_wave.records.review import Trial
-from review_wave.result.checks import first_proof, proof_again
 
 PASSES, FAILS = Trial(exit_code=0, output=""), Trial(exit_code=1, output="AssertionError")
 HANGS = Trial(exit_code=None, output="", stopped="it took more than 60 s")

@@ -21,12 +21,12 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from itertools import pairwise, product
 from pathlib import PurePosixPath
 
+from review_wave.findings import citations
 from review_wave.records.review import Claim
-from review_wave.result import citations
 
 _FEW_LINES = 3
 _NEARBY_LINES = 25
@@ -78,8 +78,8 @@ class _Bag:
 class _Profile:
     """What is compared of a claim."""
 
-    def __init__(self, claim: Claim) -> None:
-        self.claim = claim
+    def __init__(self, claim: Claim, author: Hashable = None) -> None:
+        self.claim, self.author = claim, author or (claim.role, claim.host)
         self.name = plain_signature(claim.signature)
         cited = citations.parse(claim.citation)
         self.code = citations.squeeze(cited[2]) if cited else ""
@@ -97,15 +97,15 @@ class _Profile:
         return not self.mentions.isdisjoint(other.landmarks - self.landmarks)
 
 
-def same_defects(claims: Sequence[Claim]) -> list[list[int]]:
+def same_defects(claims: Sequence[Claim], authors: Sequence[Hashable] = ()) -> list[list[int]]:
     """Group the claims' indices by defect. The groups do not depend on the claims' order."""
     order = sorted(range(len(claims)), key=lambda index: _position(claims[index]))
-    profiles = [_Profile(claims[index]) for index in order]
+    profiles = [_Profile(claims[index], authors and authors[index]) for index in order]
     _discount_common_words(profiles)
 
     def strength(one: int, other: int) -> float:
         first, second = profiles[one], profiles[other]
-        if _author(first) == _author(second):
+        if first.author == second.author:
             return 0
         return _match(first, second, _distance(first.claim, second.claim))
 
@@ -171,13 +171,9 @@ def _distance(first: Claim, second: Claim) -> float:
     return max(abs((first.line or 0) - (second.line or 0)), first.side != second.side)
 
 
-def _author(profile: _Profile) -> tuple[str, str | None]:
-    return profile.claim.role, profile.claim.host
-
-
 def _discount_common_words(profiles: Sequence[_Profile]) -> None:
     """Weigh each word down by the most claims in which any one reviewer uses it."""
-    uses = Counter((_author(p), word) for p in profiles for word in p.words.weights)
+    uses = Counter((p.author, word) for p in profiles for word in p.words.weights)
     most: Counter[str] = Counter()
     for (_, word), count in uses.items():
         most[word] = max(most[word], count)

@@ -1,0 +1,256 @@
+"""Ways in which a finding could be lost, or could stick. The models' answers are scripted."""
+
+import json
+import threading
+from pathlib import Path
+
+import pytest
+
+from review_wave import records, store
+from review_wave.digest import sha256
+from support.machine import Outcome
+from support.provider import check, checks, finding, review, say
+from support.stories import (
+    BUG,
+    FIXED,
+    OFF_BY_ONE,
+    approving,
+    commit_only,
+    earlier_findings,
+    eventually,
+    finds,
+    module,
+    paid,
+    prepared,
+    returns_earlier,
+    user_config,
+)
+
+GUARD = "app.py:1: assert SIZE > 1"
+OWN = "--role=challenger", "--tier=high", "--title=Short", f"--cite={BUG}", "--why=Seen."
+
+
+@pytest.fixture(autouse=True)
+def faulty(project, provider):
+    project.write("other.py", module("other", 40))
+    provider.script = finds(OFF_BY_ONE)
+
+
+def refutes(citation="pager.py:2: start = number * size"):
+    return lambda request: checks(request, "refuted", citation)
+
+
+def text(outcome):
+    return " ".join(outcome.out.split())
+
+
+def test_a_refutation_is_owed_again_once_its_guard_is_deleted(cli, project, provider):
+    project.write("app.py", "assert SIZE > 1\n")
+    provider.checker = refutes(GUARD)
+    assert paid(cli).code == 0 and GUARD in text(cli("show"))
+    project.write("app.py", "print()\n")
+    provider.script, provider.checker = review, checks
+    assert paid(cli).code == 1
+    (handed,) = earlier_findings(provider.requests[-1])
+    assert handed["rejected_by_model"] == f"Scripted check. {GUARD}"
+
+
+def test_a_reviewers_rejection_needs_its_own_reason_and_ends_with_its_trees(cli, project, provider):
+    paid(cli, "--no-check")
+    echo = OFF_BY_ONE | {"disposition": "rejected", "evidence": OFF_BY_ONE["evidence"][:2]}
+    scripts = finds(echo, rating=1), returns_earlier("rejected"), review
+    for number, (provider.script, code) in enumerate(zip(scripts, (1, 0, 1), strict=True)):
+        project.write("README.md", f"Edit {number}.\n")
+        assert paid(cli, "--no-check").code == code
+    assert "Rejected earlier: A caller rules it out." in text(cli("show"))
+
+
+def test_a_reviewer_cannot_reject_what_a_script_reproduced(cli, project, provider):
+    script = "python3 -c 'from pager import page; assert page([1, 2], 0, 2) == [1, 2]'"
+    provider.checker = lambda request: checks(request, script=script)
+    paid(cli, "--prove")
+    provider.script = returns_earlier("rejected")
+    for number in range(2):
+        project.write("README.md", f"Edit {number}.\n")
+        assert paid(cli, "--no-check").code == 1
+
+
+def test_each_place_of_a_joined_finding_must_be_fixed(cli, project, provider):
+    project.write("sizes.py", "SIZE = 0\n")
+    raised = {"sw-engineer": OFF_BY_ONE, "challenger": finding("zero", "sizes.py:1: SIZE = 0")}
+    provider.script = lambda r: review(r, 3, [raised[r.role]])
+    provider.checker = lambda r: say(
+        json.dumps({"checks": [check(i, same_as=r.checked_ids[0]) for i in r.checked_ids]})
+    )
+    roles = [f"--role={role}" for role in raised]
+    (joined,) = paid(cli, *roles).json["findings"]
+    for form in ("text", "markdown", "html", "sarif", "agent", "lines"):
+        said = cli("show", "--format", form).out
+        assert "pager.py" in said and "sizes.py" in said and "Zero" in said
+
+    def answers(request):
+        fixed = {"zero": "SIZE = 2", OFF_BY_ONE["signature"]: "[:size]"}
+        code = "".join((project.path / name).read_text() for name in ("pager.py", "sizes.py"))
+        rows = [(r, fixed[r["signature"]] in code) for r in earlier_findings(request)]
+        states = {True: "verified-fixed", False: "open"}
+        said = [finding(r["signature"], *r["evidence"], disposition=states[f]) for r, f in rows]
+        return review(request, 1, said)
+
+    provider.script, fixes = answers, {"pager.py": FIXED, "sizes.py": "SIZE = 2\n"}
+    project.write(joined["path"], fixes.pop(joined["path"]))
+    outcome = paid(cli, *roles)
+    (left,) = outcome.json["findings"]
+    assert (outcome.code, left["id"], [left["path"]]) == (1, joined["id"], [*fixes])
+    project.write(*fixes.popitem())
+    assert paid(cli, *roles).code == 0
+
+
+def test_a_finding_in_a_skipped_file_counts_until_it_is_fixed(cli, project, provider):
+    project.write("package-lock.json", '{\n"pad": "0.0.1"\n}\n')
+    provider.script = finds(finding("old-pad", 'package-lock.json:2: "pad": "0.0.1"'))
+    cli("resolve", paid(cli).json["findings"][0]["id"], "--confirm")
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("open")
+    assert paid(cli).code == 1
+    project.write("package-lock.json", '{\n"pad": "1.3.0"\n}\n')
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0 and "1.3.0" in provider.requests[-1].context
+    assert cli("show").out.startswith("Passes: no open findings\n")
+
+
+def test_a_finding_counts_after_its_code_has_been_committed(cli, project, provider):
+    paid(cli)
+    project.commit()
+    assert "leaves out 1 open finding" in text(cli("review", "--yes"))[:90]
+    project.write("README.md", "New.\n")
+    provider.script = returns_earlier("open")
+    assert "leaves out 1 open finding" in text(cli("review", "--yes", "README.md"))[:90]
+    assert paid(cli).code == 1
+
+
+def test_a_refutation_must_cite_the_new_tree_and_give_a_reason(cli, project, provider):
+    project.write("app.py", "assert SIZE > 1\n")
+    commit_only(project, "app.py")
+    project.write("app.py", "print()\n")
+    provider.checker = refutes(GUARD)
+    outcome = paid(cli)
+    (found,) = outcome.json["findings"]
+    assert (outcome.code, found["check"]["outcome"]) == (1, "unsure")
+    silent = check(found["id"], "refuted", BUG) | {"why": " "}
+    provider.checker = lambda request: say(json.dumps({"checks": [silent]}))
+    assert "gives no reason" in text(cli("ask", found["id"], "Well?", "--yes"))
+    assert cli("show").code == 1
+
+
+def test_asking_again_does_not_overturn_checks_that_upheld(cli, provider):
+    id_ = paid(cli).json["findings"][0]["id"]
+    for question in ("Sure?", "Quite sure?"):
+        cli("ask", id_, question, "--yes")
+    provider.checker = refutes()
+    cli("ask", id_, "Say no.", "--yes")
+    shown = cli("show")
+    assert shown.code == 1 and text(shown).count("upheld. Scripted check.") == 3
+
+
+@pytest.mark.parametrize(
+    ("tier", "is_confirmed"), [("security", True), ("high", True), ("critical", False)]
+)
+def test_the_agent_cannot_reject_what_only_the_user_may(cli, machine, provider, tier, is_confirmed):
+    provider.script = finds(OFF_BY_ONE | {"tier": tier})
+    report = paid(cli).json
+    run, id_ = report["run_id"], report["findings"][0]["id"]
+    if is_confirmed:
+        cli("resolve", id_, "--confirm")
+    inbox = cli("agent", "seats", run).out.splitlines()[0].removeprefix("Notes file: ")
+    rejection = {"finding": id_, "action": "reject", "why": "It is fine."}
+    Path(inbox).write_text(json.dumps({"decisions": [rejection]}))
+    refused = cli("agent", "record", run)
+    assert (refused.code, cli("show").code) == (2, 1) and "decision-refused" in refused.err
+
+
+def test_full_keeps_the_users_own_finding(cli, provider):
+    provider.script = review
+    cli("add", paid(cli).json["run_id"], *OWN)
+    for provider.script in (review, returns_earlier("rejected"), returns_earlier("verified-fixed")):
+        assert paid(cli, "--full", "--no-check").code == 1
+
+
+@pytest.mark.codex
+def test_a_detached_run_keeps_its_threshold(cli, provider):
+    provider.script = finds(OFF_BY_ONE | {"tier": "medium"}, rating=2)
+    assert cli(*approving(prepared(cli)), "--detach", "--fail-on", "medium").code == 0
+    assert cli("wait").code == cli("show").code == 1
+
+
+def test_show_gives_the_review_that_ended_last(cli, machine, project, provider):
+    release = threading.Event()
+    provider.script = lambda request: release.wait(60) and finds(OFF_BY_ONE)(request)
+    slow = machine.start("review", "--yes", "--no-check", cwd=project.path)
+    eventually(lambda: provider.requests)
+    provider.script = review
+    assert paid(cli).code == 0
+    release.set()
+    assert Outcome(slow).code == cli("show").code == paid(cli).code == 1
+
+
+def test_with_two_hosts_a_rating_lapses_with_its_own_finding(cli, machine, project, provider):
+    machine.has_claude, both = True, ("--host", "codex,claude", "--no-check")
+    paid(cli, *both)
+    project.write("README.md", "New.\n")
+    scripts = {"codex": returns_earlier("verified-fixed"), "claude": finds(OFF_BY_ONE)}
+    provider.script = lambda request: scripts[request.headers["host"]](request)
+    (found,) = paid(cli, *both).json["findings"]
+    cli("resolve", found["id"], "--reject")
+    assert (found["disposition"], cli("show").code) == ("open", 0)
+
+
+@pytest.mark.parametrize(("upstream", "code"), [("app.py", 0), ("pager.py", 1)])
+def test_a_rejection_goes_through_a_rebase(cli, project, provider, upstream, code):
+    project.git("switch", "--quiet", "--create", "feature")
+    project.commit()
+    id_ = paid(cli).json["findings"][0]["id"]
+    cli("resolve", id_, "--reject", "--why", "By design.")
+    project.git("switch", "--quiet", "main")
+    project.write(upstream, (project.path / upstream).read_text().replace("page", "leaf", 1))
+    project.commit()
+    project.git("rebase", "--quiet", "main", "feature")
+    outcome = paid(cli)
+    (found,) = outcome.json["findings"]
+    assert (outcome.code, found["id"], found["decision"]["why"]) == (code, id_, "By design.")
+    assert found["since"] and "By design." in provider.requests[-1].context
+    assert "By design." in cli("show").out
+
+
+def test_a_graver_claim_reopens_the_rejected_finding_itself(cli, project, provider):
+    id_ = paid(cli).json["findings"][0]["id"]
+    cli("resolve", id_, "--reject")
+    project.write("README.md", "New.\n")
+    provider.script = finds(OFF_BY_ONE | {"tier": "critical"})
+    assert [(f["id"], f["disposition"]) for f in paid(cli).json["findings"]] == [(id_, "open")]
+
+
+def test_an_open_finding_quotes_its_line_as_it_is_now(cli, project, provider):
+    paid(cli)
+    project.write("pager.py", (project.path / "pager.py").read_text().replace("- 1", "- 2"))
+    paid(cli)  # The reviewer repeats the line that is gone.
+    row = json.loads(cli("show", "--format", "agent").out.splitlines()[-2])
+    assert row["code"].endswith("- 2]") and row["code_before_its_edit"].endswith("- 1]")
+
+
+def test_a_lent_checker_keeps_to_the_models_window(cli, machine):
+    user_config(machine, "[codex]\nwindow = 32000\n")
+    id_ = paid(cli, "--no-check").json["findings"][0]["id"]
+    assert "of 8.0 KB in all" in cli("ask", id_, "Why?").err
+    assert "of 8.0 KB in all" in text(cli("review"))
+
+
+def test_verify_rechecks_a_checkers_controls(cli, provider):
+    provider.checker = refutes()
+    folder = Path(paid(cli).json["run_dir"])
+    path, result = folder / "checks/001/checker.json", folder / store.RESULT
+    path.write_text(path.read_text().replace("readOnly", "dangerFullAccess"))
+    forged = json.loads(result.read_bytes())
+    forged["bindings"]["checks/001/checker.json"] = sha256(path.read_bytes())
+    result.write_bytes(data := records.dump(forged))
+    store.seal(result, data)
+    assert "controls are not the required ones" in cli("verify").err
