@@ -106,10 +106,7 @@ def _places(finding: Finding, run: Run) -> Iterator[Place]:
     for first, *more in by_path.values():
         quote, fields = parse(first.citation), ("signature", "title", "path", "line", "side")
         other = finding.replace(
-            **{
-                name: getattr(first, name)
-                for name in ("signature", "title", "path", "line", "side")
-            },
+            **{name: getattr(first, name) for name in fields},
             excerpt=(CodeLine(number=first.line, text=quote[2]),) if quote and first.line else (),
         )
         yield _place(other, [first, *more], run, run.id, True).replace(id=first.id[:8])

@@ -86,12 +86,10 @@ def native_path(role: str, route: Route) -> str:
 
 
 def read_run(folder: Path) -> Run:
-    if (
-        not (folder / store.RUN).with_suffix(".sha256").exists()
-        and not (folder / store.RUN).exists()
-    ):
+    path = folder / store.RUN
+    if not path.exists() and not path.with_suffix(".sha256").exists():
         return run_of_wave(folder)
-    return older.load_run(store.read_sealed(folder / store.RUN), str(folder / store.RUN))
+    return older.load_run(store.read_sealed(path), str(path))
 
 
 def just_prepared(folder: Path, run: Run) -> StoredRun:
