@@ -254,3 +254,41 @@ def test_verify_rechecks_a_checkers_controls(cli, provider):
     result.write_bytes(data := records.dump(forged))
     store.seal(result, data)
     assert "controls are not the required ones" in cli("verify").err
+
+
+@pytest.mark.parametrize("is_rejected", [True, False])
+def test_the_same_mistake_at_another_line_is_another_finding(cli, project, provider, is_rejected):
+    first = paid(cli).json["findings"][0]["id"]
+    if is_rejected:
+        cli("resolve", first, "--reject")
+    line = BUG.partition(": ")[2]
+    project.write(
+        "pager.py", (project.path / "pager.py").read_text() + f"\n\ndef last():\n    {line}\n"
+    )
+    again = OFF_BY_ONE | {"evidence": [f"pager.py:7: {line}", *OFF_BY_ONE["evidence"][1:]]}
+    provider.script = finds(again)
+    outcome = paid(cli)
+    assert (outcome.code, sorted(f["line"] for f in outcome.json["findings"])) == (1, [3, 7])
+
+
+def test_a_preview_is_refused_once_the_branch_has_gained_a_finding(cli, provider):
+    preview = prepared(cli)
+    assert paid(cli).code == 1
+    provider.script = review
+    assert "preview-stale" in cli(*approving(preview)).err and cli("show").code == 1
+
+
+def test_the_same_code_on_another_base_is_no_fix(cli, project, provider):
+    paid(cli)
+    commit_only(project, "pager.py")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 1
+
+
+def test_a_fix_may_be_cited_in_another_file(cli, project, provider):
+    paid(cli)
+    project.write("app.py", "assert SIZE > 1\n")
+    fixed = finding(OFF_BY_ONE["signature"], GUARD, disposition="verified-fixed")
+    provider.script = finds(fixed, rating=1)
+    outcome = paid(cli)
+    assert (outcome.code, [f["path"] for f in outcome.json["findings"]]) == (0, ["pager.py"])

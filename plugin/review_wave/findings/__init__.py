@@ -86,10 +86,11 @@ def gravest(events: Iterable[Event]) -> Tier:
 def _stays_fixed(fix: Event, events: Sequence[Event], code: Code) -> bool:
     """A fix counts unless its line is back, or the defect was found on its trees or later."""
     later = _after(fix, events) if fix.code.trees != code.trees else ()
-    found = (e for e in events if e.says == "open" or (e.is_open and e.run >= fix.run))
-    return set(code.lines) <= set(fix.code.lines) and not any(
-        event.code.trees in (fix.code.trees, code.trees) or event in later for event in found
+    found = [e for e in events if e.says == "open" or (e.is_open and e.run >= fix.run)]
+    is_found = any(e.code.new_tree == fix.code.new_tree for e in found) or any(
+        e.code.trees == code.trees or e in later for e in found
     )
+    return set(code.lines) <= set(fix.code.lines) and not is_found
 
 
 def _after(event: Event, events: Sequence[Event]) -> Sequence[Event]:

@@ -3,17 +3,20 @@
 A claim goes to the first of these that takes it:
 
 1. the place that held it in this run's last result, so that ids and decisions never shift;
-2. an earlier place that its reviewer was asked about, if both the name and the file agree;
-3. any earlier place that describes the same defect;
+2. an earlier place that its reviewer was asked about, if the name agrees;
+3. an earlier place that describes the same defect;
 4. a new place, shared with the claims that describe the same defect at the same line. Those that
    describe it at another line get a place of their own in the same finding.
+
+An open claim never goes to an earlier place whose faulty line still stands somewhere else.
 """
 
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from review_wave.findings import gravest, state
+from review_wave.findings.citations import AROUND
 from review_wave.findings.claims import Raised, prominence
 from review_wave.findings.following import code_at
 from review_wave.findings.merge import is_same_defect, plain_signature, same_defects
@@ -22,7 +25,6 @@ from review_wave.records.ledger import Event, Place
 from review_wave.records.review import Author, Citation, Claim
 from review_wave.records.run import Run
 
-_NEARBY_LINES = 20
 _NEIGHBOURS = 12
 _QUOTES = 3
 # A place's id, and its finding's.
@@ -135,16 +137,17 @@ class Ledger:
         for place in last:
             for event in place.events:
                 if event.claim:
-                    by_claim[event.claim.id].append(place)
+                    by_claim[event.claim.id, event.run == self._run.id].append(place)
                 for text in event.evidence:
                     by_string[text].append((place, event.evidence))
         homes = {}
         for number, each in enumerate(raised):
             strings = each.event.evidence
-            if held := by_claim.get(each.claim.id):
+            alike = [p for p, said in by_string[strings[-1]] if {*strings} <= {*said}]
+            if held := by_claim[each.claim.id, True] or by_claim[each.claim.id, False]:
                 place = held.pop(0) if len(held) > 1 else held[0]
-            elif held := [p for p, said in by_string[strings[0]] if set(strings) <= set(said)]:
-                place = max(held, key=lambda p: p.signature == each.claim.signature)
+            elif alike and strings[1:]:
+                place = max(alike, key=lambda p: p.signature == each.claim.signature)
             else:
                 continue
             homes[number] = place.id, place.finding
@@ -160,16 +163,22 @@ class Ledger:
                 if not place.is_secret:
                     by_path[path].append(place)
                     by_name[path, plain_signature(place.signature)].append(place)
+        names = Counter(plain_signature(self._earlier[id_].signature) for id_ in handed)
+        only = {plain_signature(self._earlier[id_].signature): self._earlier[id_] for id_ in handed}
         pairs = []
         for number, each in own.items():
-            claim = each.claim
-            lists = by_path[claim.path], by_name[claim.path, plain_signature(claim.signature)]
+            claim, name = each.claim, plain_signature(each.claim.signature)
+            lists = by_path[claim.path], by_name[claim.path, name]
             near = {p.id: p for places in lists for p in _nearest(places, claim.line or 0)}
+            if claim.disposition != "open" and names[name] == 1:  # It may cite the fix, anywhere.
+                near[only[name].id] = only[name]
             for place in near.values() if number not in homes else ():
                 is_named = place.id in handed or place.id == each.id
-                if (is_answer := is_named and _is_answer(claim, place)) or _is_repeat(claim, place):
-                    distance = abs((claim.line or 0) - _line(place))
-                    pairs.append((not is_answer, distance, place.id, claim.id, number))
+                is_answer = is_named and name == plain_signature(place.signature)
+                if not _is_elsewhere(each, place) and (is_answer or _is_repeat(claim, place)):
+                    # Of two namesakes, the one whose line is gone is the likelier to be fixed.
+                    order = abs((claim.line or 0) - _line(place)), bool(place.code.lines)
+                    pairs.append((not is_answer, order, place.id, claim.id, number))
         taken, found = {homes[number][0] for number in own if number in homes}, {}
         for *_, id_, _, number in sorted(pairs):
             if id_ not in taken and number not in found:
@@ -218,11 +227,16 @@ def _nearest(places: Sequence[Place], line: int) -> Sequence[Place]:
     return places[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS]
 
 
-def _is_answer(claim: Claim, place: Place) -> bool:
-    """In the place's file, the same name is enough unless its own line is still elsewhere."""
-    is_elsewhere = abs((claim.line or 0) - _line(place)) > _NEARBY_LINES
-    is_another = claim.disposition == "open" and is_elsewhere and place.code.lines
-    return plain_signature(claim.signature) == plain_signature(place.signature) and not is_another
+def _is_elsewhere(raised: Raised, place: Place) -> bool:
+    """While a faulty line stands, the same complaint about other code is a second defect."""
+    cited = raised.cited
+    is_apart = cited.path != place.at.path or abs((cited.line or 0) - _line(place)) > AROUND
+    return (
+        raised.event.says == "open"
+        and bool(place.code.lines)
+        and cited.state != "unverified"
+        and is_apart
+    )
 
 
 def _is_repeat(claim: Claim, place: Place) -> bool:

@@ -146,7 +146,7 @@ def _merged(entries: Iterable[Entry]) -> dict[str, Entry]:
 
 def _with(place: Place, events: Iterable[Event]) -> Place:
     every = dict.fromkeys((*events, *place.events))
-    return place.replace(events=tuple(sorted(every, key=lambda event: event.at)))
+    return place.replace(events=tuple(sorted(every, key=lambda event: (event.at, not event.claim))))
 
 
 def _trimmed(place: Place) -> Place:

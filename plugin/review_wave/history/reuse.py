@@ -47,7 +47,7 @@ def plan_review(
     same = next((e for e in attempts if e.run.target.new_tree == run.target.new_tree), None)
     if same and same.is_complete:
         places = owed.places(same)
-        is_judged = all(map(was_heard, _still_open(places)))
+        is_judged = all(map(was_heard, still_open(places)))
         if is_judged and (waves := ask.waves_of(same.run)):
             return after(same, waves, places).replace(readers=same.run.readers), []
 
@@ -72,7 +72,7 @@ def _handed(places: Sequence[Place], run: Run) -> list[Finding]:
     return [alone(place, run.id) for place in places if not place.is_secret]
 
 
-def _still_open(places: Sequence[Place]) -> list[Place]:
+def still_open(places: Sequence[Place]) -> list[Place]:
     return [p for p in places if state(p.events, p.code).is_open and not p.is_secret]
 
 
@@ -128,14 +128,14 @@ def _narrowed(
 
     A role that is not called for now has not seen the edits, so it is no longer listed.
     """
-    still_open = {place.id for place in _still_open(places)}
+    owed = {place.id for place in still_open(places)}
     raisers = {id_: w.run for w in waves for r in w.reviewers for id_ in r.rests_on}
     return tuple(
         wave.replace(files=files, reviewers=tuple(r for r in wave.reviewers if r.role in roles))
         for wave in waves
         if (files := tuple(path for path in wave.files if path in unchanged))
         or wave is waves[0]
-        or any(raisers.get(id_) == wave.run for id_ in still_open)
+        or any(raisers.get(id_) == wave.run for id_ in owed)
     )
 
 

@@ -4,22 +4,25 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from review_wave import store
 from review_wave.change import ChangedFile, Rules
 from review_wave.change.read import read_change
-from review_wave.errors import ReviewWaveError
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.branches import local_branches, names_held
 from review_wave.git.diff import differences
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository, within
 from review_wave.history import EarlierRun
-from review_wave.history.reuse import edited
+from review_wave.history.owed import Owed
+from review_wave.history.reuse import edited, still_open
 from review_wave.records.run import CarriedWave, Run
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import last_result, read_run
+from review_wave.workflow.frozen_code import read_lines
 
 
 def branch_of(run: Run) -> str:
@@ -64,6 +67,30 @@ def of_repository(runs: Path, found: list[EarlierRun], repository: Repository) -
         for earlier, commit in zip(found, commits, strict=True)
         if commit or earlier.run.pull_request or earlier.run.git_dir == str(repository.common_dir)
     ]
+
+
+def require_current(folder: Path, run: Run) -> None:
+    """Refuse a preview that lacks a finding which its branch has gained since."""
+    runs, prepared = folder.parent, folder / store.RUN
+    results = (other / store.RESULT for other in store.all_runs(runs) if other != folder)
+    if not run.git_dir or not any(_modified(path) >= _modified(prepared) for path in results):
+        return
+    with suppress(BadInput):  # The work tree may be gone.
+        repository, branch = Repository.discover(Path(run.repository)), branch_of(run)
+        earlier = [each for each in read_runs(runs, repository, [branch]) if each.run.id != run.id]
+        owed = Owed(
+            run, branch, of_repository(runs, earlier, repository), partial(read_lines, folder, run)
+        )
+        known = {place.id for place in still_open(run.inherited)}
+        for place in (place for place in still_open(owed.places()) if place.id not in known):
+            message = f"Finding {place.finding} was opened after this preview was made."
+            raise Stopped("preview-stale", message, "Nothing was sent. Review again.")
+
+
+def _modified(path: Path) -> float:
+    with suppress(OSError):
+        return path.stat().st_mtime
+    return 0
 
 
 def carried_waves(folder: Path) -> list[CarriedWave]:

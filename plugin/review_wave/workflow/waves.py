@@ -14,6 +14,7 @@ from review_wave.wave.admission import admit, earlier_failures, require_may_retr
 from review_wave.wave.dispatch import Conditions, dispatch, new_output
 from review_wave.wave.tasks import progress
 from review_wave.workflow.conclude import withdraw
+from review_wave.workflow.earlier_runs import require_current
 from review_wave.workflow.gates import require_gates, run_gates
 from review_wave.workflow.stages import Job, Stage, Terms, Work
 from review_wave.workflow.status import approval_digest
@@ -30,6 +31,7 @@ def approve(stored: StoredRun, digest: str, terms: Terms) -> None:
             raise Stopped("approval-spent", message, "See `review-wave show` for what is left.")
         message = "That digest does not approve anything that this run still has to send."
         raise BadInput("approval-mismatch", message, "See `review-wave show` for the right one.")
+    require_current(folder, stored.run)
     if terms.gates:
         require_gates(stored.run.gates)
     for _, frozen, failures in _owed(stored):
