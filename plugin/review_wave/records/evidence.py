@@ -9,6 +9,8 @@ from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 # These would claim the lineage of a native subagent, which a host's reviewer does not have.
 NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
+# Providers bill input that is sent again, and that they have cached, at this share of its price.
+RESENT = 0.1
 
 
 class Usage(Record):
@@ -19,6 +21,11 @@ class Usage(Record):
     @property
     def total(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    @property
+    def price(self) -> int:
+        """The input as it is billed."""
+        return self.input_tokens - int(self.cached_input_tokens * (1 - RESENT))
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
