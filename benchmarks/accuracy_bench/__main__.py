@@ -14,12 +14,12 @@ from typing import TypeVar
 
 import click
 
-from accuracy_bench import cases, tables, trials
+from accuracy_bench import cases, pool, tables, trials
 from accuracy_bench.cases import Case
 from accuracy_bench.model import BYTES_PER_TOKEN, DAY, scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import Checkout, Reviewer, codex_review
-from accuracy_bench.scoring import load_review
+from accuracy_bench.reviews import Arms, load_review
 from support.environment import ROOT
 
 T = TypeVar("T")
@@ -35,11 +35,21 @@ cases_option = click.option(
     callback=lambda _context, _option, path: cases.load(path),
     help="Another file of cases.",
 )
+mirrors_option = click.option(
+    "--mirrors", default=cases.GITHUB, show_default=True, help="A repository's URL or local clone."
+)
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 def main() -> None:
-    """Compare review-wave with `codex review` on commits whose bugs were later fixed."""
+    """Compare review-wave with `codex review` on commits whose bugs were later fixed.
+
+    `run` saves each tool's reviews as an arm. `pool` puts the claims of all arms into blind
+    packets, which judges group into defects and call real, trivial or false. `table` scores each
+    arm against the real defects that any arm found, and gives its price: tokens of input, with
+    cached input at a tenth. Through a relay, that is a conversation's last request plus a tenth of
+    its earlier ones, at four bytes a token. With a login it is the usage that Codex reports.
+    """
 
 
 @main.command()
@@ -51,11 +61,8 @@ def main() -> None:
 @checkout_option
 @click.option("--options", default="", help="More options for `review-wave review`, as one word.")
 @click.option("--relay", "relay_folder", type=FOLDER, help="Write requests here, to be answered.")
-@click.option("--fresh", is_flag=True, help="Never show an answerer the same commit twice.")
 @click.option("--first-requests", is_flag=True, help="Only weigh the first requests. Free.")
-@click.option(
-    "--mirrors", default=cases.GITHUB, show_default=True, help="A repository's URL or local clone."
-)
+@mirrors_option
 @cases_option
 @click.option("--jobs", type=click.IntRange(1), default=2, help="How many reviews run at once.")
 @click.option("-y", "--yes", is_flag=True, help="Spend without being asked.")
@@ -68,7 +75,6 @@ def run(
     checkout: Path,
     options: str,
     relay_folder: Path | None,
-    fresh: bool,
     first_requests: bool,
     mirrors: str,
     listed: list[Case],
@@ -77,7 +83,8 @@ def run(
 ) -> None:
     """Review the cases with your own Codex login (paid), or through a relay.
 
-    A CASE is a case's name, a repository (owner/name) or a language. The default is all of them.
+    A CASE is a case's name, a repository (owner/name), a language, or a group: tuned or held-out
+    (the two halves of the hard cases), correct or easy. The default is all of them.
     """
     chosen = _choose(listed, words, short)
     ours = Checkout(checkout, tuple(shlex.split(options)))
@@ -112,25 +119,90 @@ def run(
         result.save(results / name / f"{case.name}.json")
         click.echo(f"{case.name}, {name}: {'FAILED' if result.failure else 'saved'}", err=True)
 
-    with Relay(relay_folder, fresh) if relay_folder else nullcontext() as relay:
+    with Relay(relay_folder) if relay_folder else nullcontext() as relay:
         _each(jobs, [partial(review, case, name, relay) for case, name in owed])
     arms = {name: reviews for name, reviews in _load(results).items() if name in reviewers}
-    _print(tables.comparison(chosen, arms))
+    _print(tables.comparison(chosen, arms, {}))
     sys.exit(any(arms[name][case.name].failure for case, name in owed))
+
+
+@main.command(name="pool")
+@click.argument("results", type=FOLDER)
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@mirrors_option
+@cases_option
+def write_packets(results: Path, folder: Path, mirrors: str, listed: list[Case]) -> None:
+    """Write to DIR one blind packet for each case, with the claims of every arm in RESULTS.
+
+    A judge, model or person, reads CASE.md and writes CASE.json as it says. After a new arm, pool
+    again: judgements are kept, and each packet lists only the new claims beside the known defects.
+    """
+    if folder.is_relative_to(results) or results.is_relative_to(folder):
+        raise click.UsageError("Keep DIR and RESULTS apart, so that judges do not see the arms.")
+    arms = _load(results)
+    if not arms:
+        raise click.UsageError(f"{results} holds no saved review.")
+    folder.mkdir(parents=True, exist_ok=True)
+    waiting = 0
+    for case in listed:
+        found = [f for arm in arms.values() if case.name in arm for f in arm[case.name].findings]
+        if found and (new := pool.write_packet(folder, case, case.source(mirrors), found)):
+            click.echo(f"{folder / case.name}.md: {new} to judge")
+            waiting += new
+    click.echo(f"Claims to judge: {waiting}.")
+
+
+@main.command()
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@click.argument("names", metavar="[CASE]...", nargs=-1)
+def check(folder: Path, names: tuple[str, ...]) -> None:
+    """Check that the judges' files in DIR are well formed, and that they judge every claim."""
+    chosen = names or sorted(path.stem for path in folder.glob("*.md"))
+    if not chosen:
+        raise click.UsageError(f"{folder} holds no packet.")
+    owed = {name: claims for name in chosen if (claims := pool.unjudged(folder, name))}
+    if owed:
+        lines = (f"{folder / name}.json does not judge {', '.join(owed[name])}." for name in owed)
+        raise click.ClickException("\n".join(lines))
+    click.echo("Every claim is judged.")
 
 
 @main.command()
 @click.argument("results", type=FOLDER)
 @click.argument("names", metavar="[ARM]...", nargs=-1)
-@click.option("--findings", is_flag=True, help="Print each finding and failure instead.")
+@click.option("--pool", "folder", type=FOLDER, help="The judged packets, to score by meaning.")
+@click.option(
+    "--first",
+    metavar="ARM",
+    multiple=True,
+    help="Add ARM:first, with the findings of its first role and its first conversation's price.",
+)
+@click.option("--only", metavar="CASE", multiple=True, help="Only this case or group, as in `run`.")
+@click.option("--findings", is_flag=True, help="Print each finding, miss and failure instead.")
 @cases_option
-def table(results: Path, names: tuple[str, ...], findings: bool, listed: list[Case]) -> None:
-    """Compare the arms that are saved in RESULTS."""
-    arms = _load(results)
-    if not arms or not set(names) <= set(arms):
-        raise click.UsageError(f"The arms in {results} are: {', '.join(arms) or 'none'}.")
-    show = tables.findings if findings else tables.comparison
-    _print(show(listed, {name: arms[name] for name in names or arms}))
+def table(
+    results: Path,
+    names: tuple[str, ...],
+    folder: Path | None,
+    first: tuple[str, ...],
+    only: tuple[str, ...],
+    findings: bool,
+    listed: list[Case],
+) -> None:
+    """Compare the arms that are saved in RESULTS, for each group of cases.
+
+    A finding fails a review of ours at its threshold, and one of `codex review` at P0 or P1.
+    """
+    saved, chosen = _load(results), _choose(listed, only, short=False)
+    if not saved or not {*names, *first} <= set(saved):
+        raise click.UsageError(f"The arms in {results} are: {', '.join(saved) or 'none'}.")
+    if folder and not folder.is_dir():
+        raise click.UsageError(f"There is no folder {folder}. Write it with `pool`.")
+    arms = {name: saved[name] for name in names or saved}
+    for name in first:
+        arms[f"{name}:first"] = {case: r.first_reviewer() for case, r in saved[name].items()}
+    judged = {case.name: pool.judged(folder, case.name) for case in chosen} if folder else {}
+    _print((tables.findings if findings else tables.comparison)(chosen, arms, judged))
 
 
 @main.command(context_settings={"allow_interspersed_args": False})
@@ -158,13 +230,15 @@ def relay(checkout: Path, folder: Path, command: tuple[str, ...]) -> None:
             code = subprocess.run(argv, env=env).returncode
         except OSError as error:
             raise click.ClickException(f"cannot run {argv[0]}: {error.strerror}") from None
-    click.echo(f"Relayed {traffic.requests} requests, {traffic.sent:,} bytes.", err=True)
+    for usage in traffic.conversations:
+        figures = f"requests {usage.requests}, price {usage.price:,.0f}, output {usage.output:,}"
+        click.echo(f"Relayed a conversation: {figures}.", err=True)
     sys.exit(code)
 
 
 def _choose(listed: list[Case], words: tuple[str, ...], short: bool) -> list[Case]:
     listed = [case for case in listed if case.short or not short]
-    labels = {case: {case.name, case.repo, case.language} for case in listed}
+    labels = {case: {case.name, case.repo, case.language, case.group} for case in listed}
     known = sorted(set().union(*labels.values()))
     if not listed or not set(words) <= set(known):
         raise click.UsageError(f"No such case. Choose from: {', '.join(known) or 'none'}.")
@@ -187,12 +261,12 @@ def _preview(
 
 def _each(jobs: int, tasks: list[Callable[[], T]]) -> list[T]:
     """Run the tasks side by side. After an error or Ctrl-C, no further one starts."""
-    with ThreadPoolExecutor(jobs) as pool:
-        return list(pool.map(lambda task: task(), tasks))
+    with ThreadPoolExecutor(jobs) as workers:
+        return list(workers.map(lambda task: task(), tasks))
 
 
-def _load(results: Path) -> tables.Arms:
-    arms: tables.Arms = {}
+def _load(results: Path) -> Arms:
+    arms: Arms = {}
     for path in sorted(results.glob("*/*.json")):
         try:
             arms.setdefault(path.parent.name, {})[path.stem] = load_review(path)

@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Reads and answers the requests in this folder. NAME is yours alone. See README.md.
 
-relay next NAME       print your request, waiting for one if need be
-relay page NAME N     print page N of it
-relay answer NAME     send the answer on standard input, then do as `next` does
-relay status          list the conversations
-relay release NAME    hand the unfinished conversations of NAME to others
+relay next NAME            print your request, waiting for one if need be
+relay page NAME N          print page N of it
+relay answer NAME          send the answer on standard input, then do as `next` does
+relay answer NAME --last   the same, but leave when this conversation ends
+relay status               list the conversations
+relay release NAME         hand the unfinished conversations of NAME to others
 """
 
 # This file is copied into the relay's folder, so it uses the standard library only.
@@ -53,16 +54,28 @@ def state(request: Path) -> str:
     return "answered" if request.with_suffix(".answer").exists() else "waiting"
 
 
+def owners(request: Path) -> list[str]:
+    """Everyone who has been given this conversation, in order."""
+    return read(request.with_name("owners")).split()
+
+
 def owner(request: Path) -> str:
-    return read(request.with_name("owner"))
+    """Who answers this conversation now: the last to be given it, unless they have left."""
+    for name in owners(request)[-1:]:
+        if not request.parents[1].joinpath(f".{name}.left").exists():
+            return name
+    return ""
 
 
 def subject(request: Path) -> str:
     return read(request.with_name("subject"))
 
 
-def take(folder: Path, name: str) -> tuple[Path, str] | None:
-    """The request that this answerer should answer now, and the text to show for it."""
+def take(folder: Path, name: str, may_start: bool = True) -> tuple[Path, str] | None:
+    """The request that this answerer should answer now, and the text to show for it.
+
+    Nobody is given a second conversation on a subject that they have seen.
+    """
     with (folder / "README.md").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         requests = latest(folder)
@@ -72,12 +85,11 @@ def take(folder: Path, name: str) -> tuple[Path, str] | None:
                 return request, read(request)
         if any(state(request) == "answered" for request in own):
             return None
-        seen = set(map(subject, own))
-        free = [r for r in requests if state(r) == "waiting" and not owner(r)]
-        unseen = [request for request in free if subject(request) not in seen]
-        for request in unseen or ([] if (folder / "fresh").exists() else free):
-            write(request.with_name("owner"), name)
-            return request, history(request)
+        seen = {subject(request) for request in requests if name in owners(request)}
+        for request in requests if may_start else ():
+            if state(request) == "waiting" and not owner(request) and subject(request) not in seen:
+                write(request.with_name("owners"), "\n".join([*owners(request), name]))
+                return request, history(request)
     return None
 
 
@@ -90,16 +102,20 @@ def history(request: Path) -> str:
     return text + read(request)
 
 
-def show_next(folder: Path, name: str) -> str:
+def show_next(folder: Path, name: str, is_last: bool = False) -> str:
     deadline = time.monotonic() + PATIENCE
+    (folder / f".{name}.left").unlink(missing_ok=True)
     while not (folder / "done").exists():
-        if taken := take(folder, name):
+        if taken := take(folder, name, may_start=not is_last):
             request, text = taken
             write(folder / f".{name}.shown", f"{request.relative_to(folder)}\n{text}")
             return show_page(folder, name, 1)
+        if is_last and all(state(r) == "ended" for r in latest(folder) if owner(r) == name):
+            (folder / f".{name}.left").touch()
+            return "ALL DONE. You have left, and nothing waits for you."
         if time.monotonic() > deadline:
-            return f"Nothing for you yet. Run: {folder}/relay next {name}"
-        time.sleep(2 * POLL)
+            return f"Nothing for you yet. Run: {folder}/relay next {name}" + " --last" * is_last
+        time.sleep(3 * POLL)
     return "ALL DONE. There are no more requests."
 
 
@@ -133,7 +149,8 @@ def submit(folder: Path, name: str, answer: str) -> None:
 
 def status(folder: Path) -> str:
     lines = [
-        f"{r.parent.name}  subject {subject(r)}  request {int(r.stem)}  {state(r)}  {owner(r)}"
+        f"{r.parent.name}  subject {subject(r)}  request {int(r.stem)}  {state(r)}  "
+        + (" ".join(owners(r)) if state(r) == "ended" else owner(r))
         for r in latest(folder)
     ]
     return "\n".join([*lines, "done" if (folder / "done").exists() else "running"])
@@ -142,18 +159,17 @@ def status(folder: Path) -> str:
 def main(folder: Path, arguments: list[str]) -> str:
     if not all(re.fullmatch(r"[A-Za-z0-9_-]+", word) for word in arguments):
         sys.exit("A name consists of letters, digits, - and _.")
-    match arguments:
+    is_last = "--last" in arguments
+    match [word for word in arguments if word != "--last"]:
         case ["next", name]:
-            return show_next(folder, name)
+            return show_next(folder, name, is_last)
         case ["page", name, number] if number.isdigit():
             return show_page(folder, name, int(number))
         case ["answer", name]:
             submit(folder, name, sys.stdin.read())
-            return show_next(folder, name)
+            return show_next(folder, name, is_last)
         case ["release", name]:
-            for request in latest(folder):
-                if owner(request) == name and state(request) != "ended":
-                    request.with_name("owner").unlink()
+            (folder / f".{name}.left").touch()
         case ["status"]:
             pass
         case _:

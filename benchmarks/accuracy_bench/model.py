@@ -1,6 +1,7 @@
 """A scratch Codex whose model is a function, and a count of what Codex sends to it."""
 
 import json
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from accuracy_bench.reviews import Usage
 from support.machine import Machine
 from support.provider import CREATED, Provider, Reply, Request, completed, done, message, stream
 
@@ -34,22 +36,38 @@ plugins = false
 
 @dataclass
 class Traffic:
-    """The raw size of each request, by conversation, and the size of all answers."""
+    """The bytes of each request and of the text of each answer, by conversation, in order."""
 
-    sizes: dict[str, list[int]] = field(default_factory=dict)
-    received: int = 0
-
-    @property
-    def requests(self) -> int:
-        return sum(map(len, self.sizes.values()))
-
-    @property
-    def sent(self) -> int:
-        return sum(map(sum, self.sizes.values()))
+    sent: dict[str, list[int]] = field(default_factory=dict)
+    received: dict[str, list[int]] = field(default_factory=dict)
 
     @property
     def first(self) -> int:
-        return sum(sizes[0] for sizes in self.sizes.values())
+        return sum(sizes[0] for sizes in self.sent.values())
+
+    @property
+    def conversations(self) -> tuple[Usage, ...]:
+        """Estimate tokens. Each request but the last is resent in the next, and so is cached."""
+        return tuple(
+            Usage(
+                input=sum(sizes) // BYTES_PER_TOKEN,
+                cached=sum(sizes[:-1]) // BYTES_PER_TOKEN,
+                output=sum(self.received.get(thread, ())) // BYTES_PER_TOKEN,
+                requests=len(sizes),
+            )
+            for thread, sizes in self.sent.items()
+        )
+
+
+class PatientProvider(Provider):
+    """Answers a checker like any other, and seldom wakes, since a relay keeps many waiting."""
+
+    def reply_to(self, request: Request) -> Reply:
+        return self.script(request)
+
+    def __enter__(self) -> "PatientProvider":
+        threading.Thread(target=self.serve_forever, args=(0.25,), daemon=True).start()
+        return self
 
 
 @contextmanager
@@ -59,20 +77,29 @@ def scratch_codex(folder: Path, model: Model) -> Iterator[tuple[dict[str, str], 
 
     def events(request: Request) -> Iterator[bytes]:
         thread = request.headers["thread-id"] or request.body["prompt_cache_key"]
-        traffic.sizes.setdefault(thread, []).append(len(request.raw))
+        sizes = traffic.sent.setdefault(thread, [])
+        cached = sizes[-1] if sizes else 0
+        sizes.append(len(request.raw))
         yield stream(CREATED).body
         item = model(thread, request.body)
-        size = len(json.dumps(item))
-        traffic.received += size
-        usage = completed(len(request.raw) // BYTES_PER_TOKEN, size // BYTES_PER_TOKEN)
-        yield stream(done(item), usage).body
+        size = len(_visible(item).encode(errors="replace"))
+        traffic.received.setdefault(thread, []).append(size)
+        end = completed(len(request.raw) // BYTES_PER_TOKEN, size // BYTES_PER_TOKEN)
+        details = {"cached_tokens": min(cached, len(request.raw)) // BYTES_PER_TOKEN}
+        end["response"]["usage"]["input_tokens_details"] = details
+        yield stream(done(item), end).body
 
-    with Provider(lambda request: Reply(events(request))) as provider:
-        provider.checker = provider.script  # A checker is answered and counted like a reviewer.
+    with PatientProvider(lambda request: Reply(events(request))) as provider:
         machine = Machine(folder, provider.url)
         config = CONFIG.format(url=provider.url, idle=DAY * 1000)
         (machine.codex_home / "config.toml").write_text(config)
         yield {k: v for k, v in machine.env.items() if k != "PYTHONPATH"}, traffic
+
+
+def _visible(item: Json) -> str:
+    if item["type"] == "message":
+        return "".join(part["text"] for part in item["content"])
+    return item.get("arguments") or item.get("input", "")
 
 
 def output_schema(body: Json) -> Json | None:

@@ -58,8 +58,8 @@ class Conversation:
 
 
 class Relay:
-    def __init__(self, folder: Path, fresh: bool = False) -> None:
-        self.folder, self.fresh = folder.resolve(), fresh
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.resolve()
 
     def __enter__(self) -> "Relay":
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -68,10 +68,7 @@ class Relay:
         shutil.copyfile(answerer.__file__, self.folder / "relay")
         (self.folder / "relay").chmod(0o755)
         shutil.copyfile(Path(__file__).with_name("relay.md"), self.folder / "README.md")
-        for name in ("done", "fresh"):
-            (self.folder / name).unlink(missing_ok=True)
-        if self.fresh:
-            (self.folder / "fresh").touch()
+        (self.folder / "done").unlink(missing_ok=True)
         return self
 
     def __exit__(self, *_: object) -> None:

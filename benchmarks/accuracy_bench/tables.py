@@ -1,62 +1,104 @@
-"""Markdown tables of saved reviews. An arm is one tool's reviews, by the name of the case."""
+"""Markdown tables of saved reviews, scored by what judges made of their claims."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 
-from accuracy_bench.cases import Case
-from accuracy_bench.scoring import Review, near
+from accuracy_bench.cases import GROUPS, Case
+from accuracy_bench.pool import Defect, claim_id, claimed, label, one_line, wording
+from accuracy_bench.reviews import Arms, Review
 
-Arms = dict[str, dict[str, Review]]
+Judged = dict[str, list[Defect]]  # By the name of the case.
+Figures = dict[str, float | None]
 BASELINE = "codex"
-MEASURES: dict[str, Callable[[Case, Review], float | None]] = {
-    "Known bugs found": lambda case, review: review.finds(case.bug),
-    "Findings on commits with a bug": lambda case, review: len(review.findings) * bool(case.bug),
-    "Findings on correct commits": lambda case, review: len(review.findings) * (not case.bug),
-    "Duplicates": lambda _, review: review.duplicates,
-    "Failed reviews": lambda _, review: bool(review.failure),
-    "Requests": lambda _, review: review.requests,
-    "Bytes sent": lambda _, review: review.sent,
-    "Tokens": lambda _, review: review.tokens,
-    "Seconds": lambda _, review: review.seconds,
-}
+FOR_EACH_CASE = ("Findings", "Real defects found", "Real defects missed", "Price", "Output")
 
 
-def comparison(cases: list[Case], arms: Arms) -> Iterator[str]:
-    """A row for each review, then totals over the cases that every arm has reviewed."""
-    counts = ("Findings", "Duplicates", "Requests", "Bytes sent", "Tokens", "Seconds")
-    yield from _header("Case", "Arm", "Known bug", *counts, f"Sent / {BASELINE}")
-    for case, arm, review in _reviews(cases, arms):
-        outcome = "none" if not case.bug else "found" if review.finds(case.bug) else "missed"
-        outcome += " (FAILED)" if review.failure else ""
-        costs = (review.requests, review.sent, review.tokens, review.seconds)
-        numbers = map(_number, (len(review.findings), review.duplicates, *costs))
-        theirs = arms.get(BASELINE, {}).get(case.name, Review())
-        yield _row(case.name, arm, outcome, *numbers, _ratio(review.sent, theirs.sent))
-    shared = [case for case in cases if all(case.name in arm for arm in arms.values())]
-    buggy = sum(bool(case.bug) for case in shared)
-    yield f"\nIn every arm: {buggy} with a known bug, {len(shared) - buggy} correct.\n"
-    compared = [arm for arm in arms if arm != BASELINE and BASELINE in arms]
-    yield from _header("Total", *arms, *(f"{arm} / {BASELINE}" for arm in compared))
-    for title, measure in MEASURES.items():
-        totals = {arm: _sum(measure(c, arms[arm][c.name]) for c in shared) for arm in arms}
-        ratios = (_ratio(totals[arm], totals[BASELINE]) for arm in compared)
-        yield _row(title, *map(_number, totals.values()), *ratios)
-    yield "\nCases are model-labelled. Bugs and duplicates are matched by place, not by meaning."
+def figures(review: Review, defects: list[Defect], peer: Review | None) -> Figures:
+    """Measure one review. Score it by meaning once its claims and the peer's are judged."""
+    claims = set(map(claim_id, review.findings))
+    real = [defect for defect in defects if defect.verdict == "real"]
+    missed = [defect for defect in real if claims.isdisjoint(defect.claims)]
+    blocking = [defect for defect in missed if defect.blocking]
+    theirs = set(map(claim_id, peer.findings)) if peer else None
+    unjudged, not_real = claims - claimed(defects), claims - claimed(real)
+    trivial = not_real & claimed(defect for defect in defects if defect.verdict == "trivial")
+    by_meaning: Figures = {
+        "Real defects found": len(real) - len(missed),
+        "Real defects missed": len(missed),
+        "Blocking defects missed": len(blocking),
+        f"Of those, found by {BASELINE}": None
+        if theirs is None
+        else sum(not theirs.isdisjoint(defect.claims) for defect in blocking),
+        "Trivial claims": len(trivial),
+        "False claims": len(not_real - trivial),
+    }
+    is_judged = claims.union(theirs or ()) <= claimed(defects)
+    return (by_meaning if is_judged else dict.fromkeys(by_meaning)) | {
+        "Claims not judged": len(unjudged),
+        "Findings": len(review.findings),
+        "Failing findings": sum(finding.fails for finding in review.findings),
+        "Failed reviews": bool(review.failure),
+        "Price": review.total("price"),
+        "Output": review.total("output"),
+        "Input": review.total("input"),
+        "Of that, cached": review.total("cached"),
+        "Conversations": len(review.conversations),
+        "Requests": review.total("requests"),
+        "Seconds": review.seconds,
+    }
+
+
+def comparison(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
+    """For each group of cases, a row for each review and then the totals."""
+    for group in GROUPS:
+        members = [case for case in cases if case.group == group]
+        present = {arm: arms[arm] for arm in arms if any(c.name in arms[arm] for c in members)}
+        if present:
+            yield f"## The {group} cases\n"
+            yield from _group(members, present, judged)
+    yield "Price is tokens of input, with cached input at a tenth. Cases are model-labelled."
     if any(review.relayed for _, _, review in _reviews(cases, arms)):
         yield "Relayed reviews compare the tools on a stand-in model, and are not hosted accuracy."
-        yield "Their tokens are estimated from bytes, and their time includes waiting for answers."
+        yield "Their tokens are estimated from bytes, their output is only what is visible, all"
+        yield "resent input counts as cached, and their time includes waiting for answers."
 
 
-def findings(cases: list[Case], arms: Arms) -> Iterator[str]:
-    """Every finding in words, so that a reader can check what was matched by place."""
+def _group(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
+    measured: dict[tuple[str, str], Figures] = {}
+    yield from _header("Case", "Arm", *FOR_EACH_CASE, f"Price / {BASELINE}")
+    for case, arm, review in _reviews(cases, arms):
+        peer = arms.get(BASELINE, {}).get(case.name)
+        own = measured[case.name, arm] = figures(review, judged.get(case.name, []), peer)
+        numbers = (_number(own[title]) for title in FOR_EACH_CASE)
+        ratio = _ratio(own["Price"], peer.total("price") if peer else None)
+        yield _row(case.name, arm + (" (FAILED)" if review.failure else ""), *numbers, ratio)
+    shared = [case.name for case in cases if all(case.name in arm for arm in arms.values())]
+    real = [d for name in shared for d in judged.get(name, ()) if d.verdict == "real"]
+    yield f"\nCases in every arm: {len(shared)} of {len(cases)}."
+    yield f"Real defects in their pool: {len(real)}. Blocking: {sum(d.blocking for d in real)}.\n"
+    compared = [arm for arm in arms if arm != BASELINE and BASELINE in arms]
+    yield from _header("Total", *arms, *(f"{arm} / {BASELINE}" for arm in compared))
+    for title in next(iter(measured.values())):
+        totals = {arm: _sum(measured[name, arm][title] for name in shared) for arm in arms}
+        ratios = (_ratio(totals[arm], totals[BASELINE]) for arm in compared)
+        yield _row(title, *map(_number, totals.values()), *ratios)
+    yield ""
+
+
+def findings(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
+    """Every finding in words with its verdict, and the real defects that each review missed."""
     for case, arm, review in _reviews(cases, arms):
         yield f"\n## {case.name}, {arm}"
         if review.failure:
-            yield f"FAILED: {_one_line(review.failure)}"
+            yield f"FAILED: {one_line(review.failure)}"
+        defects, claims = judged.get(case.name, []), set(map(claim_id, review.findings))
         for finding in review.findings:
-            place = f"{finding.place.path}:{finding.place.first}" if finding.place else "no place"
-            mark = " (AT THE KNOWN BUG)" if near(finding.place, case.bug) else ""
-            yield _one_line(f"- {place}{mark} {finding.text}")
+            verdicts = [label(defect) for defect in defects if claim_id(finding) in defect.claims]
+            marks = filter(None, [finding.role, finding.tier, *(verdicts or ["not judged"])])
+            yield one_line(f"- [{'; '.join(marks)}] {wording(finding)}")
+        for defect in defects if claims <= claimed(defects) else ():
+            if defect.verdict == "real" and claims.isdisjoint(defect.claims):
+                yield one_line(f"- MISSED [{label(defect)}] {defect.summary}")
 
 
 def first_requests(sizes: dict[str, tuple[int, int]]) -> Iterator[str]:
@@ -85,10 +127,6 @@ def _number(value: float | None) -> str:
 
 def _ratio(ours: float | None, theirs: float | None) -> str:
     return f"{ours / theirs:.2f}x" if ours is not None and theirs else "-"
-
-
-def _one_line(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
 
 
 def _header(*titles: str) -> tuple[str, str]:

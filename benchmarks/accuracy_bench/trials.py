@@ -12,10 +12,10 @@ from threading import Lock
 from click import ClickException
 
 from accuracy_bench.cases import Case, copy, diff_size
-from accuracy_bench.model import BYTES_PER_TOKEN, finds_nothing, scratch_codex
+from accuracy_bench.model import finds_nothing, scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import Checkout, Reviewer, codex_review
-from accuracy_bench.scoring import Review
+from accuracy_bench.reviews import Review
 
 _COPYING = Lock()  # One at a time, so that the first review starts early.
 
@@ -29,13 +29,8 @@ def review(case: Case, mirrors: str, reviewer: Reviewer, relay: Relay | None) ->
             result = reviewer(repo, case.commit, env)
         else:
             with relay.model(case.commit) as model, scratch_codex(home, model) as (env, traffic):
-                result = replace(
-                    reviewer(repo, case.commit, env),
-                    relayed=True,
-                    requests=traffic.requests,
-                    sent=traffic.sent,
-                    tokens=(traffic.sent + traffic.received) // BYTES_PER_TOKEN,
-                )
+                result = reviewer(repo, case.commit, env)
+            result = replace(result, relayed=True, conversations=traffic.conversations)
         return replace(result, seconds=round(time.monotonic() - start, 1))
 
 

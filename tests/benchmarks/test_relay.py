@@ -4,15 +4,17 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from accuracy_bench import answerer
 from accuracy_bench.model import scratch_codex
 from accuracy_bench.relay import Relay
-from accuracy_bench.reviewers import codex_review
+from accuracy_bench.reviewers import Checkout, codex_review
+from accuracy_bench.reviews import Usage
 from support.machine import ROOT
-from support.provider import Request, answer, message, say
+from support.provider import CREATED, Request, answer, completed, done, message, stream
 from support.stories import OFF_BY_ONE
 
 LOOK = {"type": "function", "name": "look", "parameters": {}}
@@ -37,17 +39,16 @@ def wait_for(path):
 
 
 @pytest.mark.codex
-def test_codex_review_runs_its_shell_and_is_scored_through_the_relay(tmp_path, project):
+def test_codex_review_runs_its_shell_and_is_priced_through_the_relay(tmp_path, project):
     commit, folder = project.commit("Shorten a page"), tmp_path / "relay"
     (tmp_path / "cases.toml").write_text(
-        f'[[case]]\nrepo = "o/pager"\nlanguage = "python"\ncommit = "{commit}"\nfix = "later"\n'
-        'bug = { path = "pager.py", first = 3, last = 3 }\n'
+        f'[[case]]\nrepo = "o/pager"\nlanguage = "python"\ncommit = "{commit}"\n'
     )
     argv = [sys.executable, "-m", "accuracy_bench", "run", "--tool=codex", "--relay", folder]
     argv += ["--cases=cases.toml", "--results=results", "--mirrors", project.path]
     env = os.environ | {"PYTHONPATH": f"{ROOT}/benchmarks{os.pathsep}{ROOT}/tests"}
     place = {"absolute_file_path": "pager.py", "line_range": {"start": 3, "end": 3}}
-    finding = {"title": "T", "body": "B", "confidence_score": 1, "priority": 1}
+    finding = {"title": "[P1] T", "body": "B", "confidence_score": 1, "priority": 1}
     verdict = {"findings": [finding | {"code_location": place}], "overall_confidence_score": 1}
     verdict |= {"overall_correctness": "patch is incorrect", "overall_explanation": "Scripted."}
     run = subprocess.Popen(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
@@ -61,21 +62,30 @@ def test_codex_review_runs_its_shell_and_is_scored_through_the_relay(tmp_path, p
         table = run.communicate(timeout=120)[0]
     finally:
         run.kill()
-    assert "| Known bugs found | 1 |" in table and "| Requests | 2 |" in table
+    assert "| Failing findings | 1 |" in table and "| Requests | 2 |" in table
     assert not any("my project" in file.read_text() for file in folder.rglob("*") if file.is_file())
 
 
 @pytest.mark.codex
-def test_a_checker_is_answered_by_the_model_and_counted(tmp_path, project):
+def test_our_report_gives_the_findings_and_the_usage_that_the_model_saw(tmp_path, project):
     def model(thread, body):
         asked = Request(json.dumps(body).encode(), {})
-        said = {"checks": []} if asked.role == "checker" else answer(asked, 3, [OFF_BY_ONE])
-        return message(json.dumps(said))
+        is_check = "checks" in asked.schema["properties"]
+        return message(json.dumps({"checks": []} if is_check else answer(asked, 3, [OFF_BY_ONE])))
 
+    ours = Checkout.__new__(Checkout)  # Without the set-up, which installs packages.
+    ours.launcher, ours.options = tmp_path / "launcher", ()
+    ours.launcher.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m review_wave "$@"\n')
+    ours.launcher.chmod(0o755)
+    ours.env = {"PYTHONPATH": str(ROOT / "plugin")}
     with scratch_codex(tmp_path / "codex", model) as (env, traffic):
-        argv = [sys.executable, "-m", "review_wave", "review", "--yes"]
-        subprocess.run(argv, cwd=project.path, env=env | {"PYTHONPATH": str(ROOT / "plugin")})
-    assert traffic.requests == 2
+        review = ours.review(project.path, project.commit(), env)
+    first = review.first_reviewer()
+    (found,) = first.findings
+    assert (found.place, found.tier, found.fails) == ("pager.py:3", "high", True)
+    assert found.text == "Page drops last item. a page is one short."
+    assert first.conversations == (replace(traffic.conversations[0], requests=None),)
+    assert review.total("input") == sum(usage.input for usage in traffic.conversations)
 
 
 def test_a_wrong_answer_is_asked_for_again_and_a_newcomer_sees_the_whole_conversation(tmp_path):
@@ -95,24 +105,50 @@ def test_a_wrong_answer_is_asked_for_again_and_a_newcomer_sees_the_whole_convers
         assert whole.index("Task.") < whole.index("call look") < whole.index("a.py")
 
 
-@pytest.mark.parametrize("fresh", [False, True])
-def test_an_answerer_gets_another_commit_before_one_that_it_has_seen(tmp_path, fresh):
-    with Relay(tmp_path, fresh):
+def test_nobody_is_given_a_commit_that_they_have_seen_even_after_a_release(tmp_path):
+    with Relay(tmp_path):
         for number, subject in enumerate("xxyx", 1):
             (tmp_path / f"c{number}").mkdir()
             (tmp_path / f"c{number}/subject").write_text(subject)
             (tmp_path / f"c{number}/001.request").write_text("Task.")
+        assert answerer.take(tmp_path, "a")[0].parent.name == "c1"
+        relay(tmp_path, "release", "a")
         given = []
-        for name in "aaba":
+        for name in "baabc":
             if taken := answerer.take(tmp_path, name):
                 taken[0].with_suffix(".end").touch()
-                given.append(taken[0].parent.name)
-    assert given == ["c1", "c3", "c2", "c4"][: 3 if fresh else 4]
+                given.append(name + taken[0].parent.name)
+    assert given == ["bc1", "ac3", "cc2"]
 
 
-def test_with_a_login_the_tokens_of_codex_review_come_from_its_session(machine, provider, project):
-    provider.script = lambda _: say("No findings.")
+def test_an_answerer_leaves_once_its_last_answer_is_accepted_and_another_follows_up(tmp_path):
+    final = 'final\n{"findings": []}'
+    with (
+        ThreadPoolExecutor() as pool,
+        Relay(tmp_path) as opened,
+        opened.model("one") as model,
+        opened.model("two") as other,
+    ):
+        asked = pool.submit(model, "thread", request())
+        relay(tmp_path, "next", "a")
+        pool.submit(other, "thread", request())
+        assert "Answer again" in relay(tmp_path, "answer", "a", "--last", answer="final\n{}")
+        assert "You have left" in relay(tmp_path, "answer", "a", "--last", answer=final)
+        assert not (tmp_path / "c002/owners").exists()
+        more = {"role": "user", "content": "And more?"}
+        pool.submit(model, "thread", request(asked.result(timeout=60), more))
+        wait_for(tmp_path / "c001/003.request")
+        whole = relay(tmp_path, "next", "b")
+        assert whole.index("Task.") < whole.index("And more?")
+
+
+@pytest.mark.codex
+def test_with_a_login_the_usage_of_codex_review_comes_from_its_session(machine, provider, project):
+    end = completed(1000, 100)
+    end["response"]["usage"]["input_tokens_details"] = {"cached_tokens": 600}
+    provider.script = lambda _: stream(CREATED, done(message("No findings.")), end)
     commit = project.commit()
     for _ in range(2):
         review = codex_review(project.path, commit, machine.env)
-        assert (review.failure, review.requests, review.tokens) == (None, 1, 1100)
+        assert review.conversations == (Usage(input=1000, cached=600, output=100, requests=1),)
+        assert (review.failure, review.total("price")) == (None, 460)
