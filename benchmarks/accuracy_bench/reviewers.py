@@ -44,16 +44,16 @@ class Checkout:
             reviewers = sorted(report["reviewers"], key=lambda reviewer: reviewer["wave"])
         except (ValueError, KeyError):
             return Review(failure=_failure(done))
-        first_role = reviewers[0]["role"] if reviewers else None
+        roles = tuple(reviewer["role"] for reviewer in reviewers)
         return Review(
-            findings=tuple(our_findings(report, first_role)),
+            findings=tuple(our_findings(report, roles)),
             conversations=_our_usage([r["usage"] for r in reviewers], report["usage"]),
-            first_role=first_role,
+            roles=roles,
             failure=None if report["status"] == "complete" else _failure(done, *report["gaps"]),
         )
 
 
-def our_findings(report: Json, first_role: str | None) -> Iterator[Finding]:
+def our_findings(report: Json, roles: tuple[str, ...]) -> Iterator[Finding]:
     """Give each open finding once for each role that raised it, in that role's words and tier.
 
     So the first reviewer's findings can be told from later ones. A finding fails only once.
@@ -61,16 +61,18 @@ def our_findings(report: Json, first_role: str | None) -> Iterator[Finding]:
     failing = TIERS[: TIERS.index(report.get("fail_on") or "high") + 1]
     for found in (found for found in report["findings"] if found["disposition"] in OPEN):
         by_role: dict[str, list[Json]] = {}
-        for claim in sorted(found["claims"], key=lambda claim: claim["role"] != first_role):
+        for claim in sorted(found["claims"], key=lambda claim: claim["role"] not in roles[:1]):
             if claim["disposition"] in OPEN:
                 by_role.setdefault(claim["role"], []).append(claim)
         has_failed = False
         for role, claims in by_role.items():
             tier = min((claim["tier"] for claim in claims), key=TIERS.index)
             path, line = claims[0]["path"], claims[0]["line"]
+            said = [_paragraph(c["title"], c["why"], *c["more"]) for c in claims]
             yield Finding(
                 place=f"{path}:{line}" if path and line else path or "",
-                text=" ".join(_paragraph(c["title"], c["why"], *c["more"]) for c in claims),
+                # The secret screen is no reviewer, and its fixed reason would name the tool.
+                text=" ".join(said) if role in roles else _paragraph(claims[0]["title"]),
                 tier=tier,
                 fails=tier in failing and not has_failed,
                 role=role,

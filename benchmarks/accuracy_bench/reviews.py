@@ -34,7 +34,7 @@ class Usage:
 class Review:
     findings: tuple[Finding, ...] = ()
     conversations: tuple[Usage, ...] = ()  # In the order in which they began.
-    first_role: str | None = None
+    roles: tuple[str, ...] = ()  # Of our reviewers, in the same order.
     failure: str | None = None
     relayed: bool = False
     seconds: float | None = None
@@ -45,8 +45,9 @@ class Review:
         return sum(values) if values and None not in values else None
 
     def first_reviewer(self) -> "Review":
-        """Give the review as it stood after its first conversation."""
-        own = tuple(finding for finding in self.findings if finding.role == self.first_role)
+        """Give the review without what later roles found and later conversations cost."""
+        later = set(self.roles) - set(self.roles[:1])
+        own = tuple(finding for finding in self.findings if finding.role not in later)
         return replace(self, findings=own, conversations=self.conversations[:1], seconds=None)
 
     def save(self, path: Path) -> None:
@@ -64,4 +65,5 @@ def load_review(path: Path) -> Review:
     saved = json.loads(path.read_text())
     findings = tuple(Finding(**finding) for finding in saved["findings"])
     conversations = tuple(Usage(**usage) for usage in saved["conversations"])
-    return Review(**saved | {"findings": findings, "conversations": conversations})
+    parts = {"findings": findings, "conversations": conversations, "roles": tuple(saved["roles"])}
+    return Review(**saved | parts)

@@ -55,7 +55,7 @@ def test_claims_are_pooled_blind_judged_once_and_scored_by_meaning(tmp_path):
     judgement.write_text(json.dumps({"defects": defects}))
 
     ours = Review(findings=(CRASH, LEAK, WRONG), conversations=costing(500, 700))
-    replace(ours, first_role="opener").save(tmp_path / f"results/deep/{name}.json")
+    replace(ours, roles=("opener", "sweeper")).save(tmp_path / f"results/deep/{name}.json")
     assert "3 to judge" in accuracy("pool", "results", "pool")
     text = packet.read_text()
     assert "real, blocking: About b.py:90" in text and DIES.text not in text
@@ -141,11 +141,19 @@ def test_a_finding_of_two_roles_keeps_the_tier_of_each_and_fails_once():
 
     claims = [claim("second", "critical"), claim("third", "high"), claim("first", "medium")]
     report = {"findings": [{"disposition": d, "claims": claims} for d in ("open", "rejected")]}
-    assert [(f.text, f.tier, f.fails) for f in our_findings(report, "first")] == [
+    assert [
+        (f.text, f.tier, f.fails) for f in our_findings(report, ("first", "second", "third"))
+    ] == [
         ("T. By first.", "medium", False),
         ("T. By second.", "critical", True),
         ("T. By third.", "high", False),
     ]
+
+
+def test_the_first_reviewer_alone_keeps_what_no_reviewer_raised():
+    secret = Finding(place="a.py:1", text="A secret.", role="screen")
+    review = Review(findings=(secret, LEAK, CRASH), roles=("opener", "sweeper"))
+    assert review.first_reviewer().findings == (secret, CRASH)
 
 
 def test_codex_findings_are_read_without_their_tag_or_the_path_of_the_copy():
