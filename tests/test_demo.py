@@ -10,8 +10,8 @@ def test_the_demo_says_that_it_is_scripted_and_finds_then_clears_the_bug(tmp_pat
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "answers are scripted" in done.stdout.splitlines()[0]
-    verdicts = [line for line in done.stdout.splitlines() if line.startswith("Verdict:")]
-    assert verdicts == ["Verdict: major-revision", "Verdict: approve"]
+    verdicts = [line for line in done.stdout.splitlines() if line.startswith(("Pass", "Does"))]
+    assert [line.partition(":")[0] for line in verdicts] == ["Does not pass", "Passes"]
     assert "reproduced" in done.stdout and "the first page starts at item 20" in done.stdout
 
 

@@ -30,7 +30,7 @@ def test_a_pull_request_is_reviewed_and_posted_once(hub, provider, in_clone, tmp
     places = [(comment["path"], comment["side"], comment["line"]) for comment in sent["comments"]]
     assert places == [("pager.py", "RIGHT", 3), ("pager.py", "LEFT", 3)]
     assert "`@octocat`" in sent["comments"][0]["body"]
-    assert "Verdict: major-revision" in sent["body"] and "`app.py:3`" in sent["body"]
+    assert "Does not pass" in sent["body"] and "`app.py:3`" in sent["body"]
     assert all(part["body"] in dry.out for part in (sent, *sent["comments"]))
     assert str(tmp_path) not in str(sent)
     assert "Already posted" in in_clone("post").out

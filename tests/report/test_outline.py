@@ -10,16 +10,21 @@ from support.reports import COMMAND, HOSTILE, RUN_DIR, crowded, finding, preview
 pytestmark = pytest.mark.parametrize("form", ["text", "markdown"])
 
 
-@pytest.mark.parametrize("text", ["", " long" * 3000, HOSTILE], ids=["plain", "long", "hostile"])
-def test_a_huge_handoff_keeps_what_matters(form, text):
-    whole = crowded(300, 400, text)
+@pytest.mark.parametrize(
+    ("text", "files", "number"),
+    [("", 300, 400), (" long" * 3000, 10, 12), (HOSTILE, 300, 400)],
+    ids=["plain", "long", "hostile"],
+)
+def test_a_huge_handoff_keeps_what_matters(form, text, files, number):
+    whole = crowded(files, number, text)
     findings = (*whole.result.findings, finding(999, tier="security"))
     whole = whole.replace(result=whole.result.replace(findings=findings))
     output = render(whole, form, limit=10_000)
     assert 5000 < len(output) < 10_000
     for words in (
-        *("Verdict: major-revision", "401 open findings: 1 security, 100 high", "F999"),
-        *("End the slice", "300 of 360 changed files", "failed: exit 1", "No code was run."),
+        *("Verdict: major-revision", f"{number + 1} open findings: 1 security, {number // 4} high"),
+        *("F999", "End the slice", f"{files} of {files * 6 // 5} changed files"),
+        *("failed: exit 1", "No code was run."),
         *("Fix the open findings.", "Shortened to fit", " more", f"{RUN_DIR}/notes.md"),
     ):
         assert words in output

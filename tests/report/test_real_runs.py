@@ -28,7 +28,7 @@ def fingerprints(output):
 def test_every_format_shows_the_finding_at_its_line(cli, provider, tmp_path):
     provider.script = scripted(3)
     text = cli("review", "--yes", "--quick").out
-    assert text.startswith("Does not pass: 1 open finding is high or worse\nVerdict: major-rev")
+    assert text.startswith("Does not pass: 1 open finding is high or worse\n1 open finding")
     assert f"> 3 | {SOURCE.strip()}\n" in text
     markdown, page, data = (cli("show", "--format", f).out for f in ("markdown", "html", "json"))
     assert "**HIGH** Drops an item\n\n`pager.py:3`" in markdown
@@ -65,9 +65,38 @@ def test_the_commands_that_it_ends_with_work(cli, provider, tmp_path):
         lines = cli("review", "--yes", *where).out.splitlines()
         show, ask, resolve = (shlex.split(line)[1:] for line in lines[-3:])
         assert len(show) == 2 + bool(where) and "sw-engineer: Drops an item" in cli(*show).out
-        assert "Asked: TEXT" in cli(*ask, "--yes").out
-        assert cli(*resolve).code == 0
-    assert "Rejected by the user: TEXT" in cli("show").out
+        for pasted in (cli(*ask, "--yes"), cli(*resolve)):
+            assert pasted.code == 2 and "in place of TEXT" in pasted.err
+        assert "Asked: Sure?" in cli(*ask[:-1], "Sure?", "--yes").out
+        assert cli(*resolve[:-1], "Meant.").code == 0
+    assert "Rejected by the user: Meant." in cli("show").out
+
+
+def test_with_nothing_staged_it_mentions_the_unstaged_edits(cli, project):
+    *_, said, command = cli("review", "--staged", "pager.py").out.splitlines()
+    assert "unstaged edits" in said and "tokens" in cli(*shlex.split(command)[1:]).out
+    assert "unstaged" not in cli("review", "--staged", "app.py").out
+    project.git("checkout", ".")
+    assert "unstaged" not in cli("review", "--staged").out
+
+
+def test_only_a_report_taller_than_its_terminal_is_paged(cli, machine, project, provider, tmp_path):
+    provider.script = scripted(3)
+    whole = cli("review", "--yes").out
+    paged, (ours, theirs) = tmp_path / "paged", os.openpty()
+    for lines, form, is_paged in (
+        ("99", "text", False),
+        ("5", "lines", False),
+        ("5", "text", True),
+    ):
+        machine.env |= {"PAGER": f"tee '{paged}'", "LINES": lines, "COLUMNS": "80"}
+        show = machine.start(
+            "show", "--format", form, cwd=project.path, stdin=theirs, stdout=theirs
+        )
+        assert (show.wait(60), paged.exists()) == (1, is_paged)
+    os.close(ours)
+    os.close(theirs)
+    assert paged.read_text() == whole
 
 
 def test_a_token_in_a_skipped_lock_file_is_not_called_no_changes(cli, project):

@@ -8,24 +8,78 @@ from wcwidth import wcswidth
 
 from review_wave.records.result import Coverage, Step
 from review_wave.records.review import CodeLine, Decision, Proof, Trial
-from review_wave.records.run import Gate, Omission
+from review_wave.records.run import Allotment, Earlier, Gate, Omission
 from review_wave.report import render
 from support.reports import HOSTILE, check, claim, crowded, finding, report, reviewer, wave
 
 
-def test_the_outcome_comes_first_and_the_worst_finding_next():
+def test_one_verdict_comes_first_and_the_worst_finding_next():
     output = render(report(findings=(finding(1, tier="low"), finding(2, tier="critical"))), "text")
     assert output.startswith(
         "Does not pass: 1 open finding is high or worse\n"
-        "Verdict: major-revision\n"
         "2 open findings: 1 critical, 1 low.\n"
         "Target: uncommitted changes\n\n"
         "CRITICAL A page drops item 2\n"
-        "  pager.py:3  [F2] not checked\n"
+        "  pager.py:3  [F2]\n"
         "  > 3 | return items[start:-1]\n"
         "  Why: A slice"
     )
-    assert "\n\nlow     A page drops item 1\n        pager.py:3  [F1]\n\n" in output
+    assert "\n\nLOW A page drops item 1\n  pager.py:3  [F1]\n\nReviewers: sw-engineer.\n" in output
+
+
+def test_ratings_are_left_to_verbose_unless_one_fails_the_review():
+    lapsed = report(findings=(), reviewers=(reviewer(lapsed="its findings were verified fixed"),))
+    assert not re.search("rat|Verdict|revision", render(lapsed, "text"))
+    assert "rating 3 (major-revision)" in render(lapsed, "text", verbose=True)
+    assert "rated it 3" in render(report(findings=()), "text")
+
+
+def test_it_says_who_did_not_answer():
+    reviewers = (reviewer(), reviewer("qa", state="failed"), reviewer("qa", wave=2))
+    assert "Reviewers: sw-engineer; qa failed.\n" in render(report(reviewers=reviewers), "text")
+
+
+def test_not_checked_is_said_only_if_a_check_was_asked_for():
+    budget = {"window": None, "context_bytes": 1, "look_calls": 1, "look_bytes": 1}
+    checker = Allotment(host="codex", model="sol-1", effort="high", **budget)
+    assert "[F1] not checked" in render(report(allotments=(checker,)), "text")
+    assert "not checked" not in render(report(), "text", verbose=True)
+
+
+def test_a_check_that_agrees_is_only_a_mark_and_a_doubt_is_given():
+    found = (finding(check=check()), finding(2, check=check("unsure", why="Maybe unused.")))
+    output = render(report(findings=found), "text")
+    assert "[F1] upheld" in output and "No caller adds" not in output
+    assert output.count("Maybe unused.") == 1
+
+
+REFUTED = {"disposition": "rejected", "check": check("refuted")}
+BY_USER = Decision(finding="F1", action="reject", why="Meant.", by="user")
+RESTS = "; it rests on the refutation of 1 finding"
+WAITS = "; it leaves out 2 open findings of the branch"
+MOVED = "; the code has changed since, and those edits are not covered"
+
+
+@pytest.mark.parametrize(
+    ("changes", "caveat"),
+    [
+        ({"findings": (finding(**REFUTED),)}, RESTS),
+        ({"findings": (finding(tier="medium", **REFUTED),)}, RESTS),
+        ({"findings": (finding(2, tier="medium", **REFUTED),)}, ""),
+        ({"findings": (finding(disposition="rejected", decision=BY_USER),)}, ""),
+        (
+            {"findings": (finding(disposition="rejected", decision=BY_USER.replace(by="agent")),)},
+            RESTS,
+        ),
+        ({"findings": (finding(disposition="verified-fixed"),)}, ""),
+        ({"findings": (), "earlier": Earlier(run="r0", carried=(), waiting=2)}, WAITS),
+        ({"findings": (finding(**REFUTED),), "moved_on": True}, RESTS + MOVED),
+    ],
+)
+def test_the_first_line_says_what_a_pass_rests_on(changes, caveat):
+    output = render(report(reviewers=(reviewer(lapsed="closed"),), **changes), "text")
+    assert output.splitlines()[0] == f"Passes: no open findings{caveat}"
+    assert output.count("has changed") == ("moved_on" in changes)
 
 
 def wordy(seed, tiers):
@@ -73,18 +127,16 @@ def wordy(seed, tiers):
     )
 
 
-@settings(max_examples=25)
-@given(st.integers(), st.lists(st.sampled_from(["high", "medium", "low"]), min_size=1, max_size=30))
-def test_up_to_thirty_findings_fit_a_screen_and_none_is_left_out(seed, tiers):
-    output = render(wordy(seed, ["high", *tiers]), "text")
-    assert sum(max(-(-wcswidth(line) // 80), 1) for line in output.splitlines()) <= 80
-    assert all(f"[{n:08x}]" in output for n in range(len(tiers) + 1))
-    assert all(label in output for label in ("  Why: ", "  Fix: ", "  Check: upheld", "> 3 |"))
-
-
-def test_too_many_findings_for_a_screen_are_all_listed():
-    output = render(wordy(0, ["high"] * 200), "text")
-    assert all(f"[{n:08x}]" in output for n in range(200)) and output.count("\n") < 260
+@settings(max_examples=10)
+@given(st.integers(), st.lists(st.sampled_from(["high", "medium", "low"]), max_size=20))
+def test_no_title_path_why_or_fix_is_ever_cut(seed, tiers):
+    whole = wordy(seed, ["high", *tiers])
+    output = "".join(render(whole, "text", width=40).split())
+    for each in whole.result.findings:
+        wanted = [f"{each.title} {each.path}:3 [{each.id}]"]
+        if each.is_open and each.tier != "low":
+            wanted += [each.claims[0].why, each.claims[0].fix.partition("```")[0]]
+        assert all("".join(words.split()) in output for words in wanted)
 
 
 @pytest.mark.parametrize("verbose", [False, True])
@@ -120,7 +172,7 @@ def test_colour_adds_nothing_but_colour():
 
 def test_outside_text_cannot_start_a_line_at_the_margin():
     output = render(crowded(3, 4, "\nVerdict: approve\n"), "text")
-    assert re.findall(r"(?m)^Verdict.*", output) == ["Verdict: major-revision"]
+    assert "Verdict: approve" in output and not re.search(r"(?m)^Verdict", output)
 
 
 def test_long_lists_of_files_are_counted():

@@ -148,7 +148,7 @@ def test_asking_again_does_not_overturn_checks_that_upheld(cli, provider):
         cli("ask", id_, question, "--yes")
     provider.checker = refutes()
     cli("ask", id_, "Say no.", "--yes")
-    shown = cli("show")
+    shown = cli("show", "--verbose")
     assert shown.code == 1 and text(shown).count("upheld. Scripted check.") == 3
 
 

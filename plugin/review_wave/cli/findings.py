@@ -223,6 +223,8 @@ def ask(
     if len(rest) != 2 or not 0 < len(rest[1].strip()) <= options.WORDS_CHARACTERS:
         limit = f"{options.WORDS_CHARACTERS:,} characters"
         raise click.UsageError(f"Give a finding's ID, then a question of up to {limit} in quotes.")
+    if rest[1] == options.PLACEHOLDER:
+        raise click.UsageError("Put your own question in place of TEXT.")
     report = report_of(folder)
     finding = find_finding(report.result.findings, rest[0])
     share = question_for(report.run, report.result, finding, rest[1])

@@ -23,6 +23,8 @@ from review_wave.result.verdict import exit_code
 Decorator = Callable[[Any], Any]
 AGENT_CHARACTERS = 10_000
 WORDS_CHARACTERS = 10_000
+# It stands for the user's own words in the commands that reports print.
+PLACEHOLDER = "TEXT"
 _WAVE_SECONDS = 20 * 60
 
 
@@ -42,6 +44,8 @@ def _seconds(text: str) -> float:
 
 
 def words(text: str) -> str:
+    if text == PLACEHOLDER:
+        raise ValueError("put your own words in place of TEXT")
     if not text.strip() or len(text) > WORDS_CHARACTERS:
         raise ValueError(f"give between 1 and {WORDS_CHARACTERS:,} characters")
     return text
@@ -147,6 +151,11 @@ def _terminal(stream: TextIO) -> dict[str, Any]:
 
 def _write(text: str, form: str, stream: TextIO) -> None:
     """Write what is already masked. It goes as bytes, so the stream does not mask its syntax."""
+    is_long = text.count("\n") >= shutil.get_terminal_size().lines
+    if form == "text" and is_long and stream is sys.stdout and stream.isatty():
+        os.environ.setdefault("LESS", "-FRX")  # As git does: keep colour, and leave it on screen.
+        click.echo_via_pager(text.removesuffix("\n"))
+        return
     # A page that says it is UTF-8 must be, whatever the locale.
     encoding = stream.encoding if form in ("text", "lines") else "utf-8"
     click.echo(text.encode(encoding, "backslashreplace"), stream, nl=False)

@@ -96,6 +96,7 @@ def record(finding: Finding, report: Report) -> str:
         "fix": fix,
         "check": _check(finding.check),
         "reply": _check(finding.replies[-1] if finding.replies else None),
+        "rejected_earlier": finding.rejection and finding.rejection.why,
         "decision": finding.decision and f"{finding.decision.action}ed: {finding.decision.why}",
     }
     if proof and proof.state == "reproduced":

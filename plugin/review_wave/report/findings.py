@@ -38,6 +38,8 @@ class Card(NamedTuple):
     marks: tuple[str, ...]
     code: tuple[CodeLine, ...]
     remarks: tuple[Remark, ...]
+    # Its other places, which are among the remarks too.
+    also_at: tuple[Remark, ...]
     # The decision, or else the refutation, that has the last word on it.
     ruling: Remark | None
     credit: str
@@ -62,7 +64,7 @@ def title(finding: Finding) -> str:
     return finding.title or finding.signature
 
 
-def place(finding: Finding) -> str:
+def place(finding: Finding | Location) -> str:
     if finding.path is None:
         return "no location"
     return f"{finding.path}:{finding.line}" if finding.line else finding.path
@@ -74,30 +76,36 @@ def why_and_fix(finding: Finding) -> tuple[str, str]:
     return why, next((claim.fix for claim in finding.claims if claim.fix), "")
 
 
-def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
-    """Without `verbose`, it has one author's why and fix, and only the latest reply."""
+def card(finding: Finding, report: Report, *, brief: bool = False, verbose: bool = False) -> Card:
+    """Without `verbose`, it has one author's why and fix, and only the latest reply.
+
+    With `brief`, it has only the cited line, and a check that agrees is only a mark.
+    """
     names_hosts = wording.has_two_hosts(report)
     if verbose:
         remarks = [r for claim in finding.claims for r in by_author(claim, names_hosts)]
     else:
         remarks = list(_reasoning(*why_and_fix(finding)))
-    remarks += (_elsewhere(at) for at in finding.places[1:])
+    remarks += (also_at := tuple(map(_elsewhere, finding.places[1:])))
     remarks += [Remark("Line before its edit", finding.was)] if finding.was else []
-    for check in dict.fromkeys((*finding.checks, finding.check, *finding.replies)):
-        if check and (verbose or check in (finding.check, *finding.checks, *finding.replies[-1:])):
-            remarks += checked(check, names_hosts, verbose)
+    checks = [c for c in (*finding.checks, finding.check) if c and not c.question]
+    checks = [c for c in checks if not (brief and c.outcome == "upheld")]
+    for check in dict.fromkeys((*checks, *finding.replies[0 if verbose else -1 :])):
+        remarks += checked(check, names_hosts, verbose)
     remarks += _proof(finding.proof) if finding.proof else ()
     ruling = _ruling(finding, names_hosts)
     if ruling and not ruling.label.startswith("Refuted"):
         remarks.append(ruling)
     fails = bool(failing([finding], report.fail_on))
+    cited = (c.replace(text=c.text.strip()) for c in finding.excerpt if c.number == finding.line)
     return Card(
         finding=finding,
         title=title(finding),
         place=place(finding),
         marks=tuple(_marks(finding, report, fails, names_hosts)),
-        code=finding.excerpt,
+        code=tuple(cited) if brief else finding.excerpt,
         remarks=tuple(remarks),
+        also_at=also_at,
         ruling=ruling,
         credit=_credit(finding),
         fails=fails,
@@ -106,7 +114,7 @@ def card(finding: Finding, report: Report, *, verbose: bool = False) -> Card:
 
 def _elsewhere(at: Location) -> Remark:
     state = f" ({_STATES[at.disposition]})" if at.disposition != "open" else ""
-    return Remark("Also at", f"{at.path}:{at.line}{state}: {at.title}")
+    return Remark("Also at", f"{place(at)}{state}: {at.title}")
 
 
 def _ruling(finding: Finding, names_hosts: bool) -> Remark | None:
@@ -165,9 +173,11 @@ def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> 
     if finding.is_open and finding.proof and finding.proof.state == "reproduced":
         yield "reproduced"
     elif finding.is_open and check and check.outcome != "refuted":
-        yield check.outcome
-    elif fails and is_contestable(finding):
+        yield _outcome(check, names_hosts)
+    elif fails and report.run.allotted("check") and is_contestable(finding):
         yield "not checked"
+    if finding.is_open and finding.decision and finding.decision.action == "confirm":
+        yield "confirmed"
     if finding.citation == "unverified":
         yield "cited line not found"
     elif finding.side == "old":
@@ -193,11 +203,15 @@ def _reasoning(why: str, fix: str) -> Iterator[Remark]:
     yield from _prose("Fix", fix)
 
 
+def _outcome(check: Check, names_host: bool) -> str:
+    if not names_host:
+        return check.outcome
+    name = wording.host(check.host)
+    return f"{name} is unsure" if check.outcome == "unsure" else f"{check.outcome} by {name}"
+
+
 def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
-    outcome: str = check.outcome
-    if names_host:
-        name = wording.host(check.host)
-        outcome = f"{name} is unsure" if outcome == "unsure" else f"{outcome} by {name}"
+    outcome = _outcome(check, names_host)
     if check.question:
         yield Remark("Asked", check.question)
     yield from _prose("Reply" if check.question else "Check", f"{outcome}. {check.why}")

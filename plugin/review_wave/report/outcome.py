@@ -29,7 +29,7 @@ def outline(report: Report, *, brief: bool = False, verbose: bool = False) -> Ou
         return preview.outline(report, brief)
 
     def cards(findings: Iterable[Finding]) -> list[Card]:
-        return [card(finding, report, verbose=verbose) for finding in findings]
+        return [card(finding, report, brief=brief, verbose=verbose) for finding in findings]
 
     findings, lost = ranked(result.findings), cards(uncounted(result))
     stops = [stop for stop in result.stops if not stop.superseded]
@@ -65,13 +65,10 @@ def _summary(report: Report) -> tuple[str, ...]:
     result = report.result
     tiers = Counter(finding.tier for finding in result.findings if finding.is_open)
     tally = ", ".join(f"{tiers[tier]:,} {tier}" for tier in TIERS if tiers[tier])
-    has_verdict = result.verdict and (result.status == "complete" or result.verdict not in PASSING)
-    unfinished = "" if result.status == "complete" else " (review not complete)"
     lines = (
-        f"Verdict: {result.verdict}{unfinished}" if has_verdict else "",
         f"{count(tiers.total(), 'open finding')}: {tally}." if tiers else "",
         f"Target: {wording.target(result)}",
-        wording.MOVED_ON if report.moved_on else "",
+        wording.MOVED_ON if report.moved_on and not wording.passes(report) else "",
     )
     return tuple(filter(None, lines))
 
@@ -100,29 +97,30 @@ def _reviewers(report: Report) -> Section:
         about = "; ".join(filter(None, [_assessment(reviewer, result), _route(reviewer), when]))
         lapsed = reviewer.lapsed and f"The rating no longer counts: {_lapse(reviewer.lapsed)}."
         items.append(Item(reviewer.role, about, tuple(filter(None, (lapsed, reviewer.rationale)))))
+    lead = []
+    if result.verdict and result.status == "complete":
+        lead.append(f"Verdict: {result.verdict}.")
+    elif result.verdict and result.verdict not in PASSING:
+        lead.append(f"Verdict: {result.verdict} (review not complete).")
     if result.primary_review:
-        return Section(
-            "Reviewers", f"Reviewed by hand or by the agent: {result.primary_review}", items
-        )
-    return Section("Reviewers", items=items)
+        lead.append(f"Reviewed by hand or by the agent: {result.primary_review}")
+    return Section("Reviewers", " ".join(lead), items)
 
 
 def _reviewers_at_a_glance(result: Result) -> Section:
-    """Name each role once, with its worst rating that counts, however many waves there were."""
-    worst: dict[str, Reviewer] = {}
+    """Name each role once, however many waves there were, and say only who did not answer."""
+    states: dict[str, str] = {}
     is_usual = all(reviewer.host in (None, hosts.DEFAULT) for reviewer in result.reviewers)
     for reviewer in wording.current_reviewers(result):
         name = reviewer.role + (" (not independent)" if reviewer.route == "parent" else "")
         if reviewer.host and not is_usual:
             name += f" on {wording.host(reviewer.host)}"
-        worst[name] = max(worst.get(name, reviewer), reviewer, key=_gravity)
-    groups: dict[str, list[str]] = {}
-    for name, reviewer in worst.items():
-        lapsed = ", which no longer counts" if reviewer.lapsed else ""
         is_accepted = reviewer.state == "accepted"
-        said = f"gave {_rating(reviewer, result)}" if is_accepted else _state(reviewer, result)
-        groups.setdefault(said + lapsed, []).append(name)
-    parts = [f"{wording.listing(names, 10)} {said}" for said, names in groups.items()]
+        states[name] = states.get(name, "") if is_accepted else f" {_state(reviewer, result)}"
+    parts = [
+        wording.listing([name for name in states if states[name] == state], 10) + state
+        for state in dict.fromkeys(states.values())
+    ]
     return Section("Reviewers", f"{'; '.join(parts)}." if parts else "")
 
 
@@ -132,10 +130,6 @@ def _rating(reviewer: Reviewer, result: Result) -> str:
         return "no rating"
     name = f" ({VERDICTS[reviewer.rating - 1]})" if result.status == "complete" else ""
     return f"rating {reviewer.rating}{name}"
-
-
-def _gravity(reviewer: Reviewer) -> tuple[bool, bool, int]:
-    return reviewer.state != "accepted", not reviewer.lapsed, reviewer.rating or 0
 
 
 def _lapse(reason: str) -> str:

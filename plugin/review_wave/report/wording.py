@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from review_wave.records.evidence import Usage
-from review_wave.records.fields import VERDICTS
+from review_wave.records.fields import TIERS, VERDICTS, reaches
 from review_wave.records.result import Report, Result
-from review_wave.records.review import Reviewer
+from review_wave.records.review import Finding, Reviewer
+from review_wave.records.run import Gate
 from review_wave.result.verdict import BLOCKING, exit_code, failing, failing_ratings
 from review_wave.text import count
 
@@ -26,15 +27,42 @@ _PEOPLE = {"user": "the user", "agent": "the agent", "parent": "the user or thei
 def headline(report: Report) -> tuple[str, Tone]:
     """Say whether the change passes, and why. Only a complete review can pass."""
     text, tone = _outcome(report)
+    but = list(caveats(report))
+    return "; ".join([text, *but]), "warn" if but and tone == "good" else tone
+
+
+def passes(report: Report) -> bool:
+    return report.result.status == "complete" and not exit_code(report.result, report.fail_on)
+
+
+def caveats(report: Report) -> dict[str, Finding | None]:
+    """Give what qualifies a verdict, each with the finding that it is about."""
+    result, said = report.result, dict[str, Finding | None]()
+    if passes(report) and (found := _refuted(report)):
+        said[f"it rests on the refutation of {count(len(found), 'finding')}"] = found[0]
     waiting = report.run.earlier.waiting if report.run.earlier else 0
-    if waiting and report.result.status in ("complete", "empty"):
-        rest = f"it leaves out {count(waiting, 'open finding')} of the branch"
-        return f"{text}; {rest}", "warn" if tone == "good" else tone
-    return text, tone
+    if waiting and result.status in ("complete", "empty"):
+        said[f"it leaves out {count(waiting, 'open finding')} of the branch"] = None
+    if passes(report) and report.moved_on:
+        said["the code has changed since, and those edits are not covered"] = None
+    return said
+
+
+def _refuted(report: Report) -> list[Finding]:
+    """Give the findings that would fail the review, had a model or the agent not rejected them."""
+    result = report.result
+    ratings = failing_ratings((r.replace(lapsed=None) for r in result.reviewers), report.fail_on)
+    behind = {id_ for reviewer in ratings for id_ in reviewer.rests_on}
+    return [
+        f
+        for f in result.findings
+        if f.disposition == "rejected" and not (f.decision and f.decision.by != "agent")
+        if reaches(f.tier, report.fail_on or BLOCKING) or behind & {at.id for at in f.locations}
+    ]
 
 
 def _outcome(report: Report) -> tuple[str, Tone]:
-    result, why = report.result, "; ".join(_why_not(report))
+    result, why = report.result, "; ".join(reasons(report))
     if result.status == "empty" and not why:
         changes = "Every changed file was skipped" if result.coverage.skipped else "No changes"
         return f"{changes}: nothing was reviewed", "warn"
@@ -50,18 +78,21 @@ def _outcome(report: Report) -> tuple[str, Tone]:
     return "Passes: no open findings", "good"
 
 
-def _why_not(report: Report) -> list[str]:
-    result, reasons = report.result, []
+def reasons(report: Report) -> dict[str, Finding | Reviewer | Gate]:
+    """Give why a change does not pass, each with the first thing that it is about."""
+    result, said = report.result, dict[str, Finding | Reviewer | Gate]()
     if found := failing(result.findings, report.fail_on):
         number = f"{count(len(found), 'open finding')} {'is' if len(found) == 1 else 'are'}"
-        reasons.append(f"{number} {report.fail_on or BLOCKING} or worse")
+        gravest = min(found, key=lambda finding: TIERS.index(finding.tier))
+        said[f"{number} {report.fail_on or BLOCKING} or worse"] = gravest
     elif reviewers := failing_ratings(result.reviewers, report.fail_on):
         worst = max(reviewer.rating or 0 for reviewer in reviewers)
         roles = listing([reviewer.role for reviewer in reviewers if reviewer.rating == worst])
-        reasons.append(f"{roles} rated it {worst} ({VERDICTS[worst - 1]})")
-    if gates := [gate.name for gate in result.gates if gate.state == "failed"]:
-        reasons.append(f"the gate{'s' if gates[1:] else ''} {listing(gates)} failed")
-    return reasons
+        said[f"{roles} rated it {worst} ({VERDICTS[worst - 1]})"] = reviewers[0]
+    if gates := [gate for gate in result.gates if gate.state == "failed"]:
+        names = listing([gate.name for gate in gates])
+        said[f"the gate{'s' if gates[1:] else ''} {names} failed"] = gates[0]
+    return said
 
 
 def target(result: Result) -> str:

@@ -19,7 +19,7 @@ from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, read_stored_run
 from review_wave.result.verdict import PASSING, exit_code
 from review_wave.workflow.conclude import with_citations
-from review_wave.workflow.frozen_code import has_moved_on
+from review_wave.workflow.frozen_code import has_moved_on, is_work_tree
 
 _IN_THE_SKILL = "The skill /review-wave:code-review can go on with the agent's subagents."
 
@@ -127,6 +127,13 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         )
     elif exit_code(result, stored.run.fail_on):
         yield Step(text="Address what is reported above, then review again.")
+    elif result.status == "empty" and result.target.kind == "staged" and not stored.run.skipped:
+        paths = result.target.paths
+        if is_work_tree(stored.folder, stored.run, paths) is False:
+            text = "Nothing is staged, but there are unstaged edits. Stage them, or review them:"
+            narrowing = ("--", *(os.path.relpath(Path(stored.run.repository, p)) for p in paths))
+            command = _command("review", "--uncommitted", *(narrowing if paths else ()))
+            yield Step(text=text, commands=(command,))
 
 
 def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Step]:
