@@ -56,7 +56,7 @@ runs:
 
     - name: Restore earlier runs
       id: restore
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: .git/review-wave
         key: review-wave-${{ inputs.pull-request }}-${{ github.run_id }}-${{ github.run_attempt }}
@@ -86,7 +86,7 @@ runs:
 
     - name: Keep the runs for the next push
       if: always() && steps.restore.outcome == 'success'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: .git/review-wave
         key: review-wave-${{ inputs.pull-request }}-${{ github.run_id }}-${{ github.run_attempt }}

@@ -65,3 +65,16 @@ def test_nohup_is_respected():
         assert interruption.signal is None
     finally:
         signal.signal(signal.SIGHUP, before)
+
+
+def test_without_a_list_of_processes_the_childs_group_is_ended(monkeypatch):
+    def refused():
+        raise PermissionError
+
+    monkeypatch.setattr(processes, "_live_processes", refused)
+    process = start(FAMILY.format(child="time.sleep(100)", grandchild="pass"))
+    with process.stdout:
+        processes.stop(process, grace=0.05)
+        assert select.select([process.stdout], [], [], 5)[0] and process.stdout.read() == b""
+    with start("import sys; print(flush=True); sys.stdin.read()") as child:
+        assert processes.stop(child, grace=30)

@@ -1,5 +1,10 @@
 """Expected failures: each has a stable code, a cause and a next step."""
 
+import errno
+
+_REFUSALS = (errno.EROFS, errno.EPERM, errno.EACCES)
+_NOT_ALLOWED = "If this shell is sandboxed, run review-wave outside it. If not, check permissions."
+
 
 class ReviewWaveError(Exception):
     """A failure that is reported as a sentence, never as a traceback."""
@@ -26,4 +31,5 @@ class Stopped(ReviewWaveError):
 def storage_failure(error: OSError, consequence: str = "") -> Stopped:
     where = f" at {error.filename}" if error.filename else ""
     message = f"The system refused an operation{where}: {error.strerror or error}. {consequence}"
-    return Stopped("storage-failed", message.strip(), "Check free space and permissions.")
+    step = _NOT_ALLOWED if error.errno in _REFUSALS else "Check free space and permissions."
+    return Stopped("storage-failed", message.strip(), step)

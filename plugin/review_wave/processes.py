@@ -66,12 +66,23 @@ def stop(child: subprocess.Popen[bytes], grace: float = 0.4) -> bool:
 
 def _family(roots: set[int]) -> set[int]:
     """The live roots, their groups and their descendants: Codex's children leave its group."""
-    table, known = list(_live_processes()), set(roots)
+    try:
+        table, known = list(_live_processes()), set(roots)
+    except (OSError, subprocess.SubprocessError):
+        # A sandbox on macOS cannot run ps. Each root's own group is then all that we can reach.
+        return {-abs(root) for root in roots if _has_group(abs(root))}
     while True:
         found = {row[0] for row in table if not known.isdisjoint(row)}
         if found <= known:
             return found
         known |= found
+
+
+def _has_group(leader: int) -> bool:
+    with suppress(OSError):
+        os.killpg(leader, 0)
+        return True
+    return False
 
 
 def _live_processes() -> Iterator[tuple[int, int, int]]:

@@ -124,6 +124,16 @@ def test_a_shallow_clone_is_refused_with_the_remedy(branched):
             frozen(copy, kind, ref)
 
 
+def test_the_remedy_for_a_clone_of_one_branch_works(branched):
+    branched.git("symbolic-ref", "HEAD", "refs/heads/main")
+    copy = clone(branched, "--depth=1", "--branch=topic")
+    for target in (("default",), ("base", "origin/main")):
+        with pytest.raises(BadInput) as raised:
+            frozen(copy, *target)
+    subprocess.run(raised.value.next_step.split("`")[1], shell=True, cwd=copy.path, check=True)
+    assert frozen(copy, "default").label == frozen(copy, "base", "origin/main").label
+
+
 def test_a_partial_clone_fetches_once_and_into_the_private_objects(repo):
     for word in ("one", "two"):
         for name in "abc":

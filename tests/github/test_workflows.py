@@ -11,7 +11,7 @@ import pytest
 
 from support.machine import ROOT
 from support.provider import finding, review
-from support.stories import earlier_findings, returns_earlier
+from support.stories import commit_only, earlier_findings, returns_earlier
 
 PAGE = (ROOT / "docs/pull-requests.md").read_text()
 FOR_TEAMS = re.search(r"(?s)```yaml\n(name: .*?)```", PAGE)[1]
@@ -104,12 +104,23 @@ def test_a_push_gets_a_second_look_from_the_cache(hub, machine, provider, tmp_pa
     assert "Passes" in hub.reviews[1]["body"] and "verified fixed" in hub.reviews[1]["body"]
 
 
-def test_the_gitlab_job_reviews_the_merge_request_and_keeps_a_report(machine, project):
-    (command,) = re.findall(r"(?m)^    - review-wave (review .*)", PAGE)
-    base = project.git("rev-parse", "HEAD")
+def test_the_action_pins_what_it_uses_by_commit():
+    used = re.findall(r"uses: \S+@(\S+)", (ROOT / "action.yml").read_text())
+    assert used and all(re.fullmatch("[0-9a-f]{40}", commit) for commit in used)
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_the_gitlab_job_reviews_the_merge_request_and_keeps_a_report(machine, project, is_merged):
+    ((choice, command),) = re.findall(r"(?m)^    - (base=.*)\n    - review-wave (review .*)", PAGE)
+    base, target = project.git("rev-parse", "HEAD"), ""
+    if is_merged:
+        project.write("theirs.py", "THEIRS = 1\n")
+        commit_only(project, "theirs.py")
+        target = project.git("rev-parse", "HEAD")
     project.git("checkout", "-q", "--detach", project.commit())
-    script = f'"{sys.executable}" -P -m review_wave {command}'
+    script = f'{choice}; "{sys.executable}" -P -m review_wave {command}'
     env = machine.env | {"CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
+    env["CI_MERGE_REQUEST_TARGET_BRANCH_SHA"] = target
     done = subprocess.run(script, shell=True, cwd=project.path, env=env, capture_output=True)
     report = (project.path / ".git/review.md").read_text()
     assert done.returncode == 0 and report.startswith("# Passes") and "1 of 1 changed" in report

@@ -1,5 +1,6 @@
 """The code-review skill in the real Claude Code, with both models scripted."""
 
+import json
 import re
 import threading
 import time
@@ -310,3 +311,33 @@ def test_the_grants_reach_no_further_than_the_skill_needs(claude, project, machi
     claude.turn(SKILL, agent)
     assert claude.asked[:-3] == commands and len(claude.asked) == len(commands) + 3
     assert [path.name for path in private.iterdir()] == ["diary"]
+
+
+def sandboxed(**more):
+    sandbox = {"enabled": True, "failIfUnavailable": True, **more}
+    return "--settings", json.dumps({"sandbox": sandbox})
+
+
+def test_in_the_sandbox_it_stops_unpaid_and_the_setting_that_it_names_works(claude, provider, cli):
+    def is_stopped(conversation):
+        agent = follows(conversation)
+        said = yield from agent.do("agent prepare", OPTIONS="")
+        assert "shell-sandboxed" in said and "sandbox.excludedCommands" in said, said
+        said = yield from ClaudeTools.shell("review-wave prepare")
+        assert "pager.py" in said and "Not reviewed" not in said and ".bashrc" not in said, said
+        return found('Add "(.*?)"', (yield from agent.do("agent prepare", OPTIONS="")))
+
+    pattern = claude.turn(SKILL, is_stopped, allows=bool, options=sandboxed())
+    assert not provider.requests
+
+    def reviews(conversation):
+        agent = follows(conversation)
+        yield from agent.prepare()
+        yield from agent.review()
+        yield from agent.pay()
+        return (yield from agent.do("--timeout 7000"))
+
+    said = claude.turn(
+        SKILL, reviews, allows=is_paid, options=sandboxed(excludedCommands=[pattern])
+    )
+    assert said.startswith("Passes") and report(cli)["primary_review"]

@@ -81,7 +81,7 @@ def test_it_says_all_that_an_approval_covers(form):
         *("security-auditor: source changed; no model", "left out: doc-scribe"),
         "Codex sol-2: high effort; at most about 15,000 tokens, and 4 looks of 128.0 KB in all",
         *("AGENTS.md, .review-wave.toml", "the edits since run r0", "1 earlier finding"),
-        *("tests: pytest -q", "your own login and quota", RUN_DIR, "may be retried"),
+        *("tests: pytest -q", "paid for by the account", RUN_DIR, "may be retried"),
     ):
         assert words in output
 

@@ -36,25 +36,26 @@ def output(**keys):
     return event_stream(f"toolu_{uuid.uuid4().hex}", ("StructuredOutput", keys))
 
 
-def event_stream(call, step, stop_reason=None):
-    """`step` is the final text, or a tool's name and input."""
-    if isinstance(step, str):
-        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
-    else:
-        block = {"type": "tool_use", "id": call, "name": step[0], "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
+def event_stream(call, step, stop_reason=None, more=()):
+    """`step` is the final text, or a tool's name and input. `more` follow in the same response."""
     usage = {"input_tokens": 10, "output_tokens": 10}
     start = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant"}
     stop = {"stop_reason": stop_reason or ("end_turn" if isinstance(step, str) else "tool_use")}
-    events = {
-        "message_start": {"message": start | {"model": "scripted", "content": [], "usage": usage}},
-        "content_block_start": {"index": 0, "content_block": block},
-        "content_block_delta": {"index": 0, "delta": delta},
-        "content_block_stop": {"index": 0},
-        "message_delta": {"delta": stop, "usage": usage},
-        "message_stop": {},
-    }
-    lines = (f"event: {k}\ndata: {json.dumps({'type': k, **v})}\n\n" for k, v in events.items())
+    message = start | {"model": "scripted", "content": [], "usage": usage}
+    events = [("message_start", {"message": message})]
+    for index, each in enumerate((step, *more)):
+        if isinstance(each, str):
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": each}
+        else:
+            block = {"type": "tool_use", "id": call + "x" * index, "name": each[0], "input": {}}
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(each[1])}
+        events += [
+            ("content_block_start", {"index": index, "content_block": block}),
+            ("content_block_delta", {"index": index, "delta": delta}),
+            ("content_block_stop", {"index": index}),
+        ]
+    events += [("message_delta", {"delta": stop, "usage": usage}), ("message_stop", {})]
+    lines = (f"event: {k}\ndata: {json.dumps({'type': k, **v})}\n\n" for k, v in events)
     return Reply("".join(lines).encode())
 
 

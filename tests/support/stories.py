@@ -82,3 +82,11 @@ def eventually(holds, seconds=30):
     while not holds():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def with_banner(link):
+    """Replace a link to a program with a wrapper that first prints a version of its own."""
+    real = link.resolve()
+    link.unlink()
+    link.write_text(f'#!/bin/sh\necho "[manager 0.1.2] using {{node}}"; echo\nexec "{real}" "$@"\n')
+    link.chmod(0o755)

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from review_wave import files, limits, records
+from review_wave import files, hosts, limits, records
 from review_wave.cli import findings, options, review, runs
 from review_wave.cli.scripts import find
 from review_wave.errors import ReviewWaveError
@@ -57,6 +57,7 @@ _run_argument = click.argument(
 @click.group()
 def agent() -> None:
     """The commands of the code-review skill. None spends what you have not approved."""
+    hosts.require_unconfined()
 
 
 @agent.command(

@@ -18,7 +18,7 @@ from review_wave.records.fields import TIERS
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
-from review_wave.report.wording import headline
+from review_wave.report.wording import headline, paid_for
 from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
 from review_wave.workflow import decisions
@@ -228,13 +228,13 @@ def ask(
     report = report_of(folder)
     finding = find_finding(report.result.findings, rest[0])
     share = question_for(report.run, report.result, finding, rest[1])
-    checker = share.checker
+    checker, access = share.checker, Access(codex)
+    paid = paid_for(access.host(checker.host).offer().payer)
     terms = (
         f"This sends finding {finding.id}, its code and your words to {checker.model} through "
-        f"{checker.host.title()}, under your own login and quota. It may also take "
+        f"{checker.host.title()}, {paid}. It may also take "
         f"{count(checker.look_calls, 'look')} at the code, of {size(checker.look_bytes)} in all."
     )
-    access = Access(codex)
     toolchain = toolchain_of(folder, report.run, access) if prove else None
     if toolchain:
         terms = " ".join((terms, *proving(toolchain)))

@@ -1,5 +1,7 @@
 """Showing what the reviewers are doing: live lines on a terminal, a few plain ones elsewhere."""
 
+import io
+import logging
 import os
 import threading
 import time
@@ -42,12 +44,16 @@ class Progress:
         self._events: list[_Row] = []
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, daemon=True)
+        # A warning waits for the end, since live lines would be drawn over it.
+        self._held = logging.StreamHandler(io.StringIO())
 
     def __enter__(self) -> Self:
+        logging.root.addHandler(self._held)
         self._writer.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        logging.root.removeHandler(self._held)
         self._closing.set()
         self._writer.join(timeout=2)
 
@@ -83,7 +89,7 @@ class Progress:
                     if active and now - last_beat >= _HEARTBEAT_SECONDS:
                         output += _heartbeat(active, now - began)
                     last_beat = now if output else last_beat
-                if output:
+                if output := output + self._held.stream.getvalue() * closing:
                     self._stream.write(output)
                     self._stream.flush()
 

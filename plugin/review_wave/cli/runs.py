@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from review_wave.cli import options
+from review_wave.cli.review import can_ask
 from review_wave.config import clear_secret
 from review_wave.git.repository import Repository
 from review_wave.records.fields import TIERS, Tier
@@ -110,11 +111,17 @@ def allow_secret(fingerprint: str) -> None:
 
 @click.command()
 @options.codex_option
-def doctor(codex: str | None) -> int:
-    """Check the installation, and each host with its login, models and controls. Calls no model."""
+@click.option("--live", is_flag=True, help="Also try one tiny review on each host (paid).")
+@click.option("--yes", is_flag=True, help="Approve --live without being asked.")
+def doctor(codex: str | None, live: bool, yes: bool) -> int:
+    """Check the installation, and each host with its login, models and controls."""
+
+    def may_pay(terms: str) -> bool:
+        click.echo(one_line(terms), err=True)
+        return yes or (can_ask() and click.confirm("Send it?", err=True))
 
     code = 0
-    for name, passed, seen in examine(codex):
+    for name, passed, seen in examine(codex, may_pay if live else None):
         mark = {True: "ok  ", False: "FAIL", None: "-   "}[passed]
         click.echo(one_line(f"{mark}  {name}: {seen}"))
         code = 3 if passed is False else code

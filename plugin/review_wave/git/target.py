@@ -16,6 +16,11 @@ from review_wave.text import one_line
 TargetKind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
 
 _DEEPEN = "This clone is shallow: run `git fetch --unshallow` (in CI, fetch the full history)."
+# A shallow clone follows one branch, and deepening it brings no other.
+_WIDEN = (
+    "This clone is shallow: run `git remote set-branches origin '*' && git fetch --unshallow` (in "
+    "CI, fetch the full history). A branch that was never checked out is then origin/NAME."
+)
 
 
 class Target(NamedTuple):
@@ -106,7 +111,8 @@ class _Resolver:
             raise BadInput(
                 "no-default-branch",
                 "No default branch was found, so it is not known which commits are new.",
-                "Give --base REF to review the commits since REF too, or --uncommitted.",
+                "Give --base REF to review the commits since REF too, or --uncommitted."
+                + f" {_WIDEN}" * self.repository.is_shallow,
             )
         if name is None or not (refs := finder.with_local(name)):
             return None
@@ -188,7 +194,7 @@ class _Resolver:
         try:
             if commit := self.find(revision):
                 return commit
-            step = _DEEPEN if self.repository.is_shallow else "Check the name, or fetch it first."
+            step = _WIDEN if self.repository.is_shallow else "Check the name, or fetch it first."
         except Stopped as error:  # Git dies of some revisions, such as "@{upstream}" with none.
             step = error.message
         refs = list_refs(self.git)

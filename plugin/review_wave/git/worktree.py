@@ -182,7 +182,8 @@ def _admit(git: Git, present: dict[str, str]) -> tuple[dict[str, int], list[Left
             stat.S_ISREG(found.st_mode) and os.access(location, os.R_OK)
         ):
             sizes[path] = found.st_size
-        else:
+        elif present[path] or not stat.S_ISCHR(found.st_mode):
+            # An untracked device is no change: an agent's sandbox mounts /dev/null over some names.
             left_out.append(LeftOut(path, "other", "not a regular file that can be read"))
     return sizes, left_out
 

@@ -3,7 +3,7 @@
 import os
 from itertools import permutations
 
-from review_wave.errors import BadInput
+from review_wave.errors import BadInput, Stopped
 from review_wave.hosts.base import Host, Sandbox
 from review_wave.hosts.claude.host import Claude
 from review_wave.hosts.codex.host import Codex
@@ -35,6 +35,15 @@ def sandbox(program: str | None) -> Sandbox:
 def is_called_by_agent() -> bool:
     """Whether this process is a command of a host's own agent."""
     return any(host.agent_variable in os.environ for host in HOSTS.values())
+
+
+def require_unconfined() -> None:
+    """Stop inside the sandbox of an agent's shell, where a review cannot outlive its command."""
+    for host in HOSTS.values():
+        if os.environ.get(host.sandbox_variable):
+            message = "This shell is sandboxed, so a review could neither reach its provider nor "
+            message += "go on in the background. Nothing was paid for."
+            raise Stopped("shell-sandboxed", message, host.leaving_sandbox)
 
 
 def calling_session() -> str | None:

@@ -38,6 +38,8 @@ class Offer(NamedTuple):
     unlisted_window: int | None = None
     # The names that are worth trying after the provider has refused one.
     served: tuple[str, ...] = ()
+    # The kind of account that pays, in words that follow "paid for by". Empty if it is not known.
+    payer: str = ""
 
 
 class Tool(Record):
@@ -150,6 +152,9 @@ class Host(Protocol):
     tables: ClassVar[tuple[str, ...]]
     # It sets this variable for the commands that its own agent runs.
     agent_variable: ClassVar[str]
+    # It sets this one too if those run in its sandbox, and this is how to get out.
+    sandbox_variable: ClassVar[str]
+    leaving_sandbox: ClassVar[str]
     # What a report must say about the controls of this host.
     caveat: ClassVar[str]
 

@@ -9,10 +9,10 @@ from review_wave.records.review import Check, CheckOutcome, Proof
 class RawCheck(Record):
     finding: str
     outcome: CheckOutcome
-    same_as: str | None
+    same_as: str | None = None
     citation: str
     why: str
-    script: str | None
+    script: str | None = None
 
 
 class CheckAnswer(Exchanged):

@@ -195,6 +195,8 @@ class Run(Record):
     # models that it offered.
     arguments: tuple[str, ...] = ()
     offered: dict[str, tuple[str, ...]] = {}
+    # By host, the kind of account that pays.
+    payers: dict[str, str] = {}
     toolchain: Toolchain | None = None
 
     @property

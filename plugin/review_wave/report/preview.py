@@ -165,10 +165,8 @@ def _gates(run: Run) -> Section:
 def _terms(run: Run) -> Iterator[str]:
     hosts = [reviewer.host for reviewer in run.reviewers if reviewer.model]
     if hosts or run.only_checks:
-        names = wording.listing(
-            [wording.host(h) for h in (*hosts, *(c.host for c in run.allotments))]
-        )
-        yield f"It calls {names} under your own login and quota."
+        for host in dict.fromkeys((*hosts, *(each.host for each in run.allotments))):
+            yield f"It calls {wording.host(host)}, {wording.paid_for(run.payers.get(host))}."
         yield "Reviewers may read other files of the repository; what they read is sent too."
         yield "A dropped connection may be retried. A failed review needs your approval again."
     else:

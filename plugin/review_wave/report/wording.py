@@ -122,6 +122,10 @@ def host(name: str) -> str:
     return name.title()
 
 
+def paid_for(payer: str | None) -> str:
+    return f"paid for by {payer or 'the account that it is signed in to'}"
+
+
 def has_two_hosts(report: Report) -> bool:
     hosts = {each.host for each in report.result.reviewers}
     return len((hosts | {checker.host for checker in report.run.allotments}) - {None}) > 1

@@ -3,6 +3,9 @@
 Every model call goes through `run_tasks`: a reviewer, a checker, and a round of plan review.
 """
 
+import logging
+import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +16,17 @@ from review_wave.errors import BadInput, Stopped
 from review_wave.files import decode_prose
 from review_wave.git.objects import Trees
 from review_wave.hosts.base import Batch, Host, Outcome, Task, Tool, Watch
+from review_wave.hosts.faults import HostFault
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Delivery, TaskRecord, ToolCall, ToolLog
 from review_wave.secrets import masked, screen
+from review_wave.text import one_line
 from review_wave.wave.look import Look
 from review_wave.wave.view import View
 
 # Takes a wave's number (0 for gates), a role or gate, its state, files read and tokens used.
 Watcher = Callable[[int, str, str, int, int], None]
+PROVIDER_SAID = "The provider said: "
 
 
 class Keeping(NamedTuple):
@@ -87,7 +93,19 @@ def run_tasks(
             if problem := task_problem(host, record, task.model, task.effort, context):
                 outcome.failure = Stopped("control-not-applied", f"It does not count: {problem}.")
         batch.records.append(record.replace(failure_code=outcome.failure and outcome.failure.code))
+    for said in {o.failure.said for o in batch.outcomes if isinstance(o.failure, HostFault)} - {""}:
+        _show_words(said)
     return batch
+
+
+def _show_words(said: str) -> None:
+    """Put a provider's error on the terminal. A gateway may quote the key that it was given."""
+    for name, value in os.environ.items():
+        if re.search("KEY|TOKEN|SECRET", name) and len(value) >= 8:
+            said = said.replace(value, f"[masked {name}]")
+    logging.getLogger(__name__).warning(
+        PROVIDER_SAID + one_line(masked(said, errors="replace")[:600])
+    )
 
 
 def task_problem(

@@ -51,6 +51,17 @@ class Access:
         options = ModelChoice(model=self._models.get(name), effort=self._effort)
         return Chooser(name, self.host(name).offer(), self.user, options)
 
+    def require_payers(self, approved: Mapping[str, str]) -> None:
+        """Stop if another kind of account would pay than the one that the preview named."""
+        for name, payer in approved.items():
+            try:
+                now = payer and self.host(name).offer().payer
+            except Stopped:
+                continue  # Then nobody pays, and the run records why.
+            if now not in ("", payer):
+                message = f"The preview named {payer}, but {name.title()} would now use {now}."
+                raise Stopped("payer-changed", message, "Nothing was sent. Review again.")
+
     def select(self) -> Selection:
         """Ask each host for its models. Only the default may be missing: an agent can stand in."""
         try:

@@ -112,6 +112,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         or (request.target.kind not in ("default", "base") and not pull_request),
         arguments=tuple(masked(word, cleared) for word in request.arguments),
         offered={chooser.host: chooser.offer.served for chooser in choosers},
+        payers={chooser.host: chooser.offer.payer for chooser in choosers},
         loaded=(
             *config_files(frozen.trees),
             *(masked(p, cleared) for p in (*brief.guidelines, *base)),

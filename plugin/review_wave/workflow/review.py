@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from review_wave import files, records, store
+from review_wave import files, hosts, records, store
 from review_wave.errors import Stopped
 from review_wave.git.repository import Repository
 from review_wave.processes import interruptible
@@ -72,6 +72,7 @@ class Reviewing:
 
         Returns True in the caller once the daemon is at work, and False in the daemon at its end.
         """
+        hosts.require_unconfined()
         with store.locked(folder):
             approved = self._approve(folder, digest, terms)
             with _daemon(folder) as is_caller:
@@ -103,9 +104,11 @@ class Reviewing:
         for wave in stored.waves:
             if wave.is_owed and wave.frozen:
                 self._access.host(wave.frozen.host).version()
+        self._access.require_payers(stored.run.payers)
         require_checked(stored.run.prove, terms.no_check)
         prover = prover_for(folder, stored.run, stored.run.toolchain, self._access)
         approve(stored, digest, terms)
+        (folder / store.DETACHED_LOG).unlink(missing_ok=True)
         return stored, prover
 
     def _lead(
@@ -124,7 +127,7 @@ class Reviewing:
 @contextmanager
 def _daemon(folder: Path) -> Iterator[bool]:
     """Fork twice, since an agent's shell ends a command's whole tree. The lock is inherited."""
-    files.write(log := folder / "detached.log")
+    files.write(log := folder / store.DETACHED_LOG)
     ready, is_ready = os.pipe()
     if child := os.fork():
         os.close(is_ready)

@@ -1,5 +1,6 @@
 """Looking after stored runs: listing, waiting, cancelling and pruning."""
 
+import logging
 import os
 import shutil
 import signal
@@ -15,6 +16,8 @@ from review_wave.git.branches import checked_out_commits, local_branches
 from review_wave.git.repository import Repository
 from review_wave.history.owed import needed_runs
 from review_wave.records.fields import OPEN
+from review_wave.text import one_line
+from review_wave.wave.tasks import PROVIDER_SAID
 from review_wave.workflow.earlier_runs import read_runs
 
 
@@ -41,6 +44,10 @@ def wait(folder: Path, seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while store.is_busy(folder) and time.monotonic() < deadline:
         time.sleep(0.05)
+    with suppress(OSError):
+        for line in (folder / store.DETACHED_LOG).read_text(errors="replace").splitlines():
+            if line.startswith(PROVIDER_SAID):
+                logging.getLogger(__name__).warning(one_line(line))
 
 
 def cancel(folder: Path) -> bool:

@@ -18,6 +18,7 @@ from review_wave.result.checks import unchecked
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, read_stored_run
 from review_wave.result.verdict import PASSING, exit_code
+from review_wave.wave.admission import admit
 from review_wave.workflow.conclude import with_citations
 from review_wave.workflow.frozen_code import has_moved_on, is_work_tree
 
@@ -95,7 +96,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
     elif not paying and not (stored.folder / store.RESULT).exists():
         yield step("To finish it, at no cost:", "conclude")
     elif result.status == "failed":
-        yield from _after_failure(stored.run, result, paying)
+        yield from _after_failure(stored, result, paying)
     elif result.status != "incomplete":
         yield from _after_review(stored, result)
     elif run.gates_requested and stored.gates is None:
@@ -136,7 +137,8 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
             yield Step(text=text, commands=(command,))
 
 
-def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Step]:
+def _after_failure(stored: StoredRun, result: Result, paying: str | None) -> Iterator[Step]:
+    run = stored.run
     stop = next((stop for stop in result.stops if not stop.superseded), None)
     if stop and stop.code == "provider-unknown-model" and run.offered:
         yield _another_model(run, stop.wave)
@@ -146,6 +148,13 @@ def _after_failure(run: Run, result: Result, paying: str | None) -> Iterator[Ste
     if stop and stop.recurrence > 1:
         rule = "After two paid failures, add --cause TEXT. After three, wait a day."
         yield Step(text=rule)
+    try:
+        for wave in stored.waves:
+            if wave.is_owed and wave.frozen:
+                admit(wave.frozen, None)
+    except ReviewWaveError as error:  # An earlier release may have planned it with other cards.
+        yield Step(text=f"This run cannot be tried again. {error}")
+        return
     if paying:
         rest = ", paying only for the waves that did not finish" if result.coverage.reviewed else ""
         yield Step(text=f"To try again{rest}:", commands=(paying,))

@@ -13,8 +13,8 @@ REPLY = '{"type":"control_response","response":{"subtype":"success","response":[
     [
         ("2.0.9", "", "claude-too-old"),
         ("3.0.0", "", "claude-exited"),
-        ("3.0.0", "PAYLOAD", "claude-frame-rejected"),
-        ("3.0.0", "[1]", "claude-frame-rejected"),
+        ("3.0.0", "{PAYLOAD", "claude-frame-rejected"),
+        ("3.0.0", "{}", "claude-frame-rejected"),
         ("3.0.0", '{"type":"PAYLOAD here"}', "claude-frame-rejected"),
         ("3.0.0", REPLY, "claude-frame-rejected"),
         ("3.0.0", '{"type":"system","subtype":"hook_started"}', "control-not-applied"),
@@ -22,7 +22,11 @@ REPLY = '{"type":"control_response","response":{"subtype":"success","response":[
 )
 def test_nothing_is_sent_to_a_program_that_breaks_the_protocol(tmp_path, version, says, code):
     fake = tmp_path / "claude"
-    lines = [f'[ "$1" = --version ] && echo {version} && exit', "read _", f"printf %s '{says}'"]
+    lines = [
+        f'[ "$1" = --version ] && echo "{version} (Claude Code)" && exit',
+        "read _",
+        f"printf %s '{says}'",
+    ]
     fake.write_text("\n".join(["#!/bin/sh", *lines, "exec >&-", "read _"]))
     fake.chmod(0o700)
     batch = run(hosts.connect("claude", str(fake)), task())

@@ -16,13 +16,15 @@ USAGE = {"input_tokens": 10, "output_tokens": 2}
 INIT = {"type": "system", "subtype": "init", "session_id": "s", "uuid": "u", "model": "m"}
 INIT |= {"tools": ["StructuredOutput"], "permissionMode": "dontAsk", "agents": ["Plan"]}
 INIT |= {"mcp_servers": [], "skills": [], "slash_commands": []}
+CALL = {"type": "tool_use", "name": "StructuredOutput"}
 EVENTS = [
     {"type": "message_start", "message": {"usage": USAGE}},
-    {"type": "content_block_start", "content_block": {"type": "tool_use"}},
+    {"type": "content_block_start", "index": 0, "content_block": CALL},
+    {"type": "content_block_delta", "index": 0, "delta": {"partial_json": '{"answer": {"n": 1}}'}},
     {"type": "message_delta", "delta": {"stop_reason": "tool_use"}, "usage": USAGE},
 ]
 RESULT = {"type": "result", "is_error": False, "terminal_reason": "completed", "usage": USAGE}
-RESULT |= {"permission_denials": [], "modelUsage": {"m": {}}, "structured_output": {"answer": 1}}
+RESULT |= {"permission_denials": [], "modelUsage": {"m": {}}}
 FRAMES = [INIT, *({"type": "stream_event", "event": event} for event in EVENTS), RESULT]
 
 ODD = [None, True, 0, -1, 1e400, "", "PAYLOAD x", "\ud800", [], [[]], {}, {"PAYLOAD": None}]
@@ -41,7 +43,7 @@ def lines(frames):
 
 
 def heard(data):
-    outcome = Outcome(task(model="m"))
+    outcome = Outcome(task(model="m", schema={"properties": {"n": {}}}))
     Conversation(Recorded(data), outcome).converse()
     assert outcome.status == ("failed" if outcome.failure else "completed")
     assert (outcome.answer is None) == (outcome.failure is not None)
@@ -59,7 +61,7 @@ def places(value):
 
 
 def test_the_frames_as_they_are_give_the_answer():
-    assert heard(lines(FRAMES)).answer == "1"
+    assert heard(lines(FRAMES)).answer == '{"n": 1}'
 
 
 @settings(max_examples=600)
@@ -76,9 +78,9 @@ def test_with_fields_changed_or_missing_only_a_clean_result_gives_an_answer(edit
     if (answer := heard(lines(frames)).answer) is not None:
         init, result = frames[0], frames[-1]
         assert all(init[key] == INIT[key] for key in ("tools", "model", "mcp_servers", "skills"))
-        assert result["is_error"] is False and result["terminal_reason"] == "completed"
+        assert result["is_error"] in (False, 0) and result["terminal_reason"] == "completed"
         assert not result["permission_denials"] and set(result["modelUsage"]) <= {"m"}
-        assert json.loads(answer) == result["structured_output"]["answer"]
+        assert json.loads(answer) == {"n": 1}
 
 
 @given(st.integers(0, len(lines(FRAMES)) - 2), st.binary(max_size=20))

@@ -17,10 +17,11 @@ from review_wave.records.evidence import ToolCall
 from review_wave.wave.tasks import run_tasks
 from support import tasks
 from support.messages import event_stream, output
-from support.provider import Reply
+from support.provider import Reply, answer
+from support.stories import approving, paid, prepared, with_banner
 
 pytestmark = pytest.mark.npm
-OPUS = "claude-opus-5-6"
+OPUS, OUTPUT = "claude-opus-5-6", "StructuredOutput"
 SCHEMA = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
 ANSWER = output(answer={"n": 1})
 EMPTY, TOO_LONG = event_stream("", ""), event_stream("", "And so on", "max_tokens")
@@ -140,26 +141,64 @@ def test_an_at_path_reads_nothing_in_a_context_or_a_tool_answer(claude, api, mac
     assert b"PRIVATE" not in api.requests[1].raw
 
 
+def strict(raw):
+    if not isinstance(number := json.loads(raw).get("n"), int):
+        raise Stopped("answer-invalid", "n is no number.")
+    return number
+
+
+def test_no_ordinary_form_of_a_call_or_an_answer_costs_another_response(claude, api):
+    steps = [
+        output(read={"a": 1}, answer=None),
+        event_stream("toolu_1", ("read", {"a": 2})),
+        event_stream("toolu_2", (OUTPUT, {"read": {"a": 3}}), more=[(OUTPUT, {"read": {"a": 4}})]),
+    ]
+    finals = {
+        "text": event_stream("", '{"n": 1}'),
+        "bare": output(n=1),
+        "gateway": event_stream("toolu_3", (OUTPUT, {"answer": {"n": 1}}), "end_turn"),
+    }
+    api.script = lambda r: [*steps, finals[r.texts()[0]]][len(r.texts("assistant"))]
+    each = (task(name, name=name, read=strict, tools=(tool("read", "seen"),)) for name in finals)
+    batch = tasks.run(claude, *each)
+    assert [batch.answer(n) for n in range(3)] == [1, 1, 1] and len(api.requests) == 12
+    assert [json.loads(call.arguments)["a"] for call in batch.outcomes[0].calls] == [1, 2, 3, 4]
+
+
 @pytest.mark.parametrize(
     ("reply", "code"),
     [
         (event_stream("", "Looks good to me."), "answer-missing"),
         (EMPTY, "answer-missing"),
-        (output(), "answer-missing"),
         (output(answer={"n": "one"}), "answer-invalid"),
         (event_stream("toolu_1", ("Bash", {"command": "true"})), "answer-missing"),
+    ],
+    ids=["prose", "empty", "shape", "bash"],
+)
+def test_a_misshapen_response_gets_one_repair_and_no_second(claude, api, reply, code):
+    steps = {"mends": [reply, ANSWER], "repeats": [reply] * 3}
+    api.script = lambda r: steps["mends" if "mends" in r.texts()[0] else "repeats"].pop(0)
+    mends, repeats = tasks.run(claude, *(task(n, name=n, read=strict) for n in steps)).outcomes
+    assert (mends.failure, mends.parsed, repeats.failure.code) == (None, 1, code)
+    assert mends.usage.input_tokens == repeats.usage.input_tokens == 20
+    assert steps["repeats"] or reply is EMPTY  # Claude Code may have asked before we ended it.
+
+
+@pytest.mark.parametrize(
+    ("reply", "code"),
+    [
         (event_stream("", "No.", "refusal"), "provider-policy"),
         (TOO_LONG, "provider-output-limit"),
         (Reply(ANSWER.body.partition(b"event: content_block_stop")[0]), "provider-stream-cut"),
     ],
-    ids=["prose", "empty", "no-key", "shape", "bash", "refusal", "too-long", "cut"],
+    ids=["refusal", "too-long", "cut"],
 )
-def test_a_response_without_an_answer_fails_and_is_not_paid_for_twice(claude, api, reply, code):
+def test_a_response_that_is_cut_short_fails_and_is_not_paid_for_twice(claude, api, reply, code):
     api.script = lambda _: reply
     (outcome,) = tasks.run(claude, task()).outcomes
     assert (outcome.status, outcome.failure.code, outcome.answer) == ("failed", code, None)
-    # After these two, Claude Code asks again at once, and its request may leave before we end it.
-    is_a_race = reply in (EMPTY, TOO_LONG)
+    # After this one, Claude Code asks again at once, and its request may leave before we end it.
+    is_a_race = reply is TOO_LONG
     assert len(api.requests) <= 1 + is_a_race
     assert outcome.usage.input_tokens == 10
 
@@ -168,12 +207,14 @@ def test_a_response_without_an_answer_fails_and_is_not_paid_for_twice(claude, ap
     ("reply", "code"),
     [
         (error(401, "authentication_error"), "provider-unauthorized"),
+        (error(403, "permission_error"), "provider-forbidden"),
+        (error(400, "invalid_request_error", "tools.0.input_schema"), "provider-schema-refused"),
         (error(404, "not_found_error"), "provider-unknown-model"),
         (error(429, "rate_limit_error"), "provider-rate-limited"),
         (error(529, "overloaded_error"), "provider-unavailable"),
         (error(400, "invalid_request_error", "prompt is too long"), "provider-context-overflow"),
     ],
-    ids=["401", "404", "429", "529", "400"],
+    ids=["401", "403", "schema", "404", "429", "529", "400"],
 )
 def test_a_refused_request_is_named_and_goes_to_no_other_model(claude, api, machine, reply, code):
     settle(machine, fallbackModel=["sonnet"], env={"CLAUDE_CODE_MAX_RETRIES": "10"})
@@ -230,6 +271,58 @@ def test_models_and_a_login_in_the_settings_are_found_at_no_cost(claude, api, ma
         claude.offer()
     assert tasks.run(claude, task()).failure.code == "claude-login-missing"
     settle(machine, apiKeyHelper="echo made-up")
-    assert claude.offer().usual["sol"][0] == OPUS
-    assert tasks.run(claude, task(), ready=lambda: False).login == "apiKeyHelper"
+    assert claude.offer().usual["sol"][0].startswith("claude-opus")
+    assert "from apiKeyHelper" in tasks.run(claude, task(), ready=lambda: False).login
     assert not api.requests
+
+
+@pytest.fixture
+def subscribed(api, machine):
+    login = {"accessToken": "made-up", "expiresAt": 4e12, "subscriptionType": "max"}
+    login["scopes"] = ["user:inference", "user:profile"]
+    (machine.home / ".claude/.credentials.json").write_text(json.dumps({"claudeAiOauth": login}))
+
+
+def test_the_account_that_the_preview_names_is_the_one_that_pays(subscribed, api, cli, machine):
+    def terms(*command):
+        return " ".join(cli(*command).out.split())
+
+    said = terms("prepare", "--host", "claude")
+    assert "ANTHROPIC_API_KEY, billed by the token, and not by your subscription" in said
+    assert paid(cli, "--host", "claude").code == 0
+    assert api.requests[0].headers["x-api-key"] == machine.env.pop("ANTHROPIC_API_KEY")
+    preview = prepared(cli, "--host", "claude", "--full")
+    assert "paid for by your Claude Max subscription" in terms("show", preview["run_dir"])
+    machine.env["ANTHROPIC_API_KEY"] = "made-up"
+    outcome = cli(*approving(preview))
+    assert (outcome.code, len(api.requests)) == (3, 1) and "payer-changed" in outcome.err
+
+
+def test_a_subscriptions_limit_comes_with_its_reset_time(subscribed, claude, api, machine):
+    del machine.env["ANTHROPIC_API_KEY"]
+    limit = {"status": "rejected", "reset": "4000000000", "representative-claim": "five_hour"}
+    headers = [(f"anthropic-ratelimit-unified-{name}", value) for name, value in limit.items()]
+    api.script = lambda _: error(429, "rate_limit_error")._replace(headers=headers)
+    assert "resets at 2096-10-0" in tasks.run(claude, task()).outcomes[0].failure.message
+
+
+def test_a_login_that_the_calling_session_withholds_is_named(subscribed, claude, machine):
+    del machine.env["ANTHROPIC_API_KEY"]
+    machine.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1"}
+    with pytest.raises(Stopped, match=r"MANAGED_BY_HOST.*terminal of your own"):
+        claude.offer()
+    del machine.env["CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST"]
+    (machine.home / ".claude/.credentials.json").unlink()
+    with pytest.raises(Stopped, match="CLAUDE_CODE_OAUTH_TOKEN"):
+        claude.offer()
+
+
+def test_doctor_tries_a_wrapped_claude_code_in_earnest(api, cli, machine):
+    machine.codex.unlink()
+    with_banner(machine.bin / "claude")
+    api.script = lambda r: (
+        output(answer=answer(r, rationale=r.tool_outputs[0]))
+        if r.tool_outputs
+        else output(look={"read": [{"path": "limits.py"}]})
+    )
+    assert "ok    claude live review" in cli("doctor", "--live", "--yes").out

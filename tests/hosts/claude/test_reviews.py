@@ -85,7 +85,7 @@ def test_one_vendor_alone_is_no_pass_and_only_the_other_is_paid_again(cli, api, 
     assert failed.code == 3 and failed.json["coverage"]["reviewed"] == []
     api.script = script
     assert cli(*approving(failed.json)).code == 0
-    assert (len(provider.requests), len(api.requests)) == (1, 2)
+    assert (len(provider.requests), len(api.requests)) == (1, 3)
 
 
 def test_a_review_by_one_host_is_not_reused_for_another(cli, api, provider, machine):
@@ -99,7 +99,7 @@ def test_without_codex_claude_is_proposed_and_yes_alone_sends_nothing(cli, api, 
     machine.codex.unlink()
     outcome = cli("review", "--yes")
     assert outcome.code == 3 and not api.requests
-    assert "Claude Code is proposed" in outcome.out and "claude-opus-5-6" in outcome.out
+    assert "Claude is proposed" in outcome.out and "claude-opus-5-6" in outcome.out
     assert "claude-opus" in cli("agent", "prepare").out
     named = cli("review", "--model", "gpt-6-sol")
     assert named.code == 3 and "claude-opus" not in named.out and "no Codex" in named.err
@@ -142,7 +142,7 @@ def test_the_scripts_refuse_a_plan_for_claude(cli, api, provider):
 
 def test_doctor_shows_both_hosts_and_needs_only_the_chosen_ones(cli, api, machine):
     seen = cli("doctor").out
-    assert "ok    claude models: claude-opus-5-6" in seen and "login: ANTHROPIC_API_KEY" in seen
+    assert "ok    claude models: claude-opus-5-6" in seen and "ANTHROPIC_API_KEY" in seen
     del machine.env["ANTHROPIC_API_KEY"]
     outcome = cli("doctor")
     assert outcome.code == 0 and "claude-login-missing" in outcome.out

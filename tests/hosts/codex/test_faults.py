@@ -17,7 +17,7 @@ def incomplete(reason):
 NOT_FOR_PLAN = {"detail": "The 'x' model is not supported when using Codex with a ChatGPT account."}
 ERRORS = [
     ("unauthorized", http_error(401)),
-    ("unauthorized", http_error(403)),
+    ("forbidden", http_error(403)),
     ("rate-limited", http_error(429)),
     ("rate-limited", failed("rate_limit_exceeded")),
     ("usage-limit", http_error(429, type="usage_limit_reached")),
@@ -36,7 +36,9 @@ ERRORS = [
     ("policy", failed("cyber_policy")),
     ("policy", incomplete("content_filter")),
     ("output-limit", incomplete("max_output_tokens")),
-    ("bad-request", http_error(400, type="invalid_request_error", code="invalid_json_schema")),
+    ("schema-refused", http_error(400, type="invalid_request_error", code="invalid_json_schema")),
+    ("bad-request", http_error(400, type="invalid_request_error")),
+    ("unknown-model", http_error(404, code=None, message="Model not found gpt-6-luna")),
     ("stream-cut", stream(CREATED)),
     ("error", Reply(b"PAYLOAD", 418)),
 ]

@@ -44,7 +44,7 @@ def test_any_bytes_mean_the_same_in_any_pieces(parts, places):
     ids=lambda line: repr(line[:8]),
 )
 def test_a_line_that_is_no_object_is_invalid(line):
-    assert decoded(line + b"\n") == ["app-server-frame-invalid"]
+    assert decoded(b"A banner\n{}\n" + line + b"\n") == [{}, "app-server-frame-invalid"]
 
 
 def test_the_limit_holds_before_a_line_ends():

@@ -7,29 +7,34 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import IO, cast
 
-from review_wave import limits, processes, records
+from review_wave import limits, processes
 from review_wave.errors import Stopped
 from review_wave.hosts.base import REFUSALS, Frame, Outcome, Task
 from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.faults import BY_STOP_REASON, Fault, failed_result
-from review_wave.hosts.claude.lockdown import ANSWER
+from review_wave.hosts.claude.reply import meaning
 from review_wave.records.evidence import Usage
 
 _HARMLESS = {
     *("system/ui_invalidate", "system/status", "system/informational", "system/thinking_tokens"),
-    *("system/session_state_changed", "system/notification", "rate_limit_event", "keep_alive"),
+    *("system/session_state_changed", "system/notification", "keep_alive"),
 }
 # If we are killed, Claude Code would go on paying for responses. So a shell waits beside it for
 # the end of a pipe that only we hold, and then ends their group. The pipe comes in as stderr.
 _GUARDED = ("/bin/sh", "-c", '{ read _ <&2; kill -9 0; } >/dev/null & exec "$@" 2>/dev/null', "sh")
+# How a turn ends after a whole response. Claude Code takes one of another shape for an error.
+_ENDINGS = (("completed", False), ("max_turns", True), ("structured_output_retry_exhausted", True))
 # These repeat what the stream and the result say.
 _ECHOES = ("user", "system/model_refusal_no_fallback")
 
 
 class Process:
     """`claude -p` in an empty folder. Another thread can end a blocked read with `close`."""
+
+    _has_begun = False
 
     def __init__(self, claude: str, task: Task | None) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="review-wave-")
@@ -64,6 +69,9 @@ class Process:
     def receive(self) -> tuple[str, Frame]:
         """Give the next frame that matters, and its kind."""
         while line := self._output.readline(limits.FRAME):
+            self._has_begun |= line.startswith(b"{")
+            if not self._has_begun:
+                continue  # A wrapper's banner.
             try:
                 frame = json.loads(line)
                 kind = f"system/{frame['subtype']}" if frame["type"] == "system" else frame["type"]
@@ -121,21 +129,39 @@ def strictly() -> Iterator[None]:
         raise Fault("claude-frame-rejected", "a field is missing or wrong") from None
 
 
+@dataclass
+class _Response:
+    """A response as it is streamed. Claude Code's own account drops repeated keys and calls."""
+
+    before: Usage
+    used: Frame | None = None  # Its tokens, once it has begun.
+    pieces: dict[int, tuple[Frame, list[str]]] = field(default_factory=dict)
+    is_whole: bool = False
+
+    def blocks(self) -> list[tuple[str, str]]:
+        """Give each call's name and input, and each text that is not blank with an empty name."""
+        joined = ((start, "".join(rest)) for start, rest in self.pieces.values())
+        return [
+            (start.get("name", ""), text or json.dumps(start["input"]))
+            for start, text in joined
+            if text.strip() or start["type"] == "tool_use"
+        ]
+
+
 class Conversation:
     """One task's exchange. Its steps block, so each task has a thread of its own."""
 
     def __init__(self, process: Process, outcome: Outcome) -> None:
         self.process, self.outcome = process, outcome
         self.login = ""
-        # The pieces of the tool call that the model is writing.
-        self._input: list[str] = []
+        self._response, self._is_repaired = _Response(Usage()), False
 
     def open(self) -> None:
         """Observe the controls. No model is called."""
         process = self.process
         try:
             with strictly():
-                self.login = lockdown.login(hello := process.ask("initialize"))
+                self.login = lockdown.payer(hello := process.ask("initialize"))
                 self.outcome.controls = lockdown.require_before(
                     self.outcome.task,
                     hello,
@@ -161,26 +187,36 @@ class Conversation:
         outcome.status = "failed" if outcome.failure else "completed"
 
     def _answer(self) -> str:
-        outcome, text = self.outcome, self.outcome.task.context
-        tools = outcome.task.tools
-        for _ in range(sum(tool.max_calls for tool in tools) + REFUSALS + 1):
-            output = self._exchange(text)
-            # An answer that comes with a call was written without the call's result.
-            if not (called := [tool for tool in tools if _has_any(output.get(tool.name))]):
-                if ANSWER not in output:
-                    raise Fault("answer-missing")
-                return json.dumps(output[ANSWER], ensure_ascii=False)
+        outcome, task = self.outcome, self.outcome.task
+        text = task.context
+        for _ in range(sum(tool.max_calls for tool in task.tools) + REFUSALS + 1):
+            blocks, meant = self._exchange(text), None
+            try:
+                if isinstance(meant := meaning(task, blocks), str):
+                    task.read(meant.encode(errors="surrogatepass"))
+                    return meant
+            except Stopped as failure:
+                if self._is_repaired and isinstance(meant, str):
+                    return meant  # It is kept, and whoever reads it finds the same fault.
+                self._allow_repair(failure)
+                text = f"{failure.message} Give your whole answer once, as you were told to."
+                continue
             outcome.activity, text = "reading", ""
-            for tool in called:
-                outcome.calls.append(call := tool.answer(output[tool.name]))
+            for tool, arguments in meant:
+                outcome.calls.append(call := tool.answer(arguments))
                 text += f"The result of `{tool.name}`:\n{call.answer}\n"
         raise Fault("tool-budget-ignored")
 
-    def _exchange(self, text: str) -> Frame:
-        """Send one message, and give the structured output of the one response that it pays for."""
-        outcome, before = self.outcome, self.outcome.usage
-        has_init, error = False, ""
-        used: Frame | None = None  # The response's tokens, once it has begun.
+    def _allow_repair(self, failure: Stopped) -> None:
+        """Pay for one more response to mend a bad one, but only once in a task."""
+        if self._is_repaired:
+            raise failure
+        self._is_repaired = True
+
+    def _exchange(self, text: str) -> list[tuple[str, str]]:
+        """Send one message, and give the blocks of the response that it pays for."""
+        outcome, has_init, error, reset = self.outcome, False, "", None
+        self._response = _Response(outcome.usage)
         message = {"role": "user", "content": text}
         # Without `client_composed`, `@path` in the text would send that file.
         frame: Frame = {"type": "user", "client_composed": True, "parent_tool_use_id": None}
@@ -193,66 +229,54 @@ class Conversation:
                 has_init, outcome.session = True, str(frame["session_id"])
                 outcome.turn_id = outcome.turn_id or str(frame["uuid"])
             elif kind == "stream_event":
-                used = self._follow(frame["event"], used, before)
+                self._follow(frame["event"], self._response)
             elif kind == "assistant":
                 error = str(frame.get("error") or "")
-            elif kind == "system/api_retry" and used is not None:
+            elif kind == "rate_limit_event":
+                reset = frame["rate_limit_info"].get("resetsAt")
+            elif kind == "system/api_retry" and self._response.used is not None:
                 raise Fault("provider-stream-cut")
             elif kind == "system/api_retry":
                 outcome.activity = "reconnecting"
             elif kind not in _ECHOES:
                 raise rejected(kind)
-        result = received[1]
+        result, response = received[1], self._response
         if result["modelUsage"].keys() - {outcome.task.model}:
             raise Fault("model-rerouted")
-        outcome.usage = before + _usage(used or result["usage"])
-        # The subtype is "success" for most failures too.
-        is_done = result["is_error"] is False and result["terminal_reason"] == "completed"
-        output = result.get("structured_output")
-        if not is_done or result["permission_denials"] or not isinstance(output, dict):
-            raise failed_result(result, error, has_begun=used is not None)
+        ending = result["terminal_reason"], result["is_error"]
+        if ending not in _ENDINGS or not response.is_whole or result["permission_denials"]:
+            raise failed_result(result, error, response.used is not None, reset)
         if not has_init:
             raise Fault("control-not-applied", "built-in tools")
-        outcome.started_at_ms = outcome.started_at_ms or _now()
-        return output
+        return response.blocks()
 
-    def _follow(self, event: Frame, used: Frame | None, before: Usage) -> Frame | None:
-        """Count a response's tokens, and stop as soon as it is clear that it holds no answer."""
+    def _follow(self, event: Frame, response: _Response) -> None:
+        """Gather a response and count its tokens. Stop as soon as it is known to be cut short."""
         outcome, reason = self.outcome, None
         if event["type"] == "message_start":
-            if used is not None:
+            if response.used is not None:
                 raise Fault("provider-stream-cut")
-            used, outcome.activity = dict(event["message"]["usage"]), "thinking"
+            response.used, outcome.activity = dict(event["message"]["usage"]), "thinking"
             outcome.started_at_ms = outcome.started_at_ms or _now()
         elif event["type"] == "content_block_start":
+            response.pieces[event["index"]] = event["content_block"], []
             if event["content_block"]["type"] == "tool_use":
-                outcome.activity, self._input = "answering", []
+                outcome.activity = "answering"
         elif event["type"] == "content_block_delta":
-            self._input.append(event["delta"].get("partial_json", ""))
-        elif event["type"] == "content_block_stop":
-            _require_unique_keys("".join(self._input))
+            delta = event["delta"]
+            response.pieces[event["index"]][1].append(
+                delta.get("partial_json") or delta.get("text", "")
+            )
         elif event["type"] == "message_delta":
-            used = (used or {}) | {key: n for key, n in event["usage"].items() if n}
+            response.used = (response.used or {}) | {k: n for k, n in event["usage"].items() if n}
             reason = event["delta"].get("stop_reason")
-        outcome.usage = before + _usage(used or {})
-        if reason not in (None, "tool_use"):
+        outcome.usage = response.before + _usage(response.used or {})
+        if reason not in (None, "tool_use", "end_turn"):
             raise Fault(BY_STOP_REASON.get(reason, "answer-missing"))
-        return used
-
-
-def _require_unique_keys(call: str) -> None:
-    """Claude Code keeps only the last value of a repeated key, also in an answer given as text."""
-    with suppress(ValueError, AttributeError):
-        try:
-            if isinstance(answer := records.parse(call).get(ANSWER), str):
-                records.parse(answer)
-        except records.RepeatedKey:
-            raise Fault("answer-repeats-key") from None
-
-
-def _has_any(arguments: object) -> bool:
-    """Say whether a call asks for anything. A model may fill an unused key with empty lists."""
-    return any(arguments.values()) if isinstance(arguments, dict) else bool(arguments)
+        response.is_whole |= bool(reason)
+        if reason and not response.blocks():  # Claude Code now asks again by itself.
+            self._allow_repair(Fault("answer-missing"))
+            self._response = _Response(outcome.usage)
 
 
 def _usage(used: Frame) -> Usage:

@@ -1,15 +1,14 @@
-"""Each way that Claude Code can fail, in fixed words: none of its own text is kept."""
+"""Each way that Claude Code can fail, in fixed words."""
 
+import time
 from typing import Any
 
-from review_wave.errors import Stopped
+from review_wave.hosts.faults import AGAIN, COMMON, REPORT, SMALLER, HostFault
 
-_SMALLER = "Review fewer files: name them as PATH arguments."
 _UPDATE = "Update it with `claude update`."
 _SIGN_IN = "Run `claude auth login`."
-_REPORT = "Update review-wave, or report this line to its maintainers."
 
-FAULTS = {
+FAULTS = COMMON | {
     "claude-missing": (
         "There is no Claude Code program on PATH.",
         "Install it with `npm install -g @anthropic-ai/claude-code`, then run `claude auth login`.",
@@ -20,7 +19,7 @@ FAULTS = {
         "Claude Code exited, or did not start.",
         "Check that `claude doctor` finds nothing wrong.",
     ),
-    "claude-frame-rejected": ("Claude Code sent a message that is not allowed.", _REPORT),
+    "claude-frame-rejected": ("Claude Code sent a message that is not allowed.", REPORT),
     "control-not-applied": (
         "A reviewer control did not take effect in Claude Code.",
         "Check for managed Claude Code settings that override it.",
@@ -29,34 +28,16 @@ FAULTS = {
     "provider-unauthorized": ("The provider refused Claude Code's login.", _SIGN_IN),
     "provider-rate-limited": ("The provider's rate or usage limit was reached.", "Wait a while."),
     "provider-usage-limit": ("The account is out of credit.", "Add credit, or raise its limit."),
-    "provider-unknown-model": ("The provider does not offer this model to this account.", ""),
-    "provider-context-overflow": ("The context did not fit the model's window.", _SMALLER),
-    "provider-output-limit": ("The answer ran into the model's output limit.", _SMALLER),
-    "provider-stream-cut": ("The provider's stream ended before the answer did.", ""),
-    "provider-unreachable": (
-        "Claude Code could not reach the provider.",
-        "Check the network, the proxy and the provider's address.",
-    ),
-    "provider-unavailable": ("The provider is overloaded or failing.", "Wait a few minutes."),
-    "provider-policy": ("The provider declined on policy grounds.", "Try another --model."),
+    "provider-context-overflow": ("The context did not fit the model's window.", SMALLER),
     "provider-bad-request": (
         "The provider rejected the request.",
         "Check that `claude -p` answers a simple prompt with this model.",
     ),
-    "answer-missing": ("The model ended its turn without an answer.", ""),
     "answer-repeats-key": ("The answer has a duplicate key.", ""),
-    "answer-invalid": ("The answer does not have the shape that was asked for.", ""),
-    "tool-budget-ignored": ("The model kept calling tools after its budget was spent.", ""),
-    "model-rerouted": (
-        "Claude Code switched to a model that was not approved.",
-        "Check which models your account may use.",
-    ),
-    "context-compacted": ("Claude Code compacted the context, so part was not read.", _SMALLER),
-    "deadline-exceeded": ("The reviewers did not finish in time.", "Raise the timeout."),
-    "cleanup-unproven": ("A Claude Code process outlived the wave.", "End it by hand."),
+    "answer-ambiguous": ("The model gave two answers that differ.", AGAIN),
 }
 
-# Every reason but `tool_use` for which a response can stop.
+# The reasons for which a response can stop before its end.
 BY_STOP_REASON = {
     "max_tokens": "provider-output-limit",
     "refusal": "provider-policy",
@@ -65,12 +46,11 @@ BY_STOP_REASON = {
 _BY_TERMINAL_REASON = {
     "prompt_too_long": "provider-context-overflow",
     "blocking_limit": "provider-context-overflow",
-    "structured_output_retry_exhausted": "answer-invalid",
 }
 _BY_STATUS = {
     401: "provider-unauthorized",
     402: "provider-usage-limit",
-    403: "provider-unauthorized",
+    403: "provider-forbidden",
     404: "provider-unknown-model",
     413: "provider-context-overflow",
     429: "provider-rate-limited",
@@ -82,20 +62,24 @@ _BY_ERROR = {
 }
 
 
-class Fault(Stopped):
-    def __init__(self, code: str, detail: str = "") -> None:
-        cause, step = FAULTS[code]
-        super().__init__(code, f"{cause[:-1]} ({detail})." if detail else cause, step)
+class Fault(HostFault):
+    table = FAULTS
 
 
-def failed_result(result: dict[str, Any], error: str, has_begun: bool) -> Fault:
-    """Classify a result that holds no answer. `error` is Claude Code's kind for the failure."""
+def failed_result(result: dict[str, Any], error: str, has_begun: bool, reset: int | None) -> Fault:
+    """Classify a failed result. `error` is Claude Code's kind for it; a limit ends at `reset`."""
     reason, status = result.get("terminal_reason"), result.get("api_error_status")
-    code = _BY_TERMINAL_REASON.get(str(reason)) or _BY_ERROR.get(error)
+    said, detail = str(result.get("result") or "") if reason == "api_error" else "", ""
+    # Claude Code takes a 403 for a failed login.
+    code = _BY_TERMINAL_REASON.get(str(reason)) or (status != 403 and _BY_ERROR.get(error))
     code = code or BY_STOP_REASON.get(str(result.get("stop_reason")))
+    usual = "provider-stream-cut" if has_begun else "provider-unreachable"
     if type(status) is int:
-        usual = "provider-unavailable" if status >= 500 else "provider-bad-request"
-        return Fault(code or _BY_STATUS.get(status, usual), f"HTTP {status}")
-    if reason == "api_error":
-        return Fault(code or ("provider-stream-cut" if has_begun else "provider-unreachable"))
-    return Fault(code or "answer-missing")
+        refused = "provider-schema-refused" if "input_schema" in said else "provider-bad-request"
+        usual = _BY_STATUS.get(status, "provider-unavailable" if status >= 500 else refused)
+        detail = f"HTTP {status}"
+    elif reason != "api_error":
+        usual = "answer-missing"
+    if status == 429 and reset:
+        detail = time.strftime("it resets at %Y-%m-%d %H:%M %Z", time.localtime(reset))
+    return Fault(code or usual, detail, said=said)

@@ -40,6 +40,8 @@ class Claude:
     route: ClassVar[str] = "claude-code"
     tables: ClassVar[tuple[str, ...]] = ("claude",)
     agent_variable: ClassVar[str] = "CLAUDECODE"
+    sandbox_variable: ClassVar[str] = "SANDBOX_RUNTIME"
+    leaving_sandbox: ClassVar[str] = lockdown.LEAVING_SANDBOX
     caveat: ClassVar[str] = (
         "Controls are as this program observed them in Claude Code, which has no sandbox. It "
         "lists its tools, skills and agents only after the first request has left, and never "
@@ -134,10 +136,11 @@ class Claude:
             ).stdout.decode(errors="replace")
         except (OSError, subprocess.SubprocessError):
             raise Fault("claude-exited", "`claude --version` failed") from None
-        found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})", banner)
+        # A wrapper may first print a banner, with a version of its own.
+        found = re.search(r"(\d{1,9})\.(\d{1,9})\.(\d{1,9})\S* \(Claude Code\)", banner)
         if not found or tuple(map(int, found.groups())) < OLDEST:
             raise Fault("claude-too-old", f"review-wave needs {'.'.join(map(str, OLDEST))}")
-        return found[0]
+        return ".".join(found.groups())
 
     @cached_property
     def _offer(self) -> Offer:
@@ -146,8 +149,8 @@ class Claude:
         (timer := threading.Timer(_START_SECONDS, process.kill)).start()
         try:
             with strictly():
-                lockdown.login(hello := process.ask("initialize"))
-                return _offer(process, hello["models"])
+                payer = lockdown.payer(hello := process.ask("initialize"))
+                return _offer(process, hello["models"])._replace(payer=payer)
         finally:
             timer.cancel()
             process.close()

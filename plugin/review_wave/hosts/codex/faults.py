@@ -1,19 +1,17 @@
-"""Each way a task can stop, in fixed words. Of a provider's text, only a reset time is kept."""
+"""Each way that Codex can fail. Of a provider's text, only a reset time is kept in evidence."""
 
 import re
 from typing import Any
 
-from review_wave.errors import Stopped
+from review_wave.hosts.faults import AGAIN, COMMON, SMALLER, HostFault
 
-_AGAIN = "This seldom happens twice."
 _TRIAGE = (
     "Run `review-wave doctor` and report its output to the review-wave maintainers; "
     "an unchanged retry will stop the same way."
 )
 UPDATE = "Update it with `npm install -g @openai/codex@latest`."
-_SMALLER = "Review fewer files: name them as PATH arguments."
 
-FAULTS = {
+FAULTS = COMMON | {
     "codex-login-missing": ("Codex is not signed in.", "Run `codex login`."),
     "codex-key-missing": (
         "The variable that holds the provider's key is not set.",
@@ -29,7 +27,7 @@ FAULTS = {
     ),
     "provider-request-too-large": (
         "One request is more than the account's tokens per minute, so waiting will not help.",
-        _SMALLER,
+        SMALLER,
     ),
     "provider-not-in-plan": (
         "Your ChatGPT plan does not include Codex.",
@@ -45,37 +43,18 @@ FAULTS = {
         "The account's usage or spending limit was reached.",
         "Wait for the limit to reset, or raise it.",
     ),
-    "provider-unknown-model": (
-        "The provider does not offer this model to this account.",
-        "Choose another model.",
-    ),
     "provider-context-overflow": (
         "The context did not fit the model's window.",
         "Set codex.window in your review-wave configuration to the real one, or review less.",
     ),
-    "provider-stream-cut": ("The provider's stream ended before the answer did.", _AGAIN),
-    "provider-unreachable": (
-        "Codex could not reach the provider.",
-        "Check the network, the proxy and the provider's address.",
-    ),
-    "provider-unavailable": ("The provider is overloaded or failing.", "Wait a few minutes."),
-    "provider-policy": ("The provider declined on policy grounds.", "Review another way."),
     "provider-bad-request": (
         "The provider rejected the request as malformed or unsupported.",
         "Unless it is OpenAI, name its own model with --model. It must support the Responses API.",
     ),
-    "provider-output-limit": ("The answer ran into the model's output limit.", _SMALLER),
     "provider-error": (
         "The turn failed for a reason that Codex did not classify.",
         "Check that `codex exec` answers a simple prompt.",
     ),
-    "answer-missing": ("The model refused, or ended its turn without an answer.", _AGAIN),
-    "tool-budget-ignored": ("The model kept calling tools after its budget was spent.", _AGAIN),
-    "model-rerouted": (
-        "The provider switched to a model that was not approved.",
-        "Check which models your account may use.",
-    ),
-    "context-compacted": ("Codex compacted the context, so part of it was not read.", _SMALLER),
     "control-not-applied": (
         "A reviewer control did not take effect.",
         "Check for managed Codex settings that override it.",
@@ -86,18 +65,16 @@ FAULTS = {
     ),
     "session-not-resumed": ("Codex has no session of ours with that id.", "Start a new one."),
     "tool-answer-lost": ("Codex did not pass a tool's answer on to the model.", _TRIAGE),
-    "deadline-exceeded": ("The reviewers did not finish in time.", "Raise the timeout."),
     "app-server-event-rejected": ("Codex sent an event that is not allowed.", _TRIAGE),
     "app-server-rpc-rejected": ("Codex rejected a request.", _TRIAGE),
     "app-server-frame-invalid": ("Codex sent a frame that is not a protocol message.", _TRIAGE),
     "app-server-frame-too-large": ("Codex sent a frame past the size limit.", _TRIAGE),
-    "app-server-stalled": ("Codex did not answer a request in time.", _AGAIN),
-    "app-server-not-reading": ("Codex stopped reading its input.", _AGAIN),
+    "app-server-stalled": ("Codex did not answer a request in time.", AGAIN),
+    "app-server-not-reading": ("Codex stopped reading its input.", AGAIN),
     "app-server-exited": (
         "Codex exited before the wave was over.",
         "Check that `codex app-server </dev/null` starts without an error.",
     ),
-    "cleanup-unproven": ("A Codex process outlived the wave.", "End it by hand."),
 }
 
 # These never pass by themselves, though their status or kind is that of a fault that does.
@@ -107,11 +84,13 @@ _PERMANENT = {
     "provider-no-credit": "^Quota exceeded",
     "provider-unverified": "organization must be verified",
     "provider-needs-update": "requires a newer version of Codex",
+    "provider-schema-refused": "invalid_json_schema|Invalid schema for",
 }
 _RESET = r"[Tt]ry again at ((?:[A-Z][a-z]{2} [0-9]{1,2}[a-z]{2}, [0-9]{4} )?[0-9:]{4,5} [AP]M)"
 # Patterns for an HTTP status or Codex's kind of error.
 _BY_KIND = {
-    "provider-unauthorized": "unauthorized|401|403",
+    "provider-unauthorized": "unauthorized|401",
+    "provider-forbidden": "403",
     "provider-rate-limited": "rateLimitExceeded|429",
     "provider-usage-limit": "usageLimitExceeded|sessionBudgetExceeded|.*SpendLimitExceeded|402",
     "provider-unknown-model": "modelNotFound",
@@ -127,11 +106,11 @@ _BY_KIND = {
 _BY_WORDS = {
     "provider-policy": "reason: content_filter|flagged as potentially violating",
     "provider-output-limit": "reason: max_output_tokens",
-    "provider-unknown-model": r"model is not supported|status 404 .*\b(model|deployment)\b",
+    "provider-unknown-model": r"(?i)model is not supported|status 404 .*\b(model|deployment)\b",
     "provider-context-overflow": "context_length_exceeded|exceed_context_size_error",
     "provider-unreachable": "error sending request|status 404",
     "provider-stream-cut": "^stream disconnected",
-    "provider-bad-request": "invalid_request_error|invalid_json_schema",
+    "provider-bad-request": "invalid_request_error",
 }
 _RPC_REASONS = {
     -32700: "parse-error",
@@ -142,14 +121,8 @@ _RPC_REASONS = {
 }
 
 
-class Fault(Stopped):
-    def __init__(
-        self, code: str, detail: str = "", diagnostic: dict[str, Any] | None = None, step: str = ""
-    ) -> None:
-        cause, usual_step = FAULTS[code]
-        message = f"{cause[:-1]} ({detail})." if detail else cause
-        super().__init__(code, message, step or usual_step)
-        self.diagnostic = diagnostic
+class Fault(HostFault):
+    table = FAULTS
 
 
 def rejected_event(stage: str, reason: str, category: str) -> Fault:
@@ -169,7 +142,7 @@ def rejected_request(method: str, error: Any) -> Fault:
     if code == -32600 and f"unknown variant `{method}`" in str(error.get("message")):
         reason = "method-not-supported"
     if isinstance(data, dict) and data.get("input_error_code") == "input_too_large":
-        reason, recovery = "input-character-limit", _SMALLER
+        reason, recovery = "input-character-limit", SMALLER
     diagnostic = {"stage": "rpc-response", "method_category": method, "rpc_code": code}
     diagnostic |= {"reason": reason, "recovery": recovery}
     return Fault("app-server-rpc-rejected", f"{reason}: {method}", diagnostic)
@@ -182,7 +155,7 @@ def failed_turn(error: Any) -> Fault:
     if isinstance(kind, dict) and kind:
         kind, details = next(iter(kind.items()))
         status = details.get("httpStatusCode") if isinstance(details, dict) else None
-    said = str(error.get("message"))
+    said = str(error.get("message") or "")
     # Older versions give the status only in words.
     if kind == "other" and (stated := re.match(r"unexpected status ([0-9]{3})", said)):
         status = int(stated[1])
@@ -195,4 +168,4 @@ def failed_turn(error: Any) -> Fault:
     codes = [code for code, words in _PERMANENT.items() if re.search(words, said)]
     codes += [code for code, kinds in _BY_KIND.items() if re.fullmatch(kinds, str(kind))]
     codes += [code for code, words in _BY_WORDS.items() if re.search(words, said)]
-    return Fault(codes[0] if codes else "provider-error", detail)
+    return Fault(codes[0] if codes else "provider-error", detail, said=said)

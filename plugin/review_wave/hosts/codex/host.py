@@ -23,6 +23,8 @@ class Codex:
     route: ClassVar[str] = "app-server"
     tables: ClassVar[tuple[str, ...]] = ("codex", "sol", "luna")
     agent_variable: ClassVar[str] = "CODEX_THREAD_ID"
+    sandbox_variable: ClassVar[str] = "CODEX_SANDBOX_NETWORK_DISABLED"
+    leaving_sandbox: ClassVar[str] = "Ask to run this command outside Codex's sandbox."
     caveat: ClassVar[str] = (
         "Controls are as this program observed them in Codex; that is neither an attestation "
         "nor isolation from a hostile Codex."
@@ -36,9 +38,10 @@ class Codex:
 
     def offer(self) -> Offer:
         try:
-            return program.offer(self._catalogue, program.own_settings(), self._provider)
+            offer = program.offer(self._catalogue, own := program.own_settings(), self._provider)
         except (ValueError, LookupError, TypeError):
             raise program.no_catalogue() from None
+        return offer._replace(payer=program.payer(self._program, own, self._provider))
 
     def run(
         self,

@@ -17,17 +17,21 @@ from review_wave.errors import Stopped
 from review_wave.hosts.base import USUAL_PERCENT, Model, Offer, in_family
 from review_wave.hosts.codex.faults import UPDATE
 from review_wave.hosts.codex.lockdown import NEUTRAL_FOLDER, overrides
+from review_wave.hosts.faults import REPORT
 from review_wave.secrets import screen
 from review_wave.text import one_line
 
 # Before this, a reviewer is offered tools that read skills, whatever we switch off.
 OLDEST = (0, 157, 0)
 INSTALL = "Install it with `npm install -g @openai/codex`, then sign in with `codex login`."
-REPORT = "Update review-wave, or report this line to its maintainers."
 # If a family is missing, the next nearest stands in for it.
 _FAMILIES = {"sol": ("sol", "terra", "astra", "luna"), "luna": ("luna", "terra", "sol", "astra")}
 # A server may drop what does not fit without saying so, so an unknown window is taken to be small.
 _UNLISTED_WINDOW = 32_768
+_PAYERS = {
+    b"using ChatGPT": "your ChatGPT plan",
+    b"API key": "the API key that it is signed in with, billed by the token",
+}
 
 
 def find_codex(chosen: str | None) -> str:
@@ -86,14 +90,15 @@ def require_writable_home() -> None:
         ) from None
 
 
-def ask(codex: str, *arguments: str) -> bytes:
+def ask(codex: str, *arguments: str, stderr: int = subprocess.PIPE) -> bytes:
     """Give the output of a Codex command that calls no model."""
     command = f"`codex {shlex.join(arguments)}`"
     try:
         done = subprocess.run(
             [codex, *arguments],
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
             cwd=NEUTRAL_FOLDER,
             env=environment(),
             timeout=30,
@@ -102,7 +107,7 @@ def ask(codex: str, *arguments: str) -> bytes:
         raise Stopped("codex-unusable", f"{command} did not run: {error}.", UPDATE) from None
     if done.returncode:
         # The lines after the first may quote the user's configuration.
-        lines = screen(done.stderr).data.decode(errors="replace").splitlines()
+        lines = screen(done.stderr or b"").data.decode(errors="replace").splitlines()
         said = next((line for line in lines if line.lower().startswith("error")), "")
         raise Stopped(
             "codex-unusable",
@@ -113,14 +118,17 @@ def ask(codex: str, *arguments: str) -> bytes:
 
 
 def installed_version(codex: str) -> str:
-    return supported_version(ask(codex, "--version").decode(errors="replace"))
+    # A wrapper may first print a banner, with a version of its own.
+    said = ask(codex, "--version").decode(errors="replace")
+    return supported_version(said.rpartition("codex-cli ")[2])
 
 
 def catalogue(codex: str, provider: str | None) -> list[dict[str, Any]]:
     """Give Codex's entry for each model that it knows. This fails on a broken configuration."""
     chosen = overrides({"model_provider": provider} if provider else {})
     try:
-        return [dict(e) for e in json.loads(ask(codex, "debug", "models", *chosen))["models"]]
+        said = ask(codex, "debug", "models", *chosen)
+        return [dict(e) for e in json.loads(re.sub(rb"\A([^{\n].*\n|\n)*", b"", said))["models"]]
     except (ValueError, KeyError, TypeError):
         raise no_catalogue() from None
 
@@ -155,6 +163,17 @@ def own_settings() -> dict[str, Any]:
         return tomllib.loads((home / "config.toml").read_text("utf-8-sig"))
     except (OSError, ValueError):
         return {}
+
+
+def payer(codex: str, own: dict[str, Any], provider: str | None) -> str:
+    name = provider or own.get("model_provider", "openai")
+    table = own.get("model_providers", {}).get(name, {})
+    if name != "openai" and not table.get("requires_openai_auth"):
+        return f"your account with the provider {name}"
+    with suppress(Stopped):
+        said = ask(codex, "login", "status", stderr=subprocess.STDOUT)
+        return next((account for words, account in _PAYERS.items() if words in said), "")
+    return ""
 
 
 def offer(catalogue: list[dict[str, Any]], own: dict[str, Any], provider: str | None) -> Offer:

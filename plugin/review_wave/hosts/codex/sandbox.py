@@ -21,11 +21,11 @@ from review_wave.text import one_line
 _OUTPUT_BYTES = 1_000_000
 # Codex lets every command read these, and a container may keep its project in /usr/src.
 _SYSTEM = ("/usr", "/etc", "/opt")
-_STARTED = b"started\n"
+_STARTED = b"review-wave started\n"
 # Our end of the input closes however we die, and the watcher then ends the command's group.
 _WATCHED = """
 exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & )
-ulimit -c 0; ulimit -f 2000000; echo started; exec /usr/bin/env -i "$@" 2>&1 3<&-
+ulimit -c 0; ulimit -f 2000000; echo review-wave started; exec /usr/bin/env -i "$@" 2>&1 3<&-
 """
 
 
@@ -56,8 +56,8 @@ class CodexSandbox:
                 ran = _watch(child, confinement.seconds, must_stop)
                 log.seek(0)
                 complaint = log.read(8000).decode(errors="replace")
-        if ran.output.startswith(_STARTED) or must_stop():
-            return ran._replace(output=ran.output.removeprefix(_STARTED))
+        if _STARTED in ran.output or must_stop():
+            return ran._replace(output=ran.output.partition(_STARTED)[2])
         # A version manager's shim hides where the binary is, until bubblewrap asks for it.
         missing = re.search("^bwrap: execvp (/.+): No such file", complaint, re.MULTILINE)
         if missing and len(self._own) == 1:

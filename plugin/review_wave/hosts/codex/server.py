@@ -32,13 +32,16 @@ class Decoder:
 
     def __init__(self, limit: int = limits.FRAME) -> None:
         self._limit = limit
-        self._pending = bytearray()
+        self._pending, self._has_begun = bytearray(), False
 
     def feed(self, chunk: bytes) -> Iterator[Frame]:
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             self._keep(end)
             line, self._pending = self._pending, bytearray()
+            self._has_begun |= line.startswith(b"{")
+            if not self._has_begun:
+                continue  # A wrapper's banner.
             try:
                 frame = json.loads(line.decode())
             except (ValueError, RecursionError):
