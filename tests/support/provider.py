@@ -141,9 +141,9 @@ def review(request, *args, **kwargs):
     return say(json.dumps(answer(request, *args, **kwargs)))
 
 
-def check(id_, outcome="upheld", citation="", same_as=None, script=None):
+def check(id_, outcome="upheld", citation="", same_as=None, script=None, patch=None):
     said = {"finding": id_, "outcome": outcome, "citation": citation, "why": "Scripted check."}
-    return said | {"same_as": same_as, "script": script}
+    return said | {"same_as": same_as, "script": script, "patch": patch}
 
 
 def checks(request, *args, **kwargs):

@@ -1,17 +1,20 @@
 """`--prove` with the real Codex, its sandbox, Python and Node. The models' answers are scripted."""
 
 import json
+import os
 import select
 import shutil
 import signal
 import socket
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from review_wave import records, store
+from review_wave.hosts.codex import sandbox
 from support.credentials import github_token
 from support.provider import call, checks, finding
 from support.stories import (
@@ -32,8 +35,8 @@ from support.stories import (
 SCRIPT = "python3 -c 'from pager import page; got = page([1, 2], 0, 2); assert got == [1, 2], got'"
 
 
-def gives(script, outcome="upheld"):
-    return lambda request: checks(request, outcome, BUG, script=script)
+def gives(script, outcome="upheld", patch=None):
+    return lambda request: checks(request, outcome, BUG, script=script, patch=patch)
 
 
 @pytest.fixture(autouse=True)
@@ -43,9 +46,9 @@ def faulty(provider):
 
 @pytest.fixture
 def proof_of(cli, provider):
-    def prove(script):
-        provider.checker = gives(script)
-        outcome = paid(cli, "--prove")
+    def prove(script, patch=None, **options):
+        provider.checker = gives(script, patch=patch)
+        outcome = cli("review", "--yes", "--format", "json", "--prove", **options)
         assert outcome.code == 1, outcome
         return outcome.json["findings"][0]["proof"]
 
@@ -84,7 +87,8 @@ def test_a_finding_is_reproduced_after_its_approval_and_cannot_be_refuted(cli, m
         ("no-such-program", "inconclusive", "could not start"),
         ("if true; then", "inconclusive", "could not start"),
         ("yes flood", "inconclusive", "wrote more than 1,000,000 bytes"),
-        ("true", "passes", "does not fail"),
+        ("true", "inconclusive", "does not show that it runs this copy of pager.py"),
+        ("python3 -c 'import pager'", "passes", "does not fail"),
     ],
 )
 def test_only_a_difference_between_the_trees_is_a_reproduction(proof_of, script, state, detail):
@@ -95,8 +99,7 @@ def test_only_a_difference_between_the_trees_is_a_reproduction(proof_of, script,
 
 def test_a_check_without_a_script_says_so(cli, provider):
     provider.checker = gives(None)
-    outcome = cli("review", "--yes", "--prove")
-    assert outcome.code == 1 and "gave no script" in " ".join(outcome.out.split())
+    assert "gave no script" in paid(cli, "--prove").json["findings"][0]["check"]["why"]
 
 
 @pytest.mark.codex
@@ -127,6 +130,7 @@ def test_no_script_outlives_the_review(machine, project, provider, number):
         process.send_signal(number)
         process.communicate()
     eventually(lambda: not sleepers(7100 + number), 10)
+    eventually(lambda: not list(Path(machine.env["TMPDIR"]).rglob("pager.py")), 10)
     assert process.returncode == (130 if number == signal.SIGINT else -9)
 
 
@@ -162,7 +166,7 @@ def test_a_checker_may_try_a_few_scripts_and_what_they_print_is_masked(cli, prov
         script = f"tail -n 1 pager.py; printf '%s%s\\n' {token[:3]} '{token[3:]}'; touch mine; ls"
         if (done := len(request.tool_outputs)) < 5:
             return call(request, "run", script=script, side="old" if done else "new")
-        return gives("test ! -e mine")(request)
+        return gives("test ! -e mine && python3 pager.py")(request)
 
     provider.checker = tries
     report = paid(cli, "--prove").json
@@ -234,15 +238,89 @@ def test_ask_opens_a_finding_that_a_reviewer_took_for_fixed(cli, project, provid
     assert (cli("show").code, cli("verify").code) == (1, 0)
 
 
+LAST = "python3 -c 'import sizes; assert sizes.LAST == 3'"
+MEND = {"old": "LAST = 2\n", "new": "LAST = 3\n"}
+
+
 @pytest.mark.parametrize(
-    ("script", "state"),
-    [("import sizes; assert sizes.LAST == 3", "reproduced"), ("import absent", "inconclusive")],
+    ("script", "patch", "state"),
+    [
+        (LAST, MEND, "reproduced"),
+        (LAST, None, "inconclusive"),
+        ("test ! -e sizes.py || { no-such-compiler; exit 1; }", MEND, "inconclusive"),
+    ],
 )
-def test_a_new_file_has_no_counterpart(project, provider, proof_of, script, state):
-    project.write("sizes.py", "LAST = 2\n")
+def test_a_new_file_needs_a_patch_that_mends_it(project, provider, proof_of, script, patch, state):
+    (project.path / "sizes.py").write_bytes(b"LAST = 2\r\n")
     provider.script = finds(finding("short", "sizes.py:1: LAST = 2", "Why: it is 3."))
-    proof = proof_of(f"python3 -c '{script}'")
-    assert proof["state"] == state and ("counterpart" in proof["detail"]) == (state == "reproduced")
+    proof = proof_of(script, patch)
+    assert proof["state"] == state and proof.get("patch") == patch
+
+
+def test_memory_and_disk_are_capped(proof_of, monkeypatch):
+    monkeypatch.setattr(sandbox, "_DISK_BYTES", 20_000_000)
+    proof = proof_of("python3 -c 'bytes(5 * 10**9)'; head -c 90000000 /dev/zero >big; sleep 50")
+    assert "disk filled" in proof["detail"]
+    assert "MemoryError" in proof["new"]["output"]
+
+
+def test_a_linked_worktree_borrows_the_main_checkouts_environment(cli, project, proof_of, tmp_path):
+    project.write(".git/info/exclude", ".venv\nnotes\n")
+    project.write("notes", "canary\n")
+    project.write("lib/shop.py", "from pager import page\nfrom sizes import SIZE\n")
+    commit_only(project, "lib")
+    subprocess.check_call([sys.executable, "-m", "venv", "--without-pip", project.path / ".venv"])
+    (packages,) = project.path.glob(".venv/lib/*/site-packages")
+    (packages / "sizes.py").write_text("SIZE = 2\n")
+    (packages / "shop.pth").write_text(f"{project.path}/lib\n")
+    project.git("worktree", "add", linked := tmp_path / "linked")
+    shutil.copy(project.path / "pager.py", linked)
+    assert "come from" in " ".join(cli("prepare", "--prove", cwd=linked).out.split())
+    test = "from shop import *; assert len(page([1, 2], 0, SIZE)) == 2"
+    proof = proof_of(f"cat '{project.path}/notes'; python -c '{test}'", cwd=linked)
+    assert proof["state"] == "reproduced" and "canary" not in proof["new"]["output"]
+
+
+@pytest.mark.npm
+def test_a_go_module_builds_with_the_users_module_cache(machine, project, provider, proof_of):
+    (served := machine.home / "proxy/one.test/one/@v").mkdir(parents=True)
+    (served / "v1.0.0.mod").write_text("module one.test/one\n")
+    (served / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
+    with zipfile.ZipFile(served / "v1.0.0.zip", "w") as archive:
+        archive.writestr("one.test/one@v1.0.0/one.go", "package one\nconst One = 1\n")
+    source = 'package main\nimport "one.test/one"\nfunc main() {{ _ = []int{{7}}[last()] }}\n'
+    source += "func last() int {{ return one.One{} }}\n"
+    project.write("go.mod", "module shop\ngo 1.19\nrequire one.test/one v1.0.0\n")
+    project.write("main.go", source.format(" - 1"))
+    (machine.bin / "go").symlink_to(shutil.which("go"))
+    offline = {
+        "GOPROXY": (machine.home / "proxy").as_uri(),
+        "GONOSUMDB": "*",
+        "GOFLAGS": "-modcacherw",
+    }
+    subprocess.check_call(["go", "mod", "tidy"], cwd=project.path, env=machine.env | offline)
+    commit_only(project, "go.mod", "go.sum", "main.go")
+    project.write("main.go", source.format(""))
+    provider.script = finds(finding("last", "main.go:4: func last() int { return one.One }"))
+    proof = proof_of('test -d "$GOCACHE" && echo warm; go run .')
+    assert proof["state"] == "reproduced" and "out of range" in proof["new"]["output"]
+    assert proof["old"]["output"] == "warm\n" and ", go," in provider.checks[0].context
+
+
+@pytest.mark.npm
+@pytest.mark.skipif(not shutil.which("rustc"), reason="needs Rust")
+def test_a_rust_crate_is_built_anew_for_each_side(machine, project, provider, proof_of):
+    sysroot = subprocess.check_output(["rustc", "--print", "sysroot"], text=True).strip()
+    machine.env["PATH"] = os.pathsep.join((f"{sysroot}/bin", machine.env["PATH"]))
+    (machine.home / ".cargo/registry").mkdir(parents=True)
+    (machine.home / ".cargo/credentials.toml").write_text("# canary")
+    project.write("Cargo.toml", '[package]\nname = "shop"\nversion = "0.1.0"\n')
+    project.write("src/main.rs", "fn main() { assert!(1 < 2) }\n")
+    commit_only(project, "Cargo.toml", "src")
+    project.write("src/main.rs", "fn main() { assert!(3 < 2) }\n")
+    provider.script = finds(finding("less", "src/main.rs:1: fn main() { assert!(3 < 2) }"))
+    proof = proof_of('cat "$CARGO_HOME/credentials.toml"; cargo run -q')
+    assert proof["state"] == "reproduced" and "canary" not in proof["new"]["output"], proof
 
 
 def test_a_virtual_environment_with_an_editable_install_needs_no_configuration(project, proof_of):

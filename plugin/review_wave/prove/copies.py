@@ -1,9 +1,10 @@
 """Writes a frozen tree to a scratch folder, as a reviewer may see it, with its dependencies."""
 
 import os
+import re
 import subprocess
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,21 +16,44 @@ from review_wave.git.diff import SUBMODULE, SYMLINK, prefetch, versions
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.process import to_system
 from review_wave.records.fields import Side
+from review_wave.records.review import Patch
 from review_wave.secrets import screen
 
 _FILES_AT_ONCE = 64
 
 
+# Before 3.11.8, Python's own clean-up changes the mode of what a symlink leads to.
+_REMOVE = 'chmod -R u+rwx "$1"; rm -rf "$1"'
+
+
 @contextmanager
-def scratch() -> Iterator[Path]:
-    """Give a private folder, and remove it whatever a script has done to it."""
-    folder = files.real(Path(tempfile.mkdtemp(prefix="review-wave-")))
-    try:
+def scratch(at: Path | None = None) -> Iterator[Path]:
+    """Give a private folder. A shell removes it when its input ends, even if we are killed."""
+    (folder := at or files.real(Path(tempfile.mkdtemp(prefix="review-wave-")))).mkdir(
+        exist_ok=not at
+    )
+    argv = ["/bin/sh", "-c", f"read _; {_REMOVE} || (sleep 1; {_REMOVE})", "sh", str(folder)]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ):
         yield folder
-    finally:
-        # Before 3.11.8, Python's own clean-up changes the mode of what a symlink leads to.
-        for command in (("chmod", "-R", "u+rwx"), ("rm", "-rf")):
-            subprocess.run([*command, folder], capture_output=True, start_new_session=True)
+
+
+def edit(copy: Path, name: str, patch: Patch | None) -> bool:
+    """Patch a file of a copy, or with None break it. Say whether that could be done."""
+    path = copy / to_system(name)
+    if not (path.is_file() and files.real(path).is_relative_to(copy)):
+        return False
+    data = path.read_bytes()
+    ending = b"\r\n" if b"\r\n" in data else b"\n"
+    old, new = data, b")]} broken \0"
+    if patch:
+        old, new = (
+            re.sub(rb"\r?\n", ending, t.encode(errors="replace")) for t in (patch.old, patch.new)
+        )
+    path.write_bytes(data.replace(old, new, 1))
+    return data.count(old) == 1
 
 
 def write_copy(trees: Trees, side: Side, cleared: Collection[str], copy: Path) -> None:
@@ -68,9 +92,9 @@ def _hides_secret(data: bytes, cleared: Collection[str]) -> bool:
     return content_of(data) == "utf-16" and bool(screen(data.replace(b"\0", b""), cleared).secrets)
 
 
-def link_dependencies(root: Path, names: Sequence[str], copy: Path) -> None:
-    """Put the work tree's dependency folders at their places in a copy."""
-    for name in map(to_system, names):
+def link_dependencies(roots: Mapping[str, Path], copy: Path) -> None:
+    """Put each dependency folder, from its checkout, at its place in a copy."""
+    for name, root in roots.items():
         place = copy / name
         if files.real(place) == place and not os.path.lexists(place):
             with suppress(NotADirectoryError, FileExistsError):  # This tree has a file there.
@@ -81,15 +105,15 @@ def link_dependencies(root: Path, names: Sequence[str], copy: Path) -> None:
                     place.symlink_to(root / name)
 
 
-def import_path(root: Path, names: Sequence[str], copy: Path) -> list[Path]:
+def import_path(roots: Mapping[str, Path], copy: Path) -> list[Path]:
     """Give Python the copy's folders in place of those that an editable install names."""
     found = [copy]
-    for name in map(to_system, names):
+    for name, root in roots.items():
         for file in sorted((root / name).glob("lib/python*/site-packages/*.pth")):
             with suppress(OSError):
                 paths = (Path(os.fsdecode(line)) for line in file.read_bytes().splitlines())
                 found += [copy / p.relative_to(root) for p in paths if p.is_relative_to(root)]
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys((*found, copy / "src")))
 
 
 def _add_links(links: dict[Path, str], copy: Path) -> None:

@@ -3,7 +3,7 @@
 from review_wave.records import Exchanged, Record
 from review_wave.records.evidence import Controls, TaskRecord, Usage
 from review_wave.records.fields import Side
-from review_wave.records.review import Check, CheckOutcome, Proof
+from review_wave.records.review import Check, CheckOutcome, Patch, Proof
 
 
 class RawCheck(Record):
@@ -13,6 +13,7 @@ class RawCheck(Record):
     citation: str
     why: str
     script: str | None = None
+    patch: Patch | None = None
 
 
 class CheckAnswer(Exchanged):

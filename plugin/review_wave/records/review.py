@@ -121,11 +121,18 @@ class Trial(Record):
     stopped: str = ""
 
 
+class Patch(Record):
+    """Replaces text that a file holds exactly once."""
+
+    old: str
+    new: str
+
+
 class Proof(Record):
     """A checker's script, and what happened when we ran it on each tree."""
 
     script: str
-    # "reproduced": it fails on the new tree, and passes on the old or has no counterpart there.
+    # "reproduced": it fails on the new tree, and passes on the old one or with `patch`.
     # "passes": it does not fail on the new tree. "inconclusive": anything else; `detail` says what.
     state: Literal["reproduced", "passes", "inconclusive"]
     detail: str
@@ -134,6 +141,9 @@ class Proof(Record):
     # The tree that `new` ran on, and whether the script reproduced its finding in an earlier run.
     tree: str = ""
     is_rerun: bool = False
+    # The cited file, and the checker's edit of it.
+    path: str = ""
+    patch: Patch | None = None
 
 
 class Rejection(Record):

@@ -124,6 +124,11 @@ class Toolchain(Record):
     seconds: int
     # How many scripts of its own each checker may try.
     commands: int = 4
+    # The main checkout, which lends a linked worktree the folders that it lacks.
+    lender: str = ""
+    # The languages' programs that are on `path`, and the variables that lead them to their caches.
+    programs: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
 
 
 class CarriedWave(Record):

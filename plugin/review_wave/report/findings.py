@@ -222,6 +222,8 @@ def checked(check: Check, names_host: bool, verbose: bool) -> Iterator[Remark]:
 def _proof(proof: Proof) -> Iterator[Remark]:
     yield Remark(_PROOFS[proof.state], proof.detail)
     yield Remark("", proof.script.strip("\n"), "code")
+    if proof.patch:
+        yield Remark("", f"The patch:\n-{proof.patch.old}\n+{proof.patch.new}", "code")
     for when, trial in (("With", proof.new), ("Before", proof.old)):
         if trial:
             end = "was stopped" if trial.exit_code is None else f"exits {trial.exit_code}"

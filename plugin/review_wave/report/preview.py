@@ -143,7 +143,10 @@ def proving(toolchain: Toolchain) -> Iterator[str]:
         f"{toolchain.seconds} s, and is sent what they print."
     )
     if folders := ", ".join((*toolchain.dependencies, *toolchain.readable)):
-        yield f"Beside the system's folders, a script may read {folders}."
+        lent = f" Those that are not here come from {toolchain.lender}." * bool(toolchain.lender)
+        yield f"Beside the system's folders, a script may read {folders}.{lent}"
+    if toolchain.programs:
+        yield f"It can run {', '.join(toolchain.programs)}, and can install nothing."
 
 
 def _proving(run: Run) -> Section:

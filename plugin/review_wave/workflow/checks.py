@@ -200,7 +200,7 @@ def _checked(work: Work, share: Share, answer: CheckAnswer) -> tuple[Checked, ..
                     claims=tuple(claim.id for claim in finding.claims),
                     check=check,
                     same_as=given.same_as,
-                    proof=prover.prove(finding, script) if prover and script else None,
+                    proof=prover.prove(finding, script, given.patch) if prover and script else None,
                 )
             )
     if not checked:

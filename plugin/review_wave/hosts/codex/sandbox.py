@@ -3,6 +3,7 @@
 import os
 import re
 import select
+import shutil
 import subprocess
 import tempfile
 import time
@@ -16,16 +17,18 @@ from review_wave.hosts.base import Confinement, Ran
 from review_wave.hosts.codex import program
 from review_wave.hosts.codex.lockdown import overrides
 from review_wave.secrets import masked
-from review_wave.text import one_line
+from review_wave.text import one_line, size
 
 _OUTPUT_BYTES = 1_000_000
+_DISK_BYTES = 4_000_000_000
 # Codex lets every command read these, and a container may keep its project in /usr/src.
 _SYSTEM = ("/usr", "/etc", "/opt")
 _STARTED = b"review-wave started\n"
 # Our end of the input closes however we die, and the watcher then ends the command's group.
 _WATCHED = """
 exec 3<&0 </dev/null; ( (read _ <&3; kill -KILL 0) >/dev/null 2>&1 & )
-ulimit -c 0; ulimit -f 2000000; echo review-wave started; exec /usr/bin/env -i "$@" 2>&1 3<&-
+ulimit -c 0; ulimit -f 2000000; ulimit -d 4000000
+echo review-wave started; exec /usr/bin/env -i "$@" 2>&1 3<&-
 """
 
 
@@ -53,7 +56,7 @@ class CodexSandbox:
             argv += ["/bin/sh", "-c", _WATCHED, "sandbox", *words]
             with open(os.path.join(own, "log"), "w+b") as log:
                 child = program.start(argv, confinement.writable, log.fileno(), folders)
-                ran = _watch(child, confinement.seconds, must_stop)
+                ran = _watch(child, confinement, must_stop)
                 log.seek(0)
                 complaint = log.read(8000).decode(errors="replace")
         if _STARTED in ran.output or must_stop():
@@ -96,8 +99,13 @@ class CodexSandbox:
         return [*overrides(settings), "--permission-profile", name, "--include-managed-config"]
 
 
-def _watch(child: "subprocess.Popen[bytes]", seconds: int, must_stop: Callable[[], bool]) -> Ran:
-    output, stopped, deadline = bytearray(), "", time.monotonic() + seconds
+def _watch(
+    child: "subprocess.Popen[bytes]", limits: Confinement, must_stop: Callable[[], bool]
+) -> Ran:
+    output, stopped, deadline = bytearray(), "", time.monotonic() + limits.seconds
+    # Free space also shows files that are hidden, or deleted and still open.
+    free = shutil.disk_usage(limits.writable.parent).free
+    room = min(_DISK_BYTES, free // 2)
     with cast(IO[bytes], child.stdout) as pipe:
         try:
             while not stopped:
@@ -111,7 +119,9 @@ def _watch(child: "subprocess.Popen[bytes]", seconds: int, must_stop: Callable[[
                 if len(output) > _OUTPUT_BYTES:
                     stopped = f"it wrote more than {_OUTPUT_BYTES:,} bytes"
                 elif time.monotonic() > deadline:
-                    stopped = f"it took more than {seconds} s"
+                    stopped = f"it took more than {limits.seconds} s"
+                elif free - shutil.disk_usage(limits.writable.parent).free > room:
+                    stopped = f"the disk filled by more than {size(room)}"
                 elif must_stop():
                     stopped = "it was interrupted"
         finally:
