@@ -114,14 +114,15 @@ class GitWalk(Walk):
             outcome = "refuted" if manner == "refuted" else "upheld"
             same = ids[0] if manner == "joined" else None
             script = (lambda i: names[i]) if "run" in request.tools else (lambda i: None)
-            said = [check(i, outcome, cited, same, script(i)) for i in ids]
+            said = [check(i, outcome, cited, same, script(i), {"old": "", "new": ""}) for i in ids]
             return say(json.dumps({"checks": said}))
 
         return script
 
     def trial(self, script, side):
         tree = self.tree if side == "new" else self.old[self.branch]
-        return Trial(exit_code=int(script in bugs(self.old[self.branch], tree, QA)), output="")
+        fails = side == "broken" or script in bugs(self.old[self.branch], tree, QA)
+        return Trial(exit_code=int(fails and side != "patched"), output="")
 
     def with_a_bug(self, path, **options):
         """Add a bug and review it. Gives its name, and its finding's id if that is open."""
@@ -202,8 +203,10 @@ def test_any_steps(machine, tmp_path, monkeypatch):
     machine.has_claude, Walk.steps = True, 0
     GitWalk.machine, GitWalk.folder = machine, tmp_path / "walk"
     monkeypatch.setattr(prover, "require_confined", lambda *_: None)
-    monkeypatch.setattr(toolchain, "_on_path", tuple)
-    monkeypatch.setattr(prover.Prover, "_trial", lambda _, *given: GitWalk.current.trial(*given))
+    monkeypatch.setattr(toolchain, "_where", lambda *_: [])
+    monkeypatch.setattr(
+        prover.Prover, "_trial", lambda _, *given, **__: GitWalk.current.trial(*given)
+    )
     limits = settings(
         max_examples=3 * SCALE,
         stateful_step_count=12,
