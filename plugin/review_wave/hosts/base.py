@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.processes import Interruption
 from review_wave.records import Record
-from review_wave.records.evidence import Controls, TaskRecord, ToolCall, Usage
+from review_wave.records.evidence import Controls, Quota, TaskRecord, ToolCall, Usage
 
 USUAL_PERCENT = 95  # A model may use this much of its window, unless its host says otherwise.
 # A host must pass a tool's answer of up to this many bytes to the model whole.
@@ -93,6 +93,8 @@ class Outcome:
     # One of completed, failed and interrupted, once the model has stopped.
     status: str | None = None
     usage: Usage = field(default_factory=Usage)
+    # The subscription's windows, by name. An API key has none.
+    quotas: dict[str, Quota] = field(default_factory=dict)
     controls: Controls | None = None
     calls: list[ToolCall] = field(default_factory=list)
     session: str | None = None
@@ -103,6 +105,12 @@ class Outcome:
     was_sent: bool = False
     started_at_ms: int | None = None
     finished_at_ms: int | None = None
+
+    def note_quota(self, name: str, used: object, resets_at: object, whole: int) -> None:
+        """Note a window whose use is given out of `whole`. A host may leave out either figure."""
+        if isinstance(used, int | float) and 0 <= used < 1000:
+            when = resets_at if isinstance(resets_at, int) and 0 < resets_at < 10**10 else None
+            self.quotas[name] = Quota(percent_used=used * 100 / whole, resets_at=when)
 
     @property
     def raw(self) -> bytes:

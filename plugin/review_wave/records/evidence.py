@@ -35,6 +35,13 @@ class Usage(Record):
         )
 
 
+class Quota(Record):
+    """One window of a subscription, as its host reported it."""
+
+    percent_used: float
+    resets_at: float | None = None
+
+
 class SandboxPolicy(Record, forbid_unknown_fields=False):
     type: str
     networkAccess: bool  # noqa: N815 (the spec's spelling)
@@ -83,6 +90,7 @@ class TaskRecord(Record, forbid_unknown_fields=False):
     finished_at_ms: int | None = None
     context_delivery: Delivery | None = None
     usage: Usage | None = None
+    quotas: tuple[Quota, ...] | None = None
     tool_log_path: Text | None = None
     tool_log_sha256: Sha256 | None = None
     # Files whose text the host adds to every thread, with no switch to prevent it.

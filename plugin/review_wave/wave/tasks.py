@@ -161,6 +161,7 @@ def _record(outcome: Outcome, batch: Batch, keeping: Keeping | None) -> TaskReco
         finished_at_ms=outcome.finished_at_ms,
         context_delivery=delivery if outcome.was_preloaded else None,
         usage=outcome.usage,
+        quotas=tuple(outcome.quotas.values()) or None,
         instruction_sources=outcome.instruction_sources,
         controls_observed_late=batch.observed_late,
         controls_not_observed=batch.unobserved,

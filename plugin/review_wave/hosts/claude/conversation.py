@@ -233,7 +233,9 @@ class Conversation:
             elif kind == "assistant":
                 error = str(frame.get("error") or "")
             elif kind == "rate_limit_event":
-                reset = frame["rate_limit_info"].get("resetsAt")
+                reset = (said := frame["rate_limit_info"]).get("resetsAt")
+                for name, seen in ({"": said} | (said.get("unifiedWindows") or {})).items():
+                    outcome.note_quota(name, seen.get("utilization"), seen.get("resetsAt"), 1)
             elif kind == "system/api_retry" and self._response.used is not None:
                 raise Fault("provider-stream-cut")
             elif kind == "system/api_retry":

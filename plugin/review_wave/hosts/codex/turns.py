@@ -159,6 +159,8 @@ class Turns:
         return ToolRequest(frame["id"], turn, params["callId"], tool, params["arguments"])
 
     def _notify(self, method: str, params: Frame, now_ms: int) -> None:
+        if method == "account/rateLimits/updated":
+            _note_quotas(self.all[0], params.get("rateLimits") or {})
         if method == "thread/started" or TREATMENTS[method] == "discarded":
             named = params["thread"]["id"] if method == "thread/started" else params.get("threadId")
             if named is not None and self.stage == "thread-start":
@@ -256,6 +258,12 @@ def _require_safe(turn: Turn, item: Frame) -> None:
     if kind not in SAFE_ITEMS or (kind == "dynamicToolCall" and not turn.task.tools):
         raise _Refused("unsafe-item")
     _require_strings(item, SAFE_ITEMS[kind])
+
+
+def _note_quotas(turn: Turn, limits: Frame) -> None:
+    for name in ("primary", "secondary"):
+        seen, key = limits.get(name) or {}, f"{limits.get('limitId')} {name}"
+        turn.note_quota(key, seen.get("usedPercent"), seen.get("resetsAt"), 100)
 
 
 def _totals(params: Frame) -> list[int]:
