@@ -3,7 +3,6 @@
 This file is compiled on every start, so the set-up itself is in bootstrap.py.
 """
 
-import gc
 import os
 import sys
 
@@ -40,11 +39,8 @@ def _main() -> None:
         python = bootstrap.set_up(home)
         os.execv(python, [python, "-I", *sys.argv])
     if kind == "command":
-        gc.disable()  # what imports create lives until exit, so collecting it only costs time
-        from review_wave.cli import main
+        from review_wave.__main__ import main
 
-        gc.freeze()
-        gc.enable()
         sys.argv = ["review-wave", *arguments]
         main()
     else:

@@ -62,9 +62,13 @@ def was_made_as(run_id: str, name: str, names: Iterable[Held]) -> bool:
     return any(held.name == name and held.since <= made <= held.until for held in names)
 
 
+def new_id() -> str:
+    return stamp(time.time()) + os.urandom(2).hex()[:3]
+
+
 def new_run(runs: Path) -> Path:
     files.make_folder(runs)
-    folder = runs / (stamp(time.time()) + os.urandom(2).hex()[:3])
+    folder = runs / new_id()
     folder.mkdir(mode=0o700)
     # Under a --runs-dir inside the work tree, a run must not become part of the next change.
     files.write(folder / ".gitignore", b"*\n")
@@ -119,6 +123,18 @@ def newest_here(runs_dir: Path | None) -> Path:
         message = f"There is no run of {f'branch {branch}' if branch else 'this commit'} in {runs}."
         raise BadInput("no-such-run", message, "See `review-wave list`.")
     return max(ours, key=_recency)
+
+
+def run_with(finding: str, runs_dir: Path | None) -> Path:
+    """Find the default run, unless it lacks the finding with this whole id and another has it."""
+    default = None
+    with suppress(BadInput):
+        default = newest_here(runs_dir)
+    for folder in (default, *all_runs(runs_folder(runs_dir))) if len(finding) >= 8 else ():
+        with suppress(*UNREADABLE):
+            if folder and any(f["id"] == finding for f in peek(folder / RESULT)["findings"]):
+                return folder
+    return default or newest_here(runs_dir)
 
 
 def peek(path: Path) -> Any:

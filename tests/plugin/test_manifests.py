@@ -10,7 +10,7 @@ from review_wave.cli.agent import agent
 from support.hosts import HOSTED, program, succeed
 from support.machine import ROOT
 
-SKILLS = ("code-review", "codex-review", "plan-with-codex")
+SKILLS = ("code-review", "codex-review", "plan-with-codex", "watch")
 
 
 def test_the_manifests_agree_with_the_package():

@@ -28,6 +28,7 @@ def publish(folder):
         ".claude-plugin",
         "agents",
         "bin",
+        "hooks",
         "native",
         "plugin",
         "requirements",

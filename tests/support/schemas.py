@@ -36,7 +36,7 @@ def report_schema():
     return whole | {
         "description": "What `--format json` prints.",
         "properties": extra | whole["properties"],
-        "required": [*(name for name in extra if name != "fail_on"), *whole["required"]],
+        "required": [*(name for name in extra if name not in ("fail_on", "standing")), *whole["required"]],
     }
 
 

@@ -7,19 +7,22 @@ import sys
 import click
 
 from review_wave import __version__
-from review_wave.cli import agent, debate, findings, review, runs
+from review_wave.cli import agent, debate, findings, review, runs, watch
 from review_wave.cli.boundary import run_guarded
 
 
 @click.group(
-    commands=[c for part in (review, runs, findings, debate, agent) for c in part.COMMANDS],
+    commands=[c for part in (review, watch, runs, findings, debate, agent) for c in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 complete and passing, 1 complete and not passing, 2 bad input, "
     "3 not complete, 130 interrupted.",
 )
 @click.version_option(__version__, prog_name="review-wave")
 def review_wave() -> None:
-    """Get independent, read-only Codex reviews of a git change. Start with `review`."""
+    """Get independent, read-only Codex reviews of a git change.
+
+    Start with `review`, and see where a branch stands with `status`.
+    """
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import defaultdict
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,8 +14,9 @@ from review_wave.cli import options
 from review_wave.cli.review import can_ask, display
 from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.findings.showing import find_finding
+from review_wave.git.repository import Repository
 from review_wave.records.answer import Notes, OwnFinding, Ruling
-from review_wave.records.fields import TIERS
+from review_wave.records.fields import ACTIONS, TIERS, Action
 from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
@@ -23,11 +25,16 @@ from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
 from review_wave.workflow import decisions
 from review_wave.workflow.access import Access
+from review_wave.workflow.branch_status import Checkout
 from review_wave.workflow.checks import question_for
 from review_wave.workflow.frozen_code import has_moved_on
 from review_wave.workflow.proving import toolchain_of
 from review_wave.workflow.review import Reviewing
 from review_wave.workflow.status import present, report_of
+
+_KEYS: dict[str, Action] = {"r": "reject", "m": "reject", "a": "accept", "c": "confirm"}
+_NO_REASON = "No reason was given."
+_QUESTION = "\n(r)eject, reject and re(m)ember, (a)ccept, (c)onfirm, (s)kip or (q)uit"
 
 
 def _caller() -> str:
@@ -171,34 +178,76 @@ def show(words: tuple[str, ...], runs_dir: Path | None, **output: Any) -> int:
 
 
 @click.command()
-@_words_argument("[RUN] ID...")
+@_words_argument("[RUN] [ID]...", required=False)
 @click.option("--confirm", is_flag=True, help="The defect is real.")
 @click.option("--reject", is_flag=True, help="It is not. It stays in the report, with the reason.")
+@click.option("--accept", is_flag=True, help="It is real, but will not be fixed now.")
 @click.option("--why", type=options.words, metavar="TEXT", help="The evidence.")
+@click.option("--remember", is_flag=True, help="Add the rejection to the nearest REVIEW.md too.")
 @by_option
 @options.runs_dir_option
 def resolve(
     words: tuple[str, ...],
-    confirm: bool,
-    reject: bool,
     why: str | None,
+    remember: bool,
     by: str,
     runs_dir: Path | None,
+    **flags: bool,
 ) -> None:
-    """Confirm or reject findings. The reviewer's own output never changes.
+    """Confirm, reject or accept findings. With no ID, go through the open ones in a terminal.
 
-    RUN is by default the one that `show` prints. An ID may be shortened.
+    RUN is by default the latest that has the finding. An ID may be shortened.
     """
+    actions = [action for action in ACTIONS if flags[action]]
+    if not (actions or words or why or remember) and can_ask():
+        return _triage(by, runs_dir)
     folder, ids = _split(words, runs_dir)
-    if confirm == reject or not ids:
-        raise click.UsageError("Give a finding's ID, and one of --confirm and --reject.")
+    if len(actions) != 1 or not ids:
+        raise click.UsageError("Give a finding's ID, and one of --confirm, --reject and --accept.")
     if by == "agent" and not why:
         raise click.UsageError("An agent must give its evidence with --why.")
-    why = why or "No reason was given."
-    rulings = (Ruling(finding=i, action="confirm" if confirm else "reject", why=why) for i in ids)
-    notes = Notes(decisions=tuple(rulings))
-    acknowledge_notes(notes, *decisions.record(folder, notes, by))
-    click.echo(one_line(headline(report_of(folder))[0] + "."))
+    if remember and not (flags["reject"] and why):
+        raise click.UsageError("--remember needs --reject and --why.")
+    by_run = defaultdict(list)
+    for id_ in ids:
+        by_run[store.run_with(id_, runs_dir) if ids == words else folder].append(id_)
+    for folder, own in by_run.items():
+        acknowledge_notes(*_decide(folder, own, actions[0], why, remember, by))
+    return click.echo(one_line(headline(report_of(folder))[0] + "."))
+
+
+def _decide(
+    folder: Path, ids: list[str], action: Action, why: str | None, remember: bool, by: str
+) -> tuple[Notes, list[Finding], Result]:
+    why = why or _NO_REASON
+    notes = Notes(decisions=tuple(Ruling(finding=id_, action=action, why=why) for id_ in ids))
+    added, result = decisions.record(folder, notes, by)
+    for id_ in ids if remember else ():
+        root, finding = Repository.discover(Path.cwd()).root, find_finding(result.findings, id_)
+        path = decisions.remember(root, finding, why)
+        click.echo(one_line(f"Added to {path}. Reviewers get it once it is merged."))
+    return notes, added, result
+
+
+def _triage(by: str, runs_dir: Path | None) -> None:
+    """Ask about each open finding of the branch, the gravest first."""
+    checkout = Checkout(Repository.discover(Path.cwd()), runs_dir)
+    with checkout.report() as report:
+        # Only a review can hold a decision, and a secret may be newer than any.
+        waiting = [f for f in report.result.findings if f.is_open and f.id in checkout.raised]
+    for number, finding in enumerate(waiting, 1):
+        click.echo(f"\n({number}/{len(waiting)})")
+        options.print_finding(report, finding, "text")
+        keys = click.Choice([*_KEYS, "s", "q"], case_sensitive=False)
+        if (key := click.prompt(_QUESTION, "s", type=keys, show_choices=False)) == "q":
+            break
+        if key in _KEYS:
+            usual = None if key == "m" else _NO_REASON
+            why = click.prompt("Why", usual, type=click.types.FuncParamType(options.words))
+            folder = store.run_with(finding.id, runs_dir)
+            _decide(folder, [finding.id], _KEYS[key], why, key == "m", by)
+    with Checkout(checkout.repository, runs_dir).report() as report:
+        click.echo(one_line(headline(report)[0] + "."))
 
 
 @click.command()
@@ -254,7 +303,7 @@ def ask(
 def _split(words: tuple[str, ...], runs_dir: Path | None) -> tuple[Path, tuple[str, ...]]:
     """Give the run, and the words after it. A first word that could be a finding's id is one."""
     if not words or (re.fullmatch(r"[0-9a-f]{1,8}(-\d{1,3})?", words[0]) and not _is_run(words[0])):
-        return store.find_run(None, runs_dir), words
+        return store.run_with(words[0] if words else "", runs_dir), words
     try:
         return store.find_run(words[0], runs_dir), words[1:]
     except BadInput as error:

@@ -33,6 +33,9 @@ _gates_option = click.option(
 _no_check_option = click.option(
     "--no-check", is_flag=True, help="Do not have failing findings checked."
 )
+_detach_option = click.option(
+    "--detach", is_flag=True, help="Go on in the background; follow it with `wait`."
+)
 rounds_option = click.option(
     "--rounds",
     type=click.IntRange(1, fixing.MOST_ROUNDS),
@@ -93,10 +96,12 @@ _paying_options = options.together(
 @click.command()
 @_request_options
 @click.option("--yes", "-y", is_flag=True, help="Approve the paid run without being asked.")
+@_detach_option
 @_paying_options
 def review(
     runs_dir: Path | None,
     yes: bool,
+    detach: bool,
     timeout: float,
     cause: str | None,
     form: str,
@@ -109,6 +114,8 @@ def review(
     With no target, it is the branch against the default branch, with uncommitted changes; on the
     default branch itself, all that is not pushed. Each PATH narrows the change.
     """
+    if detach and given["pushed"]:
+        raise click.UsageError("A push needs its verdict, so --pushed cannot go with --detach.")
     reviewing = Reviewing(_access(given), display)
 
     def act(request: Request) -> int:
@@ -122,6 +129,10 @@ def review(
                     options.print_report(report, form, brief)
                 return 3
             terms = Terms(timeout=timeout, cause=cause, fail_on=fail_on)
+            if detach:
+                if reviewing.detach(folder, report.approval_digest or "", terms):
+                    options.print_report(report_of(folder), form, brief)
+                return 0
             report = reviewing.run(folder, report.approval_digest or "", terms)
         elif request.gates:
             report = reviewing.gates(folder)
@@ -155,7 +166,7 @@ def prepare(
 @click.command()
 @options.named_run_argument
 @click.option("--approve", required=True, metavar="DIGEST", help="The digest from the preview.")
-@click.option("--detach", is_flag=True, help="Go on in the background; follow it with `wait`.")
+@_detach_option
 @rounds_option
 @_gates_option
 @_no_check_option

@@ -83,7 +83,9 @@ def cancel(reference: str | None, runs_dir: Path | None) -> int:
 
 
 @click.command()
-@click.option("--keep", type=click.IntRange(0), default=20, show_default=True, help="Newest runs.")
+@click.option(
+    "--keep", type=click.IntRange(0), default=runs.KEPT, show_default=True, help="Newest runs."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would go.")
 @options.runs_dir_option
 def prune(keep: int, dry_run: bool, runs_dir: Path | None) -> None:

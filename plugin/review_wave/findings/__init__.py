@@ -4,7 +4,8 @@ A finding is one or more places, and is open while any of them is. Each place ha
 claims, reviewers' answers, checks, runs of a script and decisions. Events are only added, and only
 `state` draws a conclusion from them. The first of its rules that applies wins:
 
-1. The user rejected it: closed, while the code around it is unchanged and nobody rates it graver.
+1. The user rejected or accepted it: closed, while the code around it is unchanged and nobody rates
+   it graver.
 2. Its script fails on these trees: open.
 3. A reviewer of later trees found it fixed: closed, until its line comes back or it is found again.
 4. A model or the agent rejected it on these very trees: closed, unless there is an `objection`.

@@ -53,6 +53,11 @@ class Repository(NamedTuple):
         return (self.common_dir / "shallow").exists()
 
     @property
+    def watch_folder(self) -> Path:
+        """Where `watch on` keeps its approval. No checkout can plant one there."""
+        return self.common_dir / "review-wave" / "watch"
+
+    @property
     def empty_tree(self) -> str:
         if self.object_format == "sha1":
             return "4b825dc642cb6eb9a060e54bf8d69288fbee4904"

@@ -115,9 +115,16 @@ class _Resolver:
                 + f" {_WIDEN}" * self.repository.is_shallow,
             )
         if name is None or not (refs := finder.with_local(name)):
-            return None
+            return self.watched_base(finder)
         base = finder.past_sources(finder.past_copies(self.nearest(finder, refs, refs[0]), name))
         return base if base.authors or name != branch else None
+
+    def watched_base(self, finder: BaseFinder) -> Base | None:
+        """With no upstream to go by, the commits since `watch on` are new."""
+        path = self.repository.watch_folder / "began"
+        began = self.find(path.read_text(errors="replace")) if path.exists() else None
+        base = began and finder.nearest([began.id])
+        return base._replace(name="where watching began") if base and base.authors else None
 
     def named_base(self, finder: BaseFinder, ref: str, option: str, with_copies: bool) -> Base:
         """A local branch stands for its remote copies too. Any other revision is taken as it is."""

@@ -4,8 +4,9 @@ Reuse (`reuse.py`). A file's bugs depend on the other files, so no file is ever 
 
 1. A complete run reviewed the same two trees with the same settings, and had every reader that is
    now called for. Its result is stated again, unless a place is open that nobody judged on them.
-2. A complete run of this branch had the same old tree, settings and readers. They are sent the
-   whole difference between its new tree and this one, if that is cheaper than case 3.
+2. A complete run of this branch, or else of one of its commits on another, had the same old tree,
+   settings and readers. They are sent the whole difference between its new tree and this one, if
+   that is cheaper than case 3.
 3. Otherwise the whole change is sent.
 
 Places (`owed.py`) are kept apart from reuse, for each branch or pull request. A place's events are
@@ -14,7 +15,8 @@ those of all the branch's runs, and `findings` says what follows from them.
 - Every place that is not fixed goes with every review of its branch. Only a review that the user
   narrowed to other files leaves one waiting.
 - Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
-- Another branch's place applies only if this change makes the same edit.
+- Another branch's place applies if this change makes the same edit. One that the user closed also
+  applies wherever its file is changed and its code still stands, so that it outlasts a merge.
 """
 
 from typing import NamedTuple

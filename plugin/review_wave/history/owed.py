@@ -37,16 +37,29 @@ class Entry(NamedTuple):
 class Owed:
     """The places that go with one review."""
 
-    def __init__(self, run: Run, branch: str, runs: Sequence[EarlierRun], read: Files) -> None:
+    def __init__(
+        self,
+        run: Run,
+        branch: str,
+        runs: Sequence[EarlierRun],
+        read: Files,
+        of_whole_branch: bool = False,
+    ) -> None:
+        """With `of_whole_branch`, an empty change has places too, unless it undid their edits."""
         self._run, self._edits = run, edits_of(run)
+        self._has_code = bool(run.files) or of_whole_branch
         self._secrets = secret_claims(run).keys()
         others = ledgers(runs)
         own = others.pop(branch, {})
         due = [entry for entry in own.values() if _is_under_review(entry, run)]
+        if of_whole_branch:
+            now = None if run.files else run.target.new_tree
+            due = [entry for entry in own.values() if entry.run.target.old_tree != now]
         waiting = (own[id_].place for id_ in own.keys() - {entry.place.id for entry in due})
         self.waiting = len({p.finding for p in waiting if state(p.events, p.code).is_open})
         theirs = [entry for ledger in others.values() for entry in ledger.values()]
-        near = {path for path, _, _ in self._edits} & {entry.place.at.path for entry in theirs}
+        self._paths = {name for file in run.files for name in (file.path, file.renamed_from)}
+        near = self._paths & {entry.place.at.path for entry in theirs}
         self._follower = Follower(run, read, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
@@ -73,10 +86,14 @@ class Owed:
         """The screen finds a secret again by itself, so only decisions on one are carried."""
         if place.is_secret:
             return place.id in self._secrets and any(event.decision for event in place.events)
-        return bool(self._run.files) and any(event.is_open for event in place.events)
+        return self._has_code and any(event.is_open for event in place.events)
 
     def _shares(self, entry: Entry) -> bool:
-        """Whether this change makes the edit that another branch's place is about."""
+        """Whether this change makes the edit that another branch's place is about, or keeps it."""
+        if entry.place.at.path in self._paths and is_decided(entry.place):
+            here = self._follower.follow(entry.place)
+            if is_decided(here) and not here.is_secret:
+                return True
         is_same = bool(edits := entry.edits) and edits <= self._edits
         return is_same or entry.place.id in self._secrets or self._follower.is_edited(entry.place)
 
@@ -84,6 +101,12 @@ class Owed:
 def was_heard(place: Place) -> bool:
     """Whether anyone has raised or answered a place on the trees that it is in now."""
     return any(event.claim and event.code.trees == place.code.trees for event in place.events)
+
+
+def is_decided(place: Place) -> bool:
+    """Whether the user's word closes a place."""
+    closer = state(place.events, place.code).closer
+    return bool(closer and closer.author.kind == "user")
 
 
 def ledgers(runs: Sequence[EarlierRun]) -> dict[str, dict[str, Entry]]:
@@ -100,12 +123,15 @@ def needed_runs(
     """Give the runs that must stay beside `kept`, so that no finding or verdict changes.
 
     A run that stays keeps whatever superseded it: the runs that hold later events of its places,
-    the later reviews of its trees, and the latest review of its branch.
+    the later reviews of its trees, and the latest review of its branch. The user's decisions stay
+    after their branch is gone, since it may have been merged.
     """
     books, live = ledgers(runs), {each.branch for each in runs if is_live(each)}
     latest = {each.branch: each.run.id for each in runs if each.was_attempted}
     needed = {*kept, *(w.run for each in runs if each.run.id in kept for w in each.run.carried)}
     wanted = {(b, id_) for b in live for id_, e in books[b].items() if e.lasts and _is_kept(e)}
+    decided = {id_: b for b in books for id_, e in books[b].items() if is_decided(e.place)}
+    wanted |= {(b, id_) for id_, b in decided.items()}
     before = None
     while before != (before := (len(needed), len(wanted))):
         trees = set()

@@ -26,6 +26,8 @@ class Sources(NamedTuple):
     # The waves that an earlier run's result rests on; empty unless the run verifies.
     waves_of: Callable[[Run], Sequence[CarriedWave]]
     draft: Callable[[Sequence[ChangedFile], Recap], tuple[list[Draft], list[Omission]]]
+    # Whether an earlier run reviewed one of this change's own commits.
+    is_ancestor: Callable[[Run], bool] = lambda _: False
 
 
 def plan_review(
@@ -51,7 +53,9 @@ def plan_review(
         if is_judged and (waves := ask.waves_of(same.run)):
             return after(same, waves, places).replace(readers=same.run.readers), []
 
-    base = next((e for e in attempts if e.branch == branch and e.is_complete), None)
+    complete = [each for each in attempts if each.is_complete]
+    own = (each for each in complete if each.branch == branch)
+    base = next(own, None) or next((e for e in complete if ask.is_ancestor(e.run)), None)
     if base and base.result and rests_on_findings(base.result):
         places = owed.places(base)
         unchanged = {file.path for file in run.files} - edited(base.run, run)

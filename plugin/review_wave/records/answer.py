@@ -8,6 +8,7 @@ from review_wave.records import Exchanged, Record
 from review_wave.records.fields import (
     NOT_EMPTY,
     OPEN,
+    Action,
     Disposition,
     Rating,
     Readiness,
@@ -73,7 +74,7 @@ class OwnFinding(Record):
 
 class Ruling(Record):
     finding: Words
-    action: Literal["confirm", "reject"]
+    action: Action
     why: Words
 
 

@@ -17,12 +17,15 @@ Tier = Literal["security", "critical", "high", "medium", "low", "nit"]
 Readiness = Literal["blocked", "incomplete", "complete"]
 Verdict = Literal["approve", "minor-changes", "major-revision", "insufficient", "block"]
 Disposition = Literal["open", "fixed-pending-verification", "verified-fixed", "rejected"]
+# To accept a finding is to say "true, but not now". It closes one as a rejection does.
+Action = Literal["confirm", "reject", "accept"]
 Rating = Literal[1, 2, 3, 4, 5]
 Side = Literal["old", "new"]
 Risk = Literal["trivial", "local", "broad", "high"]
 # Not "ultra", with which a model delegates to sub-agents.
 Effort = Literal["low", "medium", "high", "xhigh", "max"]
 
+ACTIONS: tuple[Action, ...] = get_args(Action)
 EFFORTS: tuple[Effort, ...] = get_args(Effort)
 TIERS: tuple[Tier, ...] = get_args(Tier)
 READINESS: tuple[Readiness, ...] = get_args(Readiness)

@@ -8,6 +8,7 @@ from review_wave.records.fields import Readiness, Sha256, Tier, Verdict
 from review_wave.records.ledger import Place
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate, MaskedSecret, Omission, PullRequest, Run, Subject
+from review_wave.records.watching import Standing
 
 # "running" is only ever reported, never stored.
 Status = Literal["prepared", "running", "complete", "incomplete", "failed", "empty"]
@@ -107,3 +108,5 @@ class Report(Record):
     moved_on: bool = False
     # The threshold in force: --fail-on, or else the project's.
     fail_on: Tier | None = None
+    # Only `status` has this. Its result is the branch's, which no one run holds.
+    standing: Standing | None = None

@@ -8,6 +8,7 @@ from review_wave.records import Record
 from review_wave.records.evidence import Usage
 from review_wave.records.fields import (
     OPEN,
+    Action,
     Disposition,
     Rating,
     Readiness,
@@ -83,7 +84,7 @@ class Claim(Record):
 
 class Decision(Record):
     finding: Text
-    action: Literal["confirm", "reject"]
+    action: Action
     why: Text
     by: Text
     # The tier that was judged. A rejection does not cover a graver claim that comes later.
@@ -221,6 +222,11 @@ class Finding(Record):
     @property
     def is_open(self) -> bool:
         return self.disposition in OPEN
+
+    @property
+    def is_accepted(self) -> bool:
+        action = self.decision and self.decision.action
+        return self.disposition == "rejected" and action == "accept"
 
 
 class Reviewer(Record):

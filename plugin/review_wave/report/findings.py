@@ -164,6 +164,8 @@ def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> 
     check = finding.check
     if finding.disposition == "rejected" and check and check.outcome == "refuted":
         yield "rejected" if finding.decision and not finding.rejection else "refuted"
+    elif finding.is_accepted:
+        yield "accepted"
     elif finding.disposition != "open":
         yield _STATES[finding.disposition]
     elif finding.unanswered:

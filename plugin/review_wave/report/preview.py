@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from review_wave.config import PROJECT_FILE
 from review_wave.findings.showing import shown
 from review_wave.hosts import DEFAULT
+from review_wave.plan.context import GUIDELINE_NAMES
 from review_wave.records.result import Report
 from review_wave.records.run import Allotment, PlannedReviewer, Run, Toolchain, Wave
 from review_wave.report import wording
@@ -12,6 +14,7 @@ from review_wave.result.checks import to_rerun
 from review_wave.text import count, size
 
 BYTES_PER_TOKEN = 4
+_RULE_FILES = (*GUIDELINE_NAMES, PROJECT_FILE)
 
 
 def outline(report: Report, brief: bool) -> Outline:
@@ -29,6 +32,9 @@ def outline(report: Report, brief: bool) -> Outline:
         summary.insert(0, estimate)
     if run.only_checks:
         headline = "Preview: only a checker would be paid for; nothing has been run yet"
+    if rules := [f.path for f in run.files if f.path.rpartition("/")[2] in _RULE_FILES]:
+        names = wording.listing(rules)
+        summary.append(f"Rules come from the base, so the edits to {names} apply once merged.")
     if report.moved_on:
         summary.append(wording.MOVED_ON)
     sections = present(

@@ -63,6 +63,9 @@ def _refuted(report: Report) -> list[Finding]:
 
 def _outcome(report: Report) -> tuple[str, Tone]:
     result, why = report.result, "; ".join(reasons(report))
+    if report.standing and not report.standing.reviewed_by:
+        state = "Not reviewed: no verdict" if result.coverage.unreviewed else "Nothing to review"
+        return (f"Does not pass: {why}", "bad") if why else (state, "warn")
     if result.status == "empty" and not why:
         changes = "Every changed file was skipped" if result.coverage.skipped else "No changes"
         return f"{changes}: nothing was reviewed", "warn"

@@ -85,8 +85,8 @@ def _closing(place: tuple[Location, Finding] | None) -> str:
         return "closed in an earlier run"
     at, finding = place
     decision, how = finding.decision, at.disposition.replace("-", " ")
-    if how == "rejected" and decision and decision.action == "reject":
-        return f"rejected by {decision.by}"
+    if how == "rejected" and decision and decision.action != "confirm":
+        return f"{decision.action}ed by {decision.by}"
     if how == "rejected" and finding.check and finding.check.outcome == "refuted":
         return "refuted by the checker"
     return f"{how} by {' and '.join(finding.closed_by)}" if finding.closed_by else how

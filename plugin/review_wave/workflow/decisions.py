@@ -4,12 +4,13 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from review_wave import files, records, store
+from review_wave import files, limits, records, store
 from review_wave.errors import BadInput, Stopped
 from review_wave.findings import objection, state
 from review_wave.findings.showing import find_finding
+from review_wave.git.process import to_system
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import Notes, OwnFinding, RawFinding
 from review_wave.records.result import Result
@@ -19,14 +20,20 @@ from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, StoredWave, native_path, read_run
 from review_wave.secrets import masked
+from review_wave.text import one_line
 from review_wave.wave.answers import parse_answer
 from review_wave.workflow import fixing
 from review_wave.workflow.conclude import conclude, with_citations, withdraw
+
+_RULES = "REVIEW.md"
+_TELL = "Nothing was recorded. Tell the user, who can run `review-wave resolve`."
 
 
 def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     """Store all of the notes or none. Returns the findings that they added, as checked."""
     if by == "agent":
+        if any(ruling.action == "accept" for ruling in notes.decisions):
+            raise BadInput("decision-refused", "Only the user can accept a finding.", _TELL)
         fixing.check_notes(read_run(folder), notes)
     with _editing(folder) as stored:
         now = store.stamp(time.time())
@@ -75,8 +82,25 @@ def _require_effect(result: Result, decisions: Sequence[Decision]) -> None:
                     "the user has rejected it" if event.is_open else objection(event, place.events)
                 )
                 message = f"The agent cannot decide on finding {place.finding}: {why}."
-                step = "Nothing was recorded. Tell the user, who can run `review-wave resolve`."
-                raise BadInput("decision-refused", message, step)
+                raise BadInput("decision-refused", message, _TELL)
+
+
+def remember(root: Path, finding: Finding, why: str) -> Path:
+    """Add a rejection as a line to the REVIEW.md nearest to its finding, and give that file."""
+    folders = PurePosixPath(finding.path if finding.excerpt and finding.path else ".").parents
+    names = (to_system(f"{folder}/{_RULES}") for folder in folders)
+    path = files.beneath(root, next((name for name in names if (root / name).exists()), _RULES))
+    if ".git" in path.relative_to(root).parts:
+        raise BadInput("path-escape", f"{_RULES} is a link to {path}.")
+    data = files.read_prose(path, limits.METADATA)[0] if path.exists() else b""
+    where = f" in {finding.path}" if finding.path else ""
+    rule = f'- Do not report "{finding.title or finding.signature}"{where}: {why}'
+    line = one_line(" ".join(masked(rule, errors="replace").split())).encode()
+    end = b"\r\n" if b"\r\n" in data else b"\n"
+    if line not in data.splitlines():
+        with path.open("ab") as file:
+            file.write(end * bool(data and not data.endswith(b"\n")) + line + end)
+    return path
 
 
 def is_open(wave: StoredWave, reviewer: PlannedReviewer, route: Route) -> bool:

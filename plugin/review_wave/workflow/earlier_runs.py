@@ -2,9 +2,9 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from review_wave import store
@@ -67,6 +67,18 @@ def of_repository(runs: Path, found: list[EarlierRun], repository: Repository) -
         for earlier, commit in zip(found, commits, strict=True)
         if commit or earlier.run.pull_request or earlier.run.git_dir == str(repository.common_dir)
     ]
+
+
+def ancestry(frozen: Frozen) -> Callable[[Run], bool]:
+    """Give a test of whether a run was made at one of a change's commits, or reviewed its tree."""
+
+    @cache
+    def ids() -> set[str]:
+        span = "..".join(filter(None, (frozen.base_commit, frozen.head_commit)))
+        listing = ("rev-list", "--no-commit-header", "--format=%H %T", span, "--")
+        return set(frozen.trees.git.line(*listing).split()) if span else set()
+
+    return lambda run: not ids().isdisjoint((run.target.head_commit, run.target.new_tree))
 
 
 def require_current(folder: Path, run: Run) -> None:

@@ -28,6 +28,7 @@ from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
 from review_wave.workflow.access import Access
 from review_wave.workflow.earlier_runs import (
+    ancestry,
     branch_of,
     carried_waves,
     edits_since,
@@ -42,24 +43,24 @@ class Request(NamedTuple):
     """The options of `prepare`, under their own names."""
 
     target: Target
-    pull_request: str | None
-    paths: Sequence[str]
-    roles: Sequence[str]
-    focus: str
-    plan: Path | None
-    quick: bool
-    thorough: bool
-    whole_files: bool
-    full: bool
-    include: Sequence[str]
-    exclude: Sequence[str]
-    ceiling: int | None
-    gates: bool
-    require_independent: bool
-    allow_skipped: bool
-    no_check: bool
+    pull_request: str | None = None
+    paths: Sequence[str] = ()
+    roles: Sequence[str] = ()
+    focus: str = ""
+    plan: Path | None = None
+    quick: bool = False
+    thorough: bool = False
+    whole_files: bool = False
+    full: bool = False
+    include: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    ceiling: int | None = None
+    gates: bool = False
+    require_independent: bool = False
+    allow_skipped: bool = False
+    no_check: bool = False
     # The same request, as the words of a command.
-    arguments: Sequence[str]
+    arguments: Sequence[str] = ()
     prove: bool = False
     fail_on: Tier | None = None
 
@@ -94,7 +95,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         sorted(cleared),
     )
     shown = frozen._replace(paths=tuple(masked(path, cleared) for path in frozen.paths))
-    run = _describe(folder, repository, shown, change).replace(
+    run = describe(folder, repository, shown, change).replace(
         pull_request=pull_request,
         secrets=(*change.secrets, *brief.secrets),
         cleared_secrets=tuple(sorted(cleared)),
@@ -124,6 +125,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     sources = Sources(
         read=partial(read_lines, folder, run),
         edits_since=lambda base: edits_since(base, run, frozen, rules),
+        is_ancestor=ancestry(frozen),
         waves_of=lambda base: carried_waves(runs / base.id),
         draft=lambda changed, recap: draft_waves(
             changed, roster, brief, recap, frozen.trees, rules, request.whole_files
@@ -158,7 +160,7 @@ def _freeze(
     return frozen._replace(label=label), pull, f"{pull.title}\n\n{body}\n\n{frozen.messages}"
 
 
-def _describe(folder: Path, repository: Repository, frozen: Frozen, change: Change) -> Run:
+def describe(folder: Path, repository: Repository, frozen: Frozen, change: Change) -> Run:
     return Run(
         format_version=1,
         id=folder.name,

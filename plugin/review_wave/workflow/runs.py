@@ -20,6 +20,8 @@ from review_wave.text import one_line
 from review_wave.wave.tasks import PROVIDER_SAID
 from review_wave.workflow.earlier_runs import read_runs
 
+KEPT = 20
+
 
 class RunSummary(NamedTuple):
     """A run at a glance, as its files state it. `show` and `verify` do the checking."""

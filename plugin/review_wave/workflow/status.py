@@ -55,7 +55,7 @@ def present(
     """`options` are those of this command that a later `run` needs as well."""
     run, folder = stored.run, stored.folder
     digest = None if result.status == "running" else approval_digest(stored)
-    paying = _command("run", _name(stored), "--approve", digest, *options) if digest else None
+    paying = to_type("run", _name(stored), "--approve", digest, *options) if digest else None
     plans = tuple(
         str(folder / wave.folder / wave.plan_path) for wave in run.waves if wave.plan_path
     )
@@ -85,7 +85,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
     run = stored.run
 
     def step(text: str, command: str) -> Step:
-        return Step(text=text, commands=(_command(command, _name(stored)),))
+        return Step(text=text, commands=(to_type(command, _name(stored)),))
 
     if result.status == "running":
         yield step("To wait for it:", "wait")
@@ -121,9 +121,9 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         yield Step(
             text=f"{advice}To read, question or reject a finding:",
             commands=(
-                _command("show", *which),
-                f'{_command("ask", *which)} "TEXT"',
-                f'{_command("resolve", *which)} --reject --why "TEXT"',
+                to_type("show", *which),
+                f'{to_type("ask", *which)} "TEXT"',
+                f'{to_type("resolve", *which)} --reject --why "TEXT"',
             ),
         )
     elif exit_code(result, stored.run.fail_on):
@@ -133,7 +133,7 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         if is_work_tree(stored.folder, stored.run, paths) is False:
             text = "Nothing is staged, but there are unstaged edits. Stage them, or review them:"
             narrowing = ("--", *(os.path.relpath(Path(stored.run.repository, p)) for p in paths))
-            command = _command("review", "--uncommitted", *(narrowing if paths else ()))
+            command = to_type("review", "--uncommitted", *(narrowing if paths else ()))
             yield Step(text=text, commands=(command,))
 
 
@@ -181,10 +181,10 @@ def _another_model(run: Run, number: int) -> Step:
     if run.target.kind == "range" and not paths and not run.pull_request:
         options.append(f"{run.target.base_commit}..{run.target.head_commit}")  # It was a push.
     options.append(f"--model={host}={best}" if is_second else f"--model={best}")
-    return Step(text=text, commands=(_command("review", *options, *paths),))
+    return Step(text=text, commands=(to_type("review", *options, *paths),))
 
 
-def _command(*words: str) -> str:
+def to_type(*words: str) -> str:
     return shlex.join([os.environ.get("REVIEW_WAVE_COMMAND", "review-wave"), *words])
 
 
