@@ -33,10 +33,11 @@ def report_schema():
     del extra["result"], extra["steps"], whole["properties"]["ledger"]
     extra["next_step"] = {"type": "string"}
     extra["waves"] = extra.pop("run")["properties"]["waves"]
+    always = [name for name in extra if name not in ("fail_on", "standing")]
     return whole | {
         "description": "What `--format json` prints.",
         "properties": extra | whole["properties"],
-        "required": [*(name for name in extra if name not in ("fail_on", "standing")), *whole["required"]],
+        "required": [*always, *whole["required"]],
     }
 
 
