@@ -57,7 +57,9 @@ def test_a_finding_follows_the_line_on_its_side(read):
 def test_a_finding_is_never_put_beside_other_code(read):
     stale = finding(1, since="r0", excerpt=(CodeLine(number=3, text="what was there once"),))
     astray = [stale, finding(2, citation="unverified", excerpt=()), finding(3, line=90)]
-    assert [each.finding for each in read(*astray).elsewhere] == astray
+    shown = read(*astray, other := finding(4, path="app.py"))
+    assert [each.finding for each in shown.files[0].outside] == astray
+    assert [each.finding for each in shown.elsewhere] == [other]
 
 
 @pytest.mark.parametrize(

@@ -124,6 +124,7 @@ def test_no_control_character_gets_through(form, make):
 def test_a_format_that_is_shared_names_no_local_path(form):
     cause = f"Cannot start /opt/private/bin/codex in {REPOSITORY}."
     whole = report(
+        git_dir=f"{REPOSITORY}/.git",
         gaps=(cause,),
         stops=(
             Stop(

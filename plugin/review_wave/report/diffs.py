@@ -1,4 +1,4 @@
-"""The stored diffs as numbered rows, with each finding beside the line that it cites."""
+"""The whole change as numbered rows, with each finding beside the line that it cites."""
 
 import re
 from collections import defaultdict
@@ -6,9 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import digest, files, limits
-from review_wave.errors import BadInput
+from review_wave import digest, files, limits, store
+from review_wave.change import Rules
+from review_wave.change.read import read_change
+from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.git.diff import Row, new_names, walk
+from review_wave.git.freeze import Frozen
+from review_wave.git.objects import Trees
 from review_wave.git.process import from_git
 from review_wave.records.result import Report
 from review_wave.records.run import Wave
@@ -29,21 +33,25 @@ class FileDiff(NamedTuple):
     added: int
     removed: int
     stretches: Sequence[Stretch]
+    # All of the file's findings, and those of them whose line is not among its rows.
     cards: Sequence[Card]
+    outside: Sequence[Card]
+    # If a second look found it edited, the numbers of the lines that the edits wrote.
+    fresh: set[int] | None
 
 
 class Diffs(NamedTuple):
-    # Those with the worst findings first.
+    # Those with the worst findings first, and then those that were edited.
     files: Sequence[FileDiff]
-    # Findings whose line is not in a diff, or was not verified.
+    # Findings in no changed file.
     elsewhere: Sequence[Card]
-    # Why a wave's diff is not shown, a sentence each.
+    # Why a part of the change is not shown, a sentence each.
     problems: Sequence[str]
 
 
 def read(report: Report, ranked: Sequence[Card]) -> Diffs:
     rows: dict[str, list[Row]] = defaultdict(list)
-    problems = []
+    problems, fresh = [], {}
     for wave in report.run.waves:
         try:
             earlier = set(rows)  # With --thorough, a file can be in two waves.
@@ -51,15 +59,20 @@ def read(report: Report, ranked: Sequence[Card]) -> Diffs:
                 rows[path] += more if path not in earlier else ()
         except BadInput as error:
             problems.append(f"The diff of wave {wave.number} is not shown ({error.code}).")
+    if report.run.carried:  # Then its own waves hold only the edits since the earlier run.
+        fresh = {path: {r.new for r in rows[path] if r.new and r.sign == "+"} for path in rows}
+        try:
+            rows = _from_trees(report)
+        except (ReviewWaveError, OSError):
+            left = "only the edits since the earlier run are" if rows else "the change is not"
+            problems.append(f"Git no longer has the frozen trees, so {left} shown.")
     cited: dict[str | None, list[Card]] = defaultdict(list)
     for card in ranked:
-        if card.finding.citation != "unverified":
-            cited[card.finding.path].append(card)
+        cited[card.finding.path].append(card)
     rank = {id(card): place for place, card in enumerate(ranked)}
-    shown = [_annotate(path, each, cited[path]) for path, each in rows.items()]
-    shown.sort(key=lambda file: min((rank[id(card)] for card in file.cards), default=len(rank)))
-    placed = {id(card) for file in shown for card in file.cards}
-    return Diffs(shown, [card for card in ranked if id(card) not in placed], problems)
+    shown = [_annotate(path, each, cited[path], fresh.get(path)) for path, each in rows.items()]
+    shown.sort(key=lambda f: (rank[id(f.cards[0])] if f.cards else len(rank), f.fresh is None))
+    return Diffs(shown, [card for card in ranked if card.finding.path not in rows], problems)
 
 
 def parse(patch: str, paths: Sequence[str]) -> Iterator[tuple[str, list[Row]]]:
@@ -89,10 +102,24 @@ def _stored(report: Report, wave: Wave) -> str:
     return screen(data, report.run.cleared_secrets).data.decode(errors="replace")
 
 
-def _annotate(path: str, rows: list[Row], cards: list[Card]) -> FileDiff:
+def _from_trees(report: Report) -> dict[str, list[Row]]:
+    """Read and mask the files that the run reviews, as `prepare` did."""
+    run, objects = report.run, Path(report.run_dir, store.OBJECTS)
+    old, new = run.target.old_tree or "", run.target.new_tree or ""
+    frozen = Frozen(Trees(Path(run.git_dir or objects), objects, old, new), paths=run.target.paths)
+    names = frozenset(name for f in run.files for name in (f.path, f.renamed_from) if name)
+    change = read_change(frozen, Rules(cleared=frozenset(run.cleared_secrets), reviewed=names))
+    rows: dict[str, list[Row]] = defaultdict(list)
+    for file in (file for file in change.files if file.path in names):
+        for _, more in parse(file.patch.decode(), [file.path]):
+            rows[file.path] += more
+    return rows
+
+
+def _annotate(path: str, rows: list[Row], cards: list[Card], fresh: set[int] | None) -> FileDiff:
     waiting: dict[tuple[str, int | None], list[Card]] = defaultdict(list)
     for card in cards:
-        if card.finding.line:
+        if card.finding.line and card.finding.citation != "unverified":
             waiting[card.finding.side, card.finding.line].append(card)
     stretches, start = [], 0
     for end, row in enumerate(rows, 1):
@@ -102,8 +129,9 @@ def _annotate(path: str, rows: list[Row], cards: list[Card]) -> FileDiff:
             stretches.append(Stretch(rows[start:end], here))
             start = end
     signs = [row.sign for row in rows]
-    placed = [card for stretch in stretches for card in stretch.cards]
-    return FileDiff(path, signs.count("+"), signs.count("-"), stretches, placed)
+    placed = {id(card) for stretch in stretches for card in stretch.cards}
+    outside = [card for card in cards if id(card) not in placed]
+    return FileDiff(path, signs.count("+"), signs.count("-"), stretches, cards, outside, fresh)
 
 
 def _quotes(card: Card, row: Row) -> bool:

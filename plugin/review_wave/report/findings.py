@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from review_wave.findings.merge import is_same_defect
-from review_wave.records.fields import TIERS
+from review_wave.records.fields import TIERS, reaches
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Check, Claim, CodeLine, Finding, Location, Proof
 from review_wave.report import wording
@@ -38,8 +38,6 @@ class Card(NamedTuple):
     marks: tuple[str, ...]
     code: tuple[CodeLine, ...]
     remarks: tuple[Remark, ...]
-    # Its other places, which are among the remarks too.
-    also_at: tuple[Remark, ...]
     # The decision, or else the refutation, that has the last word on it.
     ruling: Remark | None
     credit: str
@@ -79,7 +77,8 @@ def why_and_fix(finding: Finding) -> tuple[str, str]:
 def card(finding: Finding, report: Report, *, brief: bool = False, verbose: bool = False) -> Card:
     """Without `verbose`, it has one author's why and fix, and only the latest reply.
 
-    With `brief`, it has only the cited line, and a check that agrees is only a mark.
+    With `brief`, it has only the cited line, and a check that agrees is only a mark. A minor or
+    closed finding then has only its places and any ruling.
     """
     names_hosts = wording.has_two_hosts(report)
     if verbose:
@@ -97,15 +96,18 @@ def card(finding: Finding, report: Report, *, brief: bool = False, verbose: bool
     if ruling and not ruling.label.startswith("Refuted"):
         remarks.append(ruling)
     fails = bool(failing([finding], report.fail_on))
-    cited = (c.replace(text=c.text.strip()) for c in finding.excerpt if c.number == finding.line)
+    code = finding.excerpt
+    if brief and (fails or (finding.is_open and reaches(finding.tier, "medium"))):
+        code = tuple(c.replace(text=c.text.strip()) for c in code if c.number == finding.line)
+    elif brief:
+        code, remarks = (), list(filter(None, (*also_at, ruling)))
     return Card(
         finding=finding,
         title=title(finding),
         place=place(finding),
         marks=tuple(_marks(finding, report, fails, names_hosts)),
-        code=tuple(cited) if brief else finding.excerpt,
+        code=code,
         remarks=tuple(remarks),
-        also_at=also_at,
         ruling=ruling,
         credit=_credit(finding),
         fails=fails,

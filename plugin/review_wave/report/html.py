@@ -26,7 +26,7 @@ _AROUND = 7
 def render(report: Report) -> str:
     pull = report.result.pull_request
     repository = pull.repository if pull else Path(report.run.repository).name
-    report = without_local_paths(report)
+    local, report = report, without_local_paths(report)
     outline = outcome.outline(report)
     style, script, template = (
         (_PAGE / f"report.{kind}").read_text("utf-8") for kind in ("css", "js", "html")
@@ -44,9 +44,7 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(
-        prose=_prose, rows=_rows, count=count, anchor=_anchor, roles=_roles, digest=_digest
-    )
+    environment.filters.update(prose=_prose, rows=_rows, count=count, address=_address)
     branch = f"#{pull.number}" if pull else report.result.target.branch
     return environment.from_string(template).render(
         run=report.run,
@@ -58,12 +56,15 @@ def render(report: Report) -> str:
         findings=findings,
         names_hosts=wording.has_two_hosts(report),
         reviewers=wording.current_reviewers(report.result),
-        diffs=diffs.read(report, counted),
+        headline=_headline(report),
+        run_name=wording.run_name(local.run, Path(local.run_dir)),
+        diffs=diffs.read(local, counted),
         listed=listed,
         open_cards=len(counted),
         others=list(groups.values()),
         tiers=[tier for tier in TIERS if any(card.finding.tier == tier for card in listed)],
         roles=list(dict.fromkeys(role for card in listed for role in _roles(card))),
+        roles_of=_roles,
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
@@ -71,9 +72,28 @@ def render(report: Report) -> str:
     )
 
 
-def _anchor(card: Card) -> str:
-    """Name a finding by its id, so that a link outlasts a decision and a second look."""
-    return "finding-" + re.sub(r"[^A-Za-z0-9-]", "-", card.finding.id)
+def _headline(report: Report) -> Markup:
+    """Link each of the headline's reasons to what it is about."""
+    result, cause = report.result, (outcome.GAPS, "")
+    if any(not stop.superseded for stop in result.stops):
+        cause = outcome.STOPS, ""
+    elif result.coverage.unreviewed:
+        cause = "Not reviewed", result.coverage.unreviewed[0].path
+    unfinished = ("Review incomplete", "Review failed", "is not complete", "the review failed")
+    about = wording.reasons(report) | wording.caveats(report) | dict.fromkeys(unfinished, cause)
+    parts = re.split(f"({'|'.join(map(re.escape, about))})", wording.headline(report)[0])
+    link = Markup('<a href="#{}">{}</a>').format
+    return Markup().join(
+        link(_address(*to), inert(part)) if (to := about.get(part)) else inert(part)
+        for part in parts
+    )
+
+
+def _address(section: str, name: str = "") -> str:
+    """Give the id of a section, or of a thing in it. A finding's outlasts a second look."""
+    if section == "finding":
+        return "finding-" + re.sub(r"[^A-Za-z0-9-]", "-", name)
+    return section.lower().replace(" ", "-") + (name and f"-{_digest(name)[:12]}")
 
 
 def _roles(card: Card) -> list[str]:
@@ -92,19 +112,21 @@ def _prose(text: str) -> Markup:
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(inert(text))))
 
 
-def _rows(stretch: diffs.Stretch, folds: bool) -> Markup:
+def _rows(stretch: diffs.Stretch, file: diffs.FileDiff) -> Markup:
+    def lines(rows: Iterable[Row]) -> str:
+        """Write one element for each line, since a large change has very many."""
+        return "".join(
+            f"<div class={_CLASSES.get(sign, 'h')}{' data-fresh' * (new in (file.fresh or ()))} "
+            f'data-o="{old or ""}" data-n="{new or ""}">'
+            f"{escape(text if sign in _CLASSES else sign + text, quote=False)}</div>"
+            for sign, old, new, text in rows
+        )
+
     rows = stretch.rows
-    if not folds or len(rows) <= 3 * _AROUND:
-        return Markup(_lines(rows))
+    if not file.cards or len(rows) <= 3 * _AROUND:
+        return Markup(lines(rows))
     head, folded, tail = rows[:_AROUND], rows[_AROUND:-_AROUND], rows[-_AROUND:]
-    fold = f"<details><summary>{len(folded):,} more lines</summary>{_lines(folded)}</details>"
-    return Markup(_lines(head) + fold + _lines(tail))
-
-
-def _lines(rows: Iterable[Row]) -> str:
-    """Write one element for each line, since a large change has very many."""
-    return "".join(
-        f'<div class={_CLASSES.get(sign, "h")} data-o="{old or ""}" data-n="{new or ""}">'
-        f"{escape(text if sign in _CLASSES else sign + text, quote=False)}</div>"
-        for sign, old, new, text in rows
-    )
+    fresh = sum(row.new in (file.fresh or ()) for row in folded)
+    summary = f"{len(folded):,} more lines" + f", {fresh:,} of them new" * bool(fresh)
+    fold = f"<details><summary>{summary}</summary>{lines(folded)}</details>"
+    return Markup(lines(head) + fold + lines(tail))

@@ -16,7 +16,7 @@ from review_wave.result.verdict import PASSING, failing, failing_ratings
 from review_wave.text import count
 
 # The titles of the sections that some formats treat apart.
-STOPS, GAPS, RATINGS = "What went wrong", "Why it is not complete", "Why it was rated so"
+STOPS, GAPS, RATINGS = "What went wrong", "Why it is not complete", wording.RATINGS
 OPEN, CLOSED, UNCOUNTED = "Findings", "Closed findings", "Not accepted"
 _GATE_STATES = ("failed", "could-not-run", "not-run", "passed")
 _UNFINISHED = {"blocked": "was blocked", "incomplete": "could not finish its checks"}

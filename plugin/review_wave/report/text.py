@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from unicodedata import combining, east_asian_width
 
-from review_wave.records.fields import reaches
 from review_wave.records.result import Report
 from review_wave.report import outcome
 from review_wave.report.findings import Card, Remark, numbered
@@ -55,11 +54,10 @@ class Page(NamedTuple):
             yield from self.item(item)
         was_full = False
         for place, card in enumerate(section.cards):
-            matters = card.fails or (card.finding.is_open and reaches(card.finding.tier, "medium"))
-            is_full = matters or not self.is_brief
+            is_full = bool(card.code or card.remarks) or not self.is_brief
             if place and (is_full or was_full):
                 yield ""
-            yield from self.card(card) if is_full else self.entry(card)
+            yield from self.card(card)
             was_full = is_full
         if section.cut:
             yield f"  ... and {section.cut:,} more"
@@ -71,7 +69,11 @@ class Page(NamedTuple):
             yield from self.wrap(inert(detail), 4, 4)
 
     def card(self, card: Card) -> Iterator[str]:
-        yield from self.heading(card)
+        finding = card.finding
+        style = _TIERS.get(finding.tier, _BOLD) if finding.is_open else _DIM
+        yield from self.wrap(one_line(card.title), 0, 2, finding.tier.upper(), style)
+        marks = one_line(", ".join(card.marks))
+        yield from self.wrap(marks, 2, 4, one_line(f"{card.place}  [{finding.id}]"))
         for line, is_cited in numbered(card):
             gutter = line.index("|") + 1
             first, *rest = _pieces(line[gutter:], self.width - gutter - 2)
@@ -81,19 +83,6 @@ class Page(NamedTuple):
             yield from self.remark(remark)
         if not self.is_brief:
             yield from (self.paint(row, _DIM) for row in self.wrap(one_line(card.credit), 2, 4))
-
-    def entry(self, card: Card) -> Iterator[str]:
-        """Give a minor or closed finding by its title and places, and any ruling on it."""
-        yield from self.heading(card)
-        for remark in filter(None, (*card.also_at, card.ruling)):
-            yield from self.remark(remark)
-
-    def heading(self, card: Card) -> Iterator[str]:
-        finding = card.finding
-        style = _TIERS.get(finding.tier, _BOLD) if finding.is_open else _DIM
-        yield from self.wrap(one_line(card.title), 0, 2, finding.tier.upper(), style)
-        marks = one_line(", ".join(card.marks))
-        yield from self.wrap(marks, 2, 4, one_line(f"{card.place}  [{finding.id}]"))
 
     def remark(self, remark: Remark) -> list[str]:
         label, text, kind = remark

@@ -1,19 +1,27 @@
 """The phrases that several formats share. They are raw text, which each format escapes."""
 
+import os
+import shlex
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
+from review_wave import store
 from review_wave.records.evidence import Usage
-from review_wave.records.fields import TIERS, VERDICTS, reaches
+from review_wave.records.fields import VERDICTS, reaches
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Finding, Reviewer
-from review_wave.records.run import Gate
+from review_wave.records.run import Run
 from review_wave.result.verdict import BLOCKING, exit_code, failing, failing_ratings
 from review_wave.text import count
 
 Tone = Literal["good", "warn", "bad", "plain"]
+# Phrases of a headline, each with the section and the name of what it is about.
+Phrases = dict[str, tuple[str, str] | None]
 
 MOVED_ON = "The code has changed since this run was frozen; those edits are not covered."
+RATINGS = "Why it was rated so"
+ABOUT_A_FINDING = "To read, question or reject a finding:"
 _STATUS: dict[str, tuple[str, Tone]] = {
     "prepared": ("Preview: nothing has been reviewed yet", "plain"),
     "running": ("Still running: no verdict yet", "warn"),
@@ -35,11 +43,14 @@ def passes(report: Report) -> bool:
     return report.result.status == "complete" and not exit_code(report.result, report.fail_on)
 
 
-def caveats(report: Report) -> dict[str, Finding | None]:
-    """Give what qualifies a verdict, each with the finding that it is about."""
-    result, said = report.result, dict[str, Finding | None]()
+def caveats(report: Report) -> Phrases:
+    """Give what qualifies a verdict."""
+    result, said = report.result, Phrases()
     if passes(report) and (found := _refuted(report)):
-        said[f"it rests on the refutation of {count(len(found), 'finding')}"] = found[0]
+        said[f"it rests on the refutation of {count(len(found), 'finding')}"] = (
+            "finding",
+            found[0].id,
+        )
     waiting = report.run.earlier.waiting if report.run.earlier else 0
     if waiting and result.status in ("complete", "empty"):
         said[f"it leaves out {count(waiting, 'open finding')} of the branch"] = None
@@ -81,20 +92,18 @@ def _outcome(report: Report) -> tuple[str, Tone]:
     return "Passes: no open findings", "good"
 
 
-def reasons(report: Report) -> dict[str, Finding | Reviewer | Gate]:
-    """Give why a change does not pass, each with the first thing that it is about."""
-    result, said = report.result, dict[str, Finding | Reviewer | Gate]()
+def reasons(report: Report) -> Phrases:
+    """Give why a change does not pass."""
+    result, said = report.result, Phrases()
     if found := failing(result.findings, report.fail_on):
         number = f"{count(len(found), 'open finding')} {'is' if len(found) == 1 else 'are'}"
-        gravest = min(found, key=lambda finding: TIERS.index(finding.tier))
-        said[f"{number} {report.fail_on or BLOCKING} or worse"] = gravest
+        said[f"{number} {report.fail_on or BLOCKING} or worse"] = "finding", found[0].id
     elif reviewers := failing_ratings(result.reviewers, report.fail_on):
         worst = max(reviewer.rating or 0 for reviewer in reviewers)
         roles = listing([reviewer.role for reviewer in reviewers if reviewer.rating == worst])
-        said[f"{roles} rated it {worst} ({VERDICTS[worst - 1]})"] = reviewers[0]
-    if gates := [gate for gate in result.gates if gate.state == "failed"]:
-        names = listing([gate.name for gate in gates])
-        said[f"the gate{'s' if gates[1:] else ''} {names} failed"] = gates[0]
+        said[f"{roles} rated it {worst} ({VERDICTS[worst - 1]})"] = RATINGS, ""
+    if gates := [gate.name for gate in result.gates if gate.state == "failed"]:
+        said[f"the gate{'s' if gates[1:] else ''} {listing(gates)} failed"] = "Gates", gates[0]
     return said
 
 
@@ -102,6 +111,16 @@ def target(result: Result) -> str:
     subject, pull = result.target, result.pull_request
     about = f"{subject.label}: {pull.title}" if pull else subject.label
     return about + (f", limited to {listing(subject.paths)}" if subject.paths else "")
+
+
+def command(*words: str) -> str:
+    return shlex.join([os.environ.get("REVIEW_WAVE_COMMAND", "review-wave"), *words])
+
+
+def run_name(run: Run, folder: Path) -> str:
+    """Give what names a run in a command: its id, or its folder if that is not the usual one."""
+    is_usual = run.git_dir and folder == store.default_runs(Path(run.git_dir)) / run.id
+    return run.id if is_usual else str(folder)
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:

@@ -13,6 +13,7 @@ from review_wave.errors import ReviewWaveError
 from review_wave.records.result import Report, Result, Status, Step
 from review_wave.records.run import Run
 from review_wave.report.findings import ranked
+from review_wave.report.wording import ABOUT_A_FINDING
 from review_wave.result.assemble import assemble
 from review_wave.result.checks import unchecked
 from review_wave.result.integrity import verify
@@ -115,11 +116,10 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
         yield Step(text=f"The checker failed. {failure} A new review pays only for the check.")
     if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
         which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
-        advice = (
-            "Fix what fails, then review again. " if exit_code(result, stored.run.fail_on) else ""
-        )
+        if exit_code(result, stored.run.fail_on):
+            yield Step(text="Fix what fails, then review again.")
         yield Step(
-            text=f"{advice}To read, question or reject a finding:",
+            text=ABOUT_A_FINDING,
             commands=(
                 to_type("show", *which),
                 f'{to_type("ask", *which)} "TEXT"',
