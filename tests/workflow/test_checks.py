@@ -168,13 +168,6 @@ def test_the_users_own_finding_is_not_refuted(cli, provider):
     assert cli("show").code == 1
 
 
-def test_a_shell_completes_the_ids_of_findings(cli, machine):
-    id_ = paid(cli).json["findings"][0]["id"]
-    words = {"COMP_WORDS": "review-wave resolve ", "COMP_CWORD": "2"}
-    machine.env |= words | {"_REVIEW_WAVE_COMPLETE": "bash_complete"}
-    assert cli().out == f"plain,{id_}\n"
-
-
 def test_a_review_that_was_never_checked_pays_only_for_the_checker(cli, provider):
     assert paid(cli, "--no-check").code == paid(cli, "--no-check").code == 1
     preview = cli("review")

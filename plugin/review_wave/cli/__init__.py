@@ -7,11 +7,13 @@ import sys
 import click
 
 from review_wave import __version__
-from review_wave.cli import agent, debate, findings, review, runs, watch
+from review_wave.cli import agent, completion, debate, findings, review, runs, watch
 from review_wave.cli.boundary import run_guarded
+from review_wave.cli.help import Commands
 
 
 @click.group(
+    cls=Commands,
     commands=[c for part in (review, watch, runs, findings, debate, agent) for c in part.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"]},
     epilog="Exit codes: 0 complete and passing, 1 complete and not passing, 2 bad input, "
@@ -26,9 +28,7 @@ def review_wave() -> None:
 
 
 def main() -> None:
-    # Click would cut a long summary short, and the "(paid)" with it.
-    for command in review_wave.commands.values():
-        command.short_help = command.get_short_help_str(limit=200)
+    completion.attach(review_wave)
     # A person who has this launcher on PATH is told to type its name, and not its whole path.
     on_path = os.path.realpath(shutil.which("review-wave") or "")
     if sys.stdout and sys.stdout.isatty() and on_path == os.environ.get("REVIEW_WAVE_COMMAND"):

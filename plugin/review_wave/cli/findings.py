@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import IO, Any
 
 import click
-from click.shell_completion import CompletionItem
 
 from review_wave import hosts, limits, store
 from review_wave.cli import options
 from review_wave.cli.review import can_ask, display
-from review_wave.errors import BadInput, ReviewWaveError
+from review_wave.errors import BadInput
 from review_wave.findings.showing import find_finding
 from review_wave.git.repository import Repository
 from review_wave.records.answer import Notes, OwnFinding, Ruling
@@ -21,7 +20,6 @@ from review_wave.records.result import Result
 from review_wave.records.review import Finding, Route
 from review_wave.report.preview import proving
 from review_wave.report.wording import headline, paid_for
-from review_wave.result.stored_run import last_result
 from review_wave.text import count, one_line, size
 from review_wave.workflow import decisions
 from review_wave.workflow.access import Access
@@ -137,23 +135,8 @@ def acknowledge(what: str, result: Result) -> None:
     click.echo(one_line(f"{what}. The run is {result.status}, verdict {result.verdict or 'none'}."))
 
 
-def _complete_id(context: click.Context, _: click.Parameter, start: str) -> list[CompletionItem]:
-    try:
-        folder, _rest = _split(context.params.get("words") or (), context.params.get("runs_dir"))
-        result = last_result(folder)
-    except ReviewWaveError:
-        return []
-    return [
-        CompletionItem(finding.id, help=one_line(finding.title))
-        for finding in (result.findings if result else ())
-        if finding.id.startswith(start)
-    ]
-
-
 def _words_argument(metavar: str, required: bool = True) -> options.Decorator:
-    return click.argument(
-        "words", metavar=metavar, nargs=-1, required=required, shell_complete=_complete_id
-    )
+    return click.argument("words", metavar=metavar, nargs=-1, required=required)
 
 
 @click.command()

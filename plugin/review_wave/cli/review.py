@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from review_wave.cli import options
+from review_wave.cli.help import ManyOptions
 from review_wave.cli.progress import Progress
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.repository import Repository
@@ -93,7 +94,7 @@ _paying_options = options.together(
 )
 
 
-@click.command()
+@click.command(cls=ManyOptions)
 @_request_options
 @click.option("--yes", "-y", is_flag=True, help="Approve the paid run without being asked.")
 @_detach_option
@@ -142,7 +143,7 @@ def review(
     return _each_request(act, **given)
 
 
-@click.command()
+@click.command(cls=ManyOptions)
 @_request_options
 @options.output_options
 def prepare(
