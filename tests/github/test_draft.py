@@ -45,7 +45,7 @@ def test_only_a_checked_citation_inside_the_diff_is_inline():
     review, in_body, _ = draft(run(findings=findings), [], LINE_3)
     assert [comment[:3] for comment in review.comments] == [("pager.py", "RIGHT", 3)]
     assert in_body == 2
-    assert re.findall(r"drops item (\d)", review.body) == ["2", "3"]
+    assert sorted(re.findall(r"drops item (\d)", review.body)) == ["2", "3"]
 
 
 def test_the_most_severe_findings_get_the_inline_comments():

@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from review_wave.records.result import Coverage, Stop
-from review_wave.records.review import Decision, Proof, Trial
+from review_wave.records.review import Author, Decision, Proof, Rejection, Trial
 from review_wave.records.run import Earlier, Gate
 from review_wave.report import FORMATS, render, render_finding
 from support import reports
@@ -249,3 +249,16 @@ def test_a_retry_doubles_nothing_and_hides_nothing(form):
     output = said(report(reviewers=reviewers, not_accepted=lost), form)
     assert "item 7" not in output and "item 8" in output
     assert "qa failed" not in output and "2 of 4" not in output
+
+
+@pytest.mark.parametrize("form", ["text", "markdown", "html", "agent"])
+def test_other_places_an_edited_line_and_a_lapsed_rejection_are_each_said_once(form):
+    lead = finding()
+    second = lead.location.replace(id="F7", path="cart.py", line=9, title="So does the cart")
+    doubt = Rejection(
+        by=Author(kind="reviewer"), why="Never reached.", citation="", objection="it has changed"
+    )
+    joined = lead.replace(places=(lead.location, second), was="return old_way()", rejection=doubt)
+    output = said(report(findings=(joined,)), form)
+    for words in ("cart.py", "So does the cart", "old_way", "Never reached.", "A slice already"):
+        assert output.count(words) == 1, words

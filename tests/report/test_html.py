@@ -212,6 +212,15 @@ def test_a_file_holds_and_counts_a_finding_outside_its_hunks(page, write):
     assert shown(page, ".file #finding-F2 .cited") == ["> 90 | far()"]
 
 
+def test_a_file_with_another_place_of_a_finding_links_to_it(page, write):
+    lead, files = finding(), ("pager.py", *(f"f{n}.py" for n in range(30)))
+    places = (lead.location, lead.location.replace(path="f29.py"))
+    page.goto(write(report(findings=(lead.replace(places=places),)), files))
+    assert shown(page, ".file[open] > summary code") == ["pager.py", "f29.py"]
+    page.click(".also a")
+    assert_seen(page, "#finding-F1:focus h3")
+
+
 def test_a_second_finding_on_a_line_is_seen_with_its_code(page, write):
     page.goto(write(report(findings=(finding(why="Long. " * 900), finding(2)))))
     press(page, "j", "j")

@@ -88,3 +88,11 @@ def test_each_card_has_commands_that_work_from_another_branch(cli, project, prov
     (reopen,) = re.findall(r"<b>Reopen</b><pre>([^<]*)", page_of(cli, run["run_id"]))
     assert cli(*shlex.split(reopen)[1:]).code == 0
     assert "low, confirmed" in page_of(cli, run["run_id"])
+
+
+def test_the_page_of_a_status_shows_code_that_is_not_reviewed_yet(cli, project, reviewed):
+    project.write("d.py", "LATER = 1\n")
+    page = cli("status", "--format", "html").out
+    assert files_of(page) == ["pager.py", "a.py", "b.py", "c.py", "d.py"]
+    (accept,) = re.findall(r"<b>Accept</b><pre>([^<]*)", page)
+    assert cli(*shlex.split(html.unescape(accept))[1:-1], "Later.").code == 0

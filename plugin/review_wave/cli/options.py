@@ -152,7 +152,7 @@ def _terminal(stream: TextIO) -> dict[str, Any]:
 def _write(text: str, form: str, stream: TextIO) -> None:
     """Write what is already masked. It goes as bytes, so the stream does not mask its syntax."""
     is_long = text.count("\n") >= shutil.get_terminal_size().lines
-    if form == "text" and is_long and stream is sys.stdout and stream.isatty():
+    if form == "text" and is_long and stream is sys.stdout and stream.isatty() and os.isatty(0):
         os.environ.setdefault("LESS", "-FRX")  # As git does: keep colour, and leave it on screen.
         click.echo_via_pager(text.removesuffix("\n"))
         return

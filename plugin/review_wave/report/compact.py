@@ -4,11 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from review_wave.findings.showing import ranked
 from review_wave.records.fields import OPEN
 from review_wave.records.result import Report
 from review_wave.records.review import Check, Finding
 from review_wave.report import wording
-from review_wave.report.findings import ranked, title, why_and_fix
+from review_wave.report.findings import title, why_and_fix
 from review_wave.result.verdict import exit_code, failing, failing_ratings
 from review_wave.text import count, inert, one_line
 

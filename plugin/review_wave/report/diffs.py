@@ -41,7 +41,7 @@ class FileDiff(NamedTuple):
 
 
 class Diffs(NamedTuple):
-    # Those with the worst findings first, and then those that were edited.
+    # Those with the worst findings first.
     files: Sequence[FileDiff]
     # Findings in no changed file.
     elsewhere: Sequence[Card]
@@ -59,7 +59,8 @@ def read(report: Report, ranked: Sequence[Card]) -> Diffs:
                 rows[path] += more if path not in earlier else ()
         except BadInput as error:
             problems.append(f"The diff of wave {wave.number} is not shown ({error.code}).")
-    if report.run.carried:  # Then its own waves hold only the edits since the earlier run.
+    # A second look's own waves hold only the latest edits, and a reused review has none.
+    if report.run.carried or (report.run.files and not report.run.waves):
         fresh = {path: {r.new for r in rows[path] if r.new and r.sign == "+"} for path in rows}
         try:
             rows = _from_trees(report)
@@ -71,7 +72,7 @@ def read(report: Report, ranked: Sequence[Card]) -> Diffs:
         cited[card.finding.path].append(card)
     rank = {id(card): place for place, card in enumerate(ranked)}
     shown = [_annotate(path, each, cited[path], fresh.get(path)) for path, each in rows.items()]
-    shown.sort(key=lambda f: (rank[id(f.cards[0])] if f.cards else len(rank), f.fresh is None))
+    shown.sort(key=lambda f: rank[id(f.cards[0])] if f.cards else len(rank))
     return Diffs(shown, [card for card in ranked if card.finding.path not in rows], problems)
 
 

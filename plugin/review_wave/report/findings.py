@@ -1,11 +1,12 @@
 """What every format says of a finding. It is raw text, which each format escapes."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from review_wave.findings.merge import is_same_defect
-from review_wave.records.fields import TIERS, reaches
+from review_wave.findings.showing import ranked
+from review_wave.records.fields import reaches
 from review_wave.records.result import Report, Result
 from review_wave.records.review import Check, Claim, CodeLine, Finding, Location, Proof
 from review_wave.report import wording
@@ -44,11 +45,7 @@ class Card(NamedTuple):
     fails: bool
 
 
-def ranked(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: (not finding.is_open, TIERS.index(finding.tier)))
-
-
-def uncounted(result: Result) -> list[Finding]:
+def uncounted(result: Result) -> tuple[Finding, ...]:
     """Give the findings of failed attempts that no accepted review has repeated."""
 
     def repeats(accepted: Finding, lost: Finding) -> bool:

@@ -57,7 +57,8 @@ def render(report: Report) -> str:
         names_hosts=wording.has_two_hosts(report),
         reviewers=wording.current_reviewers(report.result),
         headline=_headline(report),
-        run_name=wording.run_name(local.run, Path(local.run_dir)),
+        # The findings of a branch's status are those of many runs.
+        named=[] if local.standing else [wording.run_name(local.run, Path(local.run_dir))],
         diffs=diffs.read(local, counted),
         listed=listed,
         open_cards=len(counted),
@@ -79,7 +80,13 @@ def _headline(report: Report) -> Markup:
         cause = outcome.STOPS, ""
     elif result.coverage.unreviewed:
         cause = "Not reviewed", result.coverage.unreviewed[0].path
-    unfinished = ("Review incomplete", "Review failed", "is not complete", "the review failed")
+    unfinished = (
+        "Review incomplete",
+        "Review failed",
+        "is not complete",
+        "the review failed",
+        "Not reviewed",
+    )
     about = wording.reasons(report) | wording.caveats(report) | dict.fromkeys(unfinished, cause)
     parts = re.split(f"({'|'.join(map(re.escape, about))})", wording.headline(report)[0])
     link = Markup('<a href="#{}">{}</a>').format

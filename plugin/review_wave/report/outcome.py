@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterable
 
 from review_wave import hosts
+from review_wave.findings.showing import ranked
 from review_wave.records.evidence import Usage
 from review_wave.records.fields import TIERS, VERDICTS
 from review_wave.records.result import Report, Result, Stop
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate
 from review_wave.report import preview, wording
-from review_wave.report.findings import Card, card, ranked, uncounted
+from review_wave.report.findings import Card, card, uncounted
 from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.result.verdict import PASSING, failing, failing_ratings
 from review_wave.text import count

@@ -11,12 +11,13 @@ from review_wave import limits, records
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
 from review_wave.findings.merge import is_same_defect
+from review_wave.findings.showing import ranked
 from review_wave.github.reviews import SIDES, Comment, Place, Review
 from review_wave.records.fields import reaches
 from review_wave.records.result import Report
 from review_wave.records.review import Claim, Finding
 from review_wave.report import markdown, outcome
-from review_wave.report.findings import Card, card, ranked
+from review_wave.report.findings import Card, card
 from review_wave.report.outline import Item, Outline, Section, fit, present
 from review_wave.report.privacy import map_strings, without_local_paths, without_secrets
 from review_wave.text import count

@@ -113,7 +113,7 @@ def target(result: Result) -> str:
     return about + (f", limited to {listing(subject.paths)}" if subject.paths else "")
 
 
-def command(*words: str) -> str:
+def to_type(*words: str) -> str:
     return shlex.join([os.environ.get("REVIEW_WAVE_COMMAND", "review-wave"), *words])
 
 

@@ -23,6 +23,7 @@ from review_wave.history.owed import Owed, ledgers
 from review_wave.records.result import Coverage, Report, Result, Step
 from review_wave.records.run import Earlier, Omission, Run
 from review_wave.records.watching import Standing, Week
+from review_wave.report.wording import to_type
 from review_wave.result.assemble import assemble
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun
@@ -32,7 +33,6 @@ from review_wave.workflow import approval
 from review_wave.workflow.earlier_runs import branch_of, of_repository, read_runs
 from review_wave.workflow.frozen_code import read_lines
 from review_wave.workflow.prepare import describe
-from review_wave.workflow.status import to_type
 
 
 class Checkout:

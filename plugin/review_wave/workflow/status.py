@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,10 +9,10 @@ from pathlib import Path
 from review_wave import store
 from review_wave.digest import sha256
 from review_wave.errors import ReviewWaveError
+from review_wave.findings.showing import ranked
 from review_wave.records.result import Report, Result, Status, Step
 from review_wave.records.run import Run
-from review_wave.report.findings import ranked
-from review_wave.report.wording import ABOUT_A_FINDING
+from review_wave.report.wording import ABOUT_A_FINDING, run_name, to_type
 from review_wave.result.assemble import assemble
 from review_wave.result.checks import unchecked
 from review_wave.result.integrity import verify
@@ -56,7 +55,11 @@ def present(
     """`options` are those of this command that a later `run` needs as well."""
     run, folder = stored.run, stored.folder
     digest = None if result.status == "running" else approval_digest(stored)
-    paying = to_type("run", _name(stored), "--approve", digest, *options) if digest else None
+    paying = (
+        to_type("run", run_name(stored.run, stored.folder), "--approve", digest, *options)
+        if digest
+        else None
+    )
     plans = tuple(
         str(folder / wave.folder / wave.plan_path) for wave in run.waves if wave.plan_path
     )
@@ -86,7 +89,7 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
     run = stored.run
 
     def step(text: str, command: str) -> Step:
-        return Step(text=text, commands=(to_type(command, _name(stored)),))
+        return Step(text=text, commands=(to_type(command, run_name(stored.run, stored.folder)),))
 
     if result.status == "running":
         yield step("To wait for it:", "wait")
@@ -115,7 +118,10 @@ def _after_review(stored: StoredRun, result: Result) -> Iterator[Step]:
     if failure and unchecked(stored.run, result):
         yield Step(text=f"The checker failed. {failure} A new review pays only for the check.")
     if still_open := [finding for finding in ranked(result.findings) if finding.is_open]:
-        which = (*([] if _is_default(stored.folder) else [_name(stored)]), still_open[0].id)
+        which = (
+            *([] if _is_default(stored.folder) else [run_name(stored.run, stored.folder)]),
+            still_open[0].id,
+        )
         if exit_code(result, stored.run.fail_on):
             yield Step(text="Fix what fails, then review again.")
         yield Step(
@@ -182,17 +188,6 @@ def _another_model(run: Run, number: int) -> Step:
         options.append(f"{run.target.base_commit}..{run.target.head_commit}")  # It was a push.
     options.append(f"--model={host}={best}" if is_second else f"--model={best}")
     return Step(text=text, commands=(to_type("review", *options, *paths),))
-
-
-def to_type(*words: str) -> str:
-    return shlex.join([os.environ.get("REVIEW_WAVE_COMMAND", "review-wave"), *words])
-
-
-def _name(stored: StoredRun) -> str:
-    """Give what names the run in a command: its id, or its folder if that is not the usual one."""
-    run = stored.run
-    is_usual = run.git_dir and stored.folder == store.default_runs(Path(run.git_dir)) / run.id
-    return run.id if is_usual else str(stored.folder)
 
 
 def _is_default(folder: Path) -> bool:
