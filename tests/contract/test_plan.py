@@ -203,14 +203,14 @@ def test_a_model_of_the_other_family(wave):
     ("compose", "code"),
     [
         (lambda card, source, diff: card + diff + b"between" + source, None),
-        (lambda card, source, diff: b"\n" + card + source + diff, "context-lacks-card"),
-        (lambda card, source, diff: card[:-1] + source + diff, "context-lacks-card"),
-        (lambda card, source, diff: source + card + diff, "context-lacks-card"),
-        (lambda card, source, diff: card + b"See source.txt.\n" + diff, "context-lacks-source"),
-        (lambda card, source, diff: card + source[:-1] + diff, "context-lacks-source"),
-        (lambda card, source, diff: card + source + diff[:-1], "context-lacks-diff"),
-        (lambda card, source, diff: card + source + diff + b"\xff", "context-not-utf8"),
-        (lambda card, source, diff: card + source + diff + b"\xed\xa0\x80", "context-not-utf8"),
+        (lambda card, source, diff: b"\n" + card + source + diff, "context-invalid"),
+        (lambda card, source, diff: card[:-1] + source + diff, "context-invalid"),
+        (lambda card, source, diff: source + card + diff, "context-invalid"),
+        (lambda card, source, diff: card + b"See source.txt.\n" + diff, "context-invalid"),
+        (lambda card, source, diff: card + source[:-1] + diff, "context-invalid"),
+        (lambda card, source, diff: card + source + diff[:-1], "context-invalid"),
+        (lambda card, source, diff: card + source + diff + b"\xff", "context-invalid"),
+        (lambda card, source, diff: card + source + diff + b"\xed\xa0\x80", "context-invalid"),
     ],
 )
 def test_what_a_context_must_hold(wave, compose, code):
@@ -240,7 +240,7 @@ def test_the_size_of_a_plan(wave, over, code):
 
 
 @pytest.mark.parametrize(
-    ("size", "code"), [(METADATA, "role-card-changed"), (METADATA + 1, "file-too-large")]
+    ("size", "code"), [(METADATA, "input-drift"), (METADATA + 1, "file-too-large")]
 )
 def test_a_card_that_is_not_the_installed_one(wave, size, code):
     node, name = last(wave), f"role-cards/{last(wave)['role_id']}/ROLE.md"

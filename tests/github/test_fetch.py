@@ -103,7 +103,7 @@ def test_a_commit_id_never_becomes_an_option(hub):
 
 
 @pytest.mark.parametrize(
-    ("reference", "code"), [("8", "no-such-pull-request"), ("--web", "bad-pull-request")]
+    ("reference", "code"), [("8", "no-such-pull-request"), ("--web", "no-such-pull-request")]
 )
 def test_a_wrong_reference_is_bad_input(hub, reference, code):
     with pytest.raises(BadInput) as raised:

@@ -40,7 +40,7 @@ def test_another_accounts_copy_of_the_marker_suppresses_nothing(hub, run):
 
 def test_a_moved_head_is_refused(hub, run):
     hub.push({"app.py": "changed\n"})
-    assert refusal(run()) == "head-moved"
+    assert refusal(run()) == "pull-request-moved"
     assert WRITE not in hub.requests
 
 
@@ -48,7 +48,7 @@ def test_new_commits_on_the_base_are_fine_but_another_merge_base_is_not(hub, run
     hub.base = hub.repo.commit("More on main")
     assert post(run(), dry_run=True).draft
     hub.base = hub.head
-    assert refusal(run()) == "base-moved"
+    assert refusal(run()) == "pull-request-moved"
     assert WRITE not in hub.requests
 
 

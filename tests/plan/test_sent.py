@@ -61,10 +61,8 @@ def test_the_run_says_which_rules_were_read(cli, project):
     assert (run["loaded"], run["unreadable"]) == ([".review-wave.toml", "AGENTS.md"], ["old.py"])
 
 
-@pytest.mark.parametrize(
-    ("row", "code"), [(b"\n2| ", "context-lacks-source"), (b"\n-3| ", "context-lacks-diff")]
-)
-def test_a_context_must_hold_the_lines_that_its_plan_records(cli, row, code):
+@pytest.mark.parametrize(("row", "cause"), [(b"\n2| ", "lacks lines"), (b"\n-3| ", "whole diff")])
+def test_a_context_must_hold_the_lines_that_its_plan_records(cli, row, cause):
     path = Path(prepared(cli)["plans"][0])
     context = path.parent / "contexts/sw-engineer.md"
     before = context.read_bytes()
@@ -72,4 +70,4 @@ def test_a_context_must_hold_the_lines_that_its_plan_records(cli, row, code):
     path.write_text(path.read_text().replace(sha256(before), sha256(after)))
     with pytest.raises(BadInput) as refusal:
         read_plan(path)
-    assert refusal.value.code == code
+    assert refusal.value.code == "context-invalid" and cause in refusal.value.message

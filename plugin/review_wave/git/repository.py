@@ -38,7 +38,7 @@ class Repository(NamedTuple):
         root, git_dir, common_dir, object_format, prefix = output[:-1].split("\n", 4)
         if object_format not in ("sha1", "sha256"):
             raise BadInput(
-                "repository-unsupported",
+                "repository-unreadable",
                 f"Cannot locate the repository of {where}.",
                 "Use git 2.34 or later, in a folder whose path has no line break.",
             )
@@ -98,7 +98,7 @@ class Repository(NamedTuple):
             path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
         if not typed or not path.is_relative_to(self.root):
             raise BadInput(
-                "path-outside",
+                "no-such-path",
                 f"PATH '{one_line(typed)}' is not inside {one_line(str(self.root))}.",
                 "Name a file or folder of this repository.",
             )

@@ -58,7 +58,7 @@ def _locate(repository: Repository, reference: str) -> Address:
     named = parse(reference)
     if named is None:
         raise BadInput(
-            "bad-pull-request",
+            "no-such-pull-request",
             f"--pr: '{one_line(reference[:200])}' is not a pull request's number or URL.",
             "Give one such as 12 or https://github.com/OWNER/REPO/pull/12.",
         )

@@ -94,5 +94,5 @@ def _failure(done: "subprocess.CompletedProcess[bytes]", doing: str) -> BadInput
     if "HTTP 422" in said:
         return Stopped("github-refused", cause, "Nothing was changed on GitHub.")
     if "git remotes" in said:
-        return BadInput("no-github-remote", cause, "Give the pull request's URL.")
+        return BadInput("no-such-pull-request", cause, "Give the pull request's URL.")
     return Stopped("github-failed", cause, "Try again.")

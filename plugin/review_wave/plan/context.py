@@ -111,7 +111,7 @@ def write_brief(
         return data
 
     if len(focus.encode(errors="replace")) > FOCUS_BYTES:
-        raise BadInput("focus-too-long", f"--focus is longer than {FOCUS_BYTES:,} bytes.")
+        raise BadInput("intent-too-long", f"--focus is longer than {FOCUS_BYTES:,} bytes.")
     rules = {
         path: masked(path, decode_prose(data, f"{path} in the base revision"))
         for path, data in sorted(guidelines.items())

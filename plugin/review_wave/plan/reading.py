@@ -119,11 +119,11 @@ def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> 
     whose = f"The context of {node.role_id}"
     data, measured = _bind(frozen, node.context_path, node.context_sha256, limits.CONTEXT)
     if measured.code_points is None:
-        raise BadInput("context-not-utf8", f"{whose} is not valid UTF-8.")
+        raise BadInput("context-invalid", f"{whose} is not valid UTF-8.")
     card, retained = b"", retained_path(node.role_id)
     if not frozen.is_historical or (frozen.folder / retained).exists():
         card, _ = _bind(frozen, retained, node.role_card_sha256, limits.METADATA)
-    _require(data.startswith(card), "context-lacks-card", f"{whose} must open with its role card.")
+    _require(data.startswith(card), "context-invalid", f"{whose} must open with its role card.")
     if node.sent_path:
         record, _ = _bind(frozen, node.sent_path, node.sent_sha256 or "", limits.RUN_RECORD)
         sent = records.load(SentLines, record, node.sent_path)
@@ -140,7 +140,7 @@ def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: i
     spans = []
     for name, whole in (("source", frozen.source), ("diff", frozen.diff)):
         start = data.find(whole, card_end)
-        _require(start >= 0, f"context-lacks-{name}", f"{whose} must hold the whole {name}.")
+        _require(start >= 0, "context-invalid", f"{whose} must hold the whole {name}.")
         spans.append((start, start + len(whole)))
     (first, first_end), (second, second_end) = sorted(spans)
     return b"\n".join((data[:first], data[first_end:second], data[max(first_end, second_end) :]))
@@ -159,9 +159,9 @@ def _around_excerpt(
         for number, text in enumerate(contents.get(path, [])[first - 1 : last], first)
     }
     is_true = of_source <= {line.removeprefix("+") for line in lines}
-    _require(is_true, "context-lacks-source", f"{whose} lacks lines that {node.sent_path} lists.")
+    _require(is_true, "context-invalid", f"{whose} lacks lines that {node.sent_path} lists.")
     has_diff = node is not frozen.plan.nodes[0] or of_diff.issubset(lines)
-    _require(has_diff, "context-lacks-diff", f"{whose} must hold the whole diff.")
+    _require(has_diff, "context-invalid", f"{whose} must hold the whole diff.")
     rest = [line for line in lines if line not in of_diff and line not in of_source]
     return "\n".join(rest).encode()
 

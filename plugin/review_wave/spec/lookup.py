@@ -14,7 +14,7 @@ def completed(path: Path) -> Path:
     """The real path of a result that verifies and is complete."""
     path = files.real(path)
     if path.name != store.RESULT or not path.is_file():
-        raise Stopped("not-a-result", f"{path} is not a promoted {store.RESULT}.")
+        raise Stopped("no-review", f"{path} is not a promoted {store.RESULT}.")
     result = _result(path.parent)
     if result is None or result.status != "complete":
         raise Stopped("review-not-complete", f"The review of {path} is not complete.")

@@ -80,7 +80,7 @@ def _require_canonical(node: Node, card: RoleCard, user: UserConfig | None) -> N
         raise BadInput("role-is-advisor", message, "Let the plugin's own agent play it.")
     if node.role_card_sha256 != card.sha256:
         message = f"The plan's card for {role} is not the installed one."
-        raise BadInput("role-card-changed", message, _AGAIN)
+        raise BadInput("input-drift", message, _AGAIN)
     if user is None:
         return
     chosen = (choice := user.choice(hosts.HOSTS[hosts.DEFAULT].tables, family)).model

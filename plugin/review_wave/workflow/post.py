@@ -71,8 +71,8 @@ def _require_unmoved(result: Result, reviewed: PullRequest) -> None:
     again = f"Nothing was posted. Run `review-wave review --pr {now.url}`, and post that."
     if now.head_sha != reviewed.head_sha:
         moved = f"from {reviewed.head_sha[:8]}, which was reviewed, to {now.head_sha[:8]}"
-        raise Stopped("head-moved", f"The pull request's head has moved {moved}.", again)
+        raise Stopped("pull-request-moved", f"The pull request's head has moved {moved}.", again)
     # New commits on the base branch leave the diff as it was; another base branch may not.
     if now.base_sha != reviewed.base_sha and fetch.merge_base(now) != result.target.base_commit:
         cause = "The pull request has another base now, so its diff is not the reviewed one."
-        raise Stopped("base-moved", cause, again)
+        raise Stopped("pull-request-moved", cause, again)

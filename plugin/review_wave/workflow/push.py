@@ -37,7 +37,7 @@ def pushed_targets(
     # Git gives no lines when all is up to date, but so does an input that was already read.
     if not updates and git.run("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--"):
         raise BadInput(
-            "no-push-range",
+            "push-invalid",
             "Nothing was reviewed: there are unpushed commits, but the hook's input is empty.",
             f"If the remote is ahead, pull first. {_HOOK}",
         )
@@ -67,7 +67,7 @@ def pushed_targets(
 
 def _read_updates(stdin: IO[bytes] | None) -> list[_Update]:
     if stdin is None or stdin.isatty():
-        raise BadInput("no-push-range", "--pushed: no push is in progress.", _HOOK)
+        raise BadInput("push-invalid", "--pushed: no push is in progress.", _HOOK)
     if len(data := stdin.read(MAX_INPUT_BYTES + 1)) > MAX_INPUT_BYTES:
         message = f"--pushed: the hook's input is over the limit of {size(MAX_INPUT_BYTES)}."
         raise BadInput("push-invalid", message, "Push fewer refs at a time.")
@@ -86,7 +86,7 @@ def _from_pre_commit(repository: Repository, environment: Mapping[str, str]) -> 
     before, after = (environment.get(f"PRE_COMMIT_{end}_REF") for end in ("FROM", "TO"))
     if not before or not after:
         raise BadInput(
-            "no-push-range",
+            "push-invalid",
             "Nothing was reviewed: pre-commit named no commits, as when a push starts a history.",
             "To push without a review: `SKIP=review-wave git push`.",
         )
