@@ -18,7 +18,8 @@ def test_the_manifests_agree_with_the_package():
         json.loads((ROOT / ".claude-plugin" / name).read_text())
         for name in ("plugin.json", "marketplace.json")
     )
-    assert plugin["version"] == __version__
+    for_codex = json.loads((ROOT / ".codex-plugin/plugin.json").read_text())
+    assert plugin["version"] == for_codex["version"] == __version__
     assert plugin["name"] == market["name"] == market["plugins"][0]["name"] == "review-wave"
 
 

@@ -26,6 +26,7 @@ def publish(folder):
     repo = Repo(folder)
     for name in (
         ".claude-plugin",
+        ".codex-plugin",
         "agents",
         "bin",
         "hooks",
@@ -90,10 +91,20 @@ class Claude:
         self.env, self.cwd, self.messages = env, cwd, messages
         self.calls, self.asked = [], []
 
-    def turn(self, prompt, *agents, allows=lambda call: False, options=(), mode="default", then=()):
+    def turn(
+        self,
+        prompt,
+        *agents,
+        allows=lambda call: False,
+        options=(),
+        mode="default",
+        then=(),
+        wakings=0,
+    ):
         """The test is the user, and `allows` answers permission prompts. With None, nobody is.
 
-        Each of `then` is typed when a turn ends. A command in the background adds a turn.
+        Each of `then` is typed when a turn ends. A command in the background adds a turn, and
+        so does each of the `wakings` that a hook is to cause.
         """
         self.messages.agents = list(agents)
         argv = [program("claude"), "-p", "--verbose", "--permission-mode", mode, *options]
@@ -103,7 +114,7 @@ class Claude:
         with subprocess.Popen(argv, cwd=self.cwd, env=self.env, **pipes) as process:
             (deadline := threading.Timer(240, process.kill)).start()
             try:
-                result = self._converse(process, [prompt, *then], allows)
+                result = self._converse(process, [prompt, *then], allows, wakings)
             finally:
                 deadline.cancel()
         if self.messages.failures:
@@ -114,7 +125,7 @@ class Claude:
         ]
         return result["result"]
 
-    def _converse(self, process, prompts, allows):
+    def _converse(self, process, prompts, allows, wakings):
         def send(**message):
             print(json.dumps(message), file=process.stdin, flush=True)
 
@@ -122,7 +133,7 @@ class Claude:
             send(type="user", message={"role": "user", "content": prompts.pop(0)})
 
         type_next()
-        result, turns = None, len(prompts) + 1
+        result, turns = None, len(prompts) + 1 + wakings
         for event in map(json.loads, process.stdout):
             if event["type"] == "result":
                 result, turns = event, turns - 1
