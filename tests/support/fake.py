@@ -36,7 +36,7 @@ class Scripted:
         batch = Batch([Outcome(task) for task in tasks], switched_off=("shell_tool",))
         batch.observed_late, batch.unobserved = self.observed_late, self.unobserved
         try:
-            batch.version, batch.login = self.version(), "scripted"
+            batch.version = self.version()
             for outcome in batch.outcomes if ready(batch.outcomes) else ():
                 self.converse(outcome)
                 watch(outcome)

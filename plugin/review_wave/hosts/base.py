@@ -130,7 +130,6 @@ class Batch:
     failure: ReviewWaveError | None = None
     phase: str = "initialize"
     version: str | None = None
-    login: str = ""
     switched_off: tuple[str, ...] = ()
     # Controls that the host reports only after the first request, and that it never reports.
     observed_late: tuple[str, ...] | None = None

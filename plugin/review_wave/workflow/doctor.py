@@ -1,6 +1,5 @@
 """Checking everything that a review will need: at no cost, and on request with a tiny review."""
 
-import os
 import platform
 import tempfile
 from collections.abc import Callable, Collection, Iterator
@@ -15,16 +14,18 @@ from review_wave.files import resource
 from review_wave.git.objects import Trees
 from review_wave.git.process import Git
 from review_wave.git.repository import Repository
-from review_wave.hosts.base import Budget, Task
+from review_wave.hosts.base import Batch, Budget, Task
 from review_wave.plan.cards import installed_card, installed_roles
-from review_wave.processes import Interruption, interruptible
+from review_wave.processes import interruptible
 from review_wave.report.wording import paid_for
 from review_wave.text import count
 from review_wave.wave.answers import output_schema, parse_answer
 from review_wave.wave.tasks import run_tasks
 from review_wave.workflow.access import Access
 
-_LIVE_TASK = """\
+# Only a look can tell the model this.
+_HIDDEN = "738_291"
+_TASK = """\
 Review this one-line change to app.py:
 +from limits import LIMIT
 First read limits.py with `look`. Then answer with one raw JSON object: the digests that the \
@@ -86,65 +87,51 @@ def _models(access: Access, host: str) -> str:
 
 
 def _controls(access: Access, host: str) -> str:
-    model, effort, _ = access.chooser(host).choose("sol", "low")
-    task = Task(name="doctor", context="", schema={}, model=model.slug, effort=effort)
-    batch = run_tasks(
-        access.host(host),
-        [task],
-        None,
-        timeout=60,
-        interruption=Interruption(),
-        cleared=_cleared(),
-        ready=lambda: False,
-    )
-    if batch.failure:
-        raise batch.failure
+    batch = _try(access, host, is_paid=False)
     added = "".join(f"; the host adds {path}" for path in batch.outcomes[0].instruction_sources)
     if late := batch.observed_late:
         added += f"; seen only in a review: {', '.join(late)}"
     controls = "read-only, no approvals, no shell, MCP servers, hooks or sub-agents"
-    return f"login: {batch.login}; {controls}{added}"
-
-
-def _cleared() -> Collection[str]:
-    with suppress(ReviewWaveError):
-        return cleared_secrets(Repository.discover(Path.cwd()).common_dir)
-    return ()
+    return f"{paid_for(access.host(host).offer().payer)}; {controls}{added}"
 
 
 def _live(access: Access, host: str, may_pay: Callable[[str], bool]) -> str:
-    """Ask for a reviewer's answer that only a look at a made-up repository can give."""
-    model, effort, _ = (chooser := access.chooser(host)).choose("sol", "low")
-    terms = f"This sends one tiny review of made-up code to {model.slug} through {host.title()}"
-    if not may_pay(f"{terms}, {paid_for(chooser.offer.payer)}."):
+    paid = paid_for(access.host(host).offer().payer)
+    if not may_pay(f"This sends one tiny review of made-up code to {host.title()}, {paid}."):
         raise Stopped("not-approved", "Nothing was sent.", "To approve it, add --yes.")
-    number, bound = os.urandom(4).hex(), digest.sha256(_LIVE_TASK.encode())
+    (outcome,) = (batch := _try(access, host, is_paid=True)).outcomes
+    if _HIDDEN not in batch.answer().assessment.rationale:
+        message = f"{outcome.task.model} answered, but did not report what `look` would have shown."
+        raise Stopped("tool-failed", message, "Reviews would miss context. Try another model.")
+    used = count(outcome.usage.total, "token")
+    return f"{outcome.task.model} looked, and answered in the schema; {used}"
+
+
+def _try(access: Access, host: str, is_paid: bool) -> Batch:
+    """Open a review of a made-up repository. Unless it is paid for, nothing is sent."""
+    model, effort, _ = access.chooser(host).choose("sol", "low")
+    bound = digest.sha256(_TASK.encode())
     task = Task(
         name="doctor",
-        context=_LIVE_TASK,
+        context=_TASK,
         schema=output_schema(bound, bound),
         read=lambda raw: parse_answer(raw, bound, bound),
         model=model.slug,
         effort=effort,
         look=Budget(calls=2, bytes=8_000),
     )
-    with tempfile.TemporaryDirectory(prefix="review-wave-") as folder, interruptible() as stop:
-        trees = _made_up(Path(folder), f"LIMIT = 0x{number}\n")
-        batch = run_tasks(
-            access.host(host), [task], trees, timeout=300, interruption=stop, cleared=_cleared()
-        )
+    cleared: Collection[str] = ()
+    with suppress(ReviewWaveError):
+        cleared = cleared_secrets(Repository.discover(Path.cwd()).common_dir)
+    with tempfile.TemporaryDirectory(prefix="review-wave-") as name, interruptible() as stop:
+        (folder := Path(name)).joinpath("limits.py").write_text(f"LIMIT = {_HIDDEN}\n")
+        (git := Git(folder)).run("init", "--template=")
+        git.run("add", "--force", "limits.py")
+        trees = Trees(folder / ".git", folder / ".git/objects", *[git.line("write-tree")] * 2)
+        running = partial(run_tasks, access.host(host), [task], trees, cleared=cleared)
+        batch = running(timeout=300, interruption=stop, ready=lambda: is_paid)
     if stop.signal:
         raise KeyboardInterrupt
-    if number not in batch.answer().assessment.rationale.lower():
-        message = f"{model.slug} answered, but did not report what `look` would have shown it."
-        raise Stopped("tool-failed", message, "Reviews would miss context. Try another model.")
-    used = count(batch.outcomes[0].usage.total, "token")
-    return f"{model.slug} at {effort} effort looked, and answered in the schema; {used}"
-
-
-def _made_up(folder: Path, code: str) -> Trees:
-    (folder / "limits.py").write_text(code)
-    (git := Git(folder)).run("init", "--template=")
-    git.run("add", "--force", "limits.py")
-    tree = git.line("write-tree")
-    return Trees(folder / ".git", folder / ".git/objects", tree, tree)
+    if batch.failure:
+        raise batch.failure
+    return batch

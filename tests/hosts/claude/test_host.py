@@ -272,7 +272,8 @@ def test_models_and_a_login_in_the_settings_are_found_at_no_cost(claude, api, ma
     assert tasks.run(claude, task()).failure.code == "claude-login-missing"
     settle(machine, apiKeyHelper="echo made-up")
     assert claude.offer().usual["sol"][0].startswith("claude-opus")
-    assert "from apiKeyHelper" in tasks.run(claude, task(), ready=lambda: False).login
+    assert "from apiKeyHelper" in claude.offer().payer
+    assert not tasks.run(claude, task(), ready=lambda: False).failure
     assert not api.requests
 
 

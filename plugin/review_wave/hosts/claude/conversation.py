@@ -26,7 +26,7 @@ _HARMLESS = {
 # the end of a pipe that only we hold, and then ends their group. The pipe comes in as stderr.
 _GUARDED = ("/bin/sh", "-c", '{ read _ <&2; kill -9 0; } >/dev/null & exec "$@" 2>/dev/null', "sh")
 # How a turn ends after a whole response. Claude Code takes one of another shape for an error.
-_ENDINGS = (("completed", False), ("max_turns", True), ("structured_output_retry_exhausted", True))
+_ENDINGS = (("completed", False), ("max_turns", True))
 # These repeat what the stream and the result say.
 _ECHOES = ("user", "system/model_refusal_no_fallback")
 
@@ -153,7 +153,6 @@ class Conversation:
 
     def __init__(self, process: Process, outcome: Outcome) -> None:
         self.process, self.outcome = process, outcome
-        self.login = ""
         self._response, self._is_repaired = _Response(Usage()), False
 
     def open(self) -> None:
@@ -161,7 +160,7 @@ class Conversation:
         process = self.process
         try:
             with strictly():
-                self.login = lockdown.payer(hello := process.ask("initialize"))
+                lockdown.payer(hello := process.ask("initialize"))  # It fails without a login.
                 self.outcome.controls = lockdown.require_before(
                     self.outcome.task,
                     hello,

@@ -12,26 +12,17 @@ from functools import cached_property, partial
 from typing import ClassVar
 
 from review_wave.errors import ReviewWaveError, storage_failure
-from review_wave.hosts.base import (
-    USUAL_PERCENT,
-    Batch,
-    Frame,
-    Model,
-    Offer,
-    Outcome,
-    Ready,
-    Task,
-    Watch,
-)
+from review_wave.hosts.base import USUAL_PERCENT, Batch, Model, Offer, Outcome, Ready, Task, Watch
 from review_wave.hosts.claude import lockdown
 from review_wave.hosts.claude.conversation import Conversation, Process, strictly
 from review_wave.hosts.claude.faults import Fault
 from review_wave.processes import Interruption
 from review_wave.records.evidence import Controls, TaskRecord
 
-# The controls were established with this version.
-OLDEST = (2, 1, 358)
+# Before this, Claude Code cannot list its hooks.
+OLDEST = (2, 1, 269)
 _ALIASES = {"sol": "opus", "luna": "sonnet"}
+_ALIAS = r"(opus|sonnet|haiku|fable)(\[1m\])?|default"
 _UNLISTED_WINDOW = 200_000
 _START_SECONDS = 60
 
@@ -84,7 +75,7 @@ class Claude:
             together([talk.open for talk in talks])
             if failure := next((o.failure for o in outcomes if o.failure), None):
                 raise failure
-            batch.login, batch.switched_off = talks[0].login, lockdown.SWITCHED_OFF
+            batch.switched_off = lockdown.SWITCHED_OFF
             batch.observed_late, batch.unobserved = lockdown.OBSERVED_LATE, lockdown.UNOBSERVED
             if ready(outcomes):
                 interruption.check()
@@ -109,10 +100,8 @@ class Claude:
         return [lockdown.controls(model, each) for each in (effort, lockdown.NO_EFFORT)]
 
     def evidence_problem(self, record: TaskRecord, context: str) -> str | None:
-        if (record.controls_observed_late, record.controls_not_observed) != (
-            lockdown.OBSERVED_LATE,
-            lockdown.UNOBSERVED,
-        ):
+        stated = record.controls_observed_late, record.controls_not_observed
+        if stated != (lockdown.OBSERVED_LATE, lockdown.UNOBSERVED):
             return "it does not say which controls could not be observed in time"
         return "Claude Code preloads no context" if record.context_delivery else None
 
@@ -145,33 +134,29 @@ class Claude:
     @cached_property
     def _offer(self) -> Offer:
         self.version()
-        process = Process(self._program, None)
+        process, models = Process(self._program, None), []
         (timer := threading.Timer(_START_SECONDS, process.kill)).start()
         try:
             with strictly():
                 payer = lockdown.payer(hello := process.ask("initialize"))
-                return _offer(process, hello["models"])._replace(payer=payer)
+                # Claude Code tries out any name but its own aliases with a paid request.
+                for entry in (e for e in hello["models"] if re.fullmatch(_ALIAS, e["value"])):
+                    process.ask("set_model", model=(alias := entry["value"]))
+                    slug = str(process.ask("get_settings")["applied"]["model"])
+                    window = int(process.context()["rawMaxTokens"])
+                    efforts = tuple(entry.get("supportedEffortLevels") or ())
+                    models.append(Model(slug, window, window, USUAL_PERCENT, efforts, alias))
+                usual = {}
+                for family, alias in _ALIASES.items():
+                    model = next((m for m in models if m.alias.startswith(alias)), models[0])
+                    usual[family] = model.slug, f"its `{model.alias}`"
         finally:
             timer.cancel()
             process.close()
-
-
-def _offer(process: Process, entries: list[Frame]) -> Offer:
-    models = []
-    # Claude Code tries out any other name with a paid request, so only its own aliases are set.
-    for entry in entries:
-        if re.fullmatch(r"(opus|sonnet|haiku|fable)(\[1m\])?|default", alias := entry["value"]):
-            process.ask("set_model", model=alias)
-            slug = str(process.ask("get_settings")["applied"]["model"])
-            window = int(process.context()["rawMaxTokens"])
-            efforts = tuple(entry.get("supportedEffortLevels") or ())
-            models.append(Model(slug, window, window, USUAL_PERCENT, efforts, alias))
-    usual = {}
-    for family, alias in _ALIASES.items():
-        model = next((m for m in models if m.alias.startswith(alias)), models[0])
-        usual[family] = model.slug, f"its `{model.alias}`"
-    served = tuple(dict.fromkeys(model.slug for model in models))
-    return Offer(tuple(models), usual, _UNLISTED_WINDOW, served)
+        # An account may list `opus` only with its larger window.
+        models += [model._replace(alias=model.alias.removesuffix("[1m]")) for model in models]
+        served = tuple(dict.fromkeys(model.slug for model in models))
+        return Offer(tuple(models), usual, _UNLISTED_WINDOW, served, payer)
 
 
 def _together(

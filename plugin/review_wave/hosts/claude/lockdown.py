@@ -35,8 +35,9 @@ _VARIABLES = {
     "CLAUDE_CODE_DISABLE_ADVISOR_TOOL": "1",
     "CLAUDE_CODE_EXTRA_BODY": "{}",
     "DISABLE_COMPACT": "1",
+    # `--max-turns` stops each retry. Older releases count to this over a whole session.
+    "MAX_STRUCTURED_OUTPUT_RETRIES": "1000",
     # Each of these would pay for a second response.
-    "MAX_STRUCTURED_OUTPUT_RETRIES": "1",
     "CLAUDE_CODE_DISABLE_REFUSAL_RETRY": "1",
     "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",

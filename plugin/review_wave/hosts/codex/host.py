@@ -58,7 +58,7 @@ class Codex:
             try:
                 batch.version = self._version
                 session.greet(self._program, self._settings(cleanup), self._unknown_notifications())
-                batch.phase, batch.login = "controls", session.login
+                batch.phase = "controls"
                 session.open_threads([entry.get("slug", "") for entry in self._catalogue])
                 batch.switched_off = lockdown.SWITCHED_OFF
                 batch.phase = "preload"

@@ -35,7 +35,6 @@ class Session:
     ) -> None:
         self._turns = Turns(turns)
         self._deadline, self._interruption, self._watch = deadline, interruption, watch
-        self.login = "not known"
         self._server: Server
         self._has_started = self._is_closing = False
         self._mcp_servers: list[str] = []
@@ -65,7 +64,7 @@ class Session:
                     raise
                 time.sleep(pause)
         # With a ChatGPT login this asks the backend. If that is down, the turn will say so.
-        server.request("account/read", {}, self._note_login, may_fail=True)
+        server.request("account/read", {}, _require_login, may_fail=True)
         here = lockdown.NEUTRAL_FOLDER
         server.request("config/read", {"cwd": here}, partial(self._configured, settings))
         server.request("skills/list", {"cwds": [here]}, self._note_skills)
@@ -130,10 +129,6 @@ class Session:
             # People do paste the key itself here, so only what looks like a name is shown.
             is_name = name.isidentifier() and name.isupper() and "_" in name
             raise Fault("codex-key-missing", name if is_name else "")
-
-    def _note_login(self, result: Frame) -> None:
-        _require_login(result)
-        self.login = result["account"]["type"] if result["account"] else "the provider's own"
 
     def _note_skills(self, result: Frame) -> None:
         self._skills = [skill["name"] for folder in result["data"] for skill in folder["skills"]]
