@@ -47,3 +47,10 @@ def test_only_a_three_lapses_and_only_when_what_it_rests_on_is_closed():
     assert lapse(3) == "its findings were rejected by me"
     assert not any(map(lapse, (2, 4, 5)))
     assert not lapse(3, rests_on=()) and not lapse(3, finding())
+
+
+def test_a_lapsed_rating_does_not_say_that_findings_which_stand_were_refuted():
+    found = [finding(disposition="rejected", check=reports.check("refuted"))]
+    for own, whose in ((("id",), "its findings"), (("id", *"abc"), "the findings behind it")):
+        (rated,) = lapsed([reviewer(3, findings=own, rests_on=("id",))], found)
+        assert rated.lapsed == f"{whose} were refuted by the checker"

@@ -255,4 +255,4 @@ def test_a_terminal_is_told_the_short_name_of_the_command(cli, machine, project)
 
 
 def test_help_cuts_no_summary_short(cli):
-    assert "..." not in cli("--help").out.partition("Commands:")[2]
+    assert "..." not in cli("--help").out.split("Everyday commands:")[1]

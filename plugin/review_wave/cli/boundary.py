@@ -86,7 +86,6 @@ class _Terminated(BaseException):
 
 
 def _internal(error: Exception) -> Stopped:
-
     step = "Please report it."
     with suppress(OSError):
         descriptor, path = tempfile.mkstemp(prefix="review-wave-", suffix=".log")

@@ -136,7 +136,6 @@ def print_json(value: object) -> None:
 
 def finish(report: Report, form: str, brief: bool, fail_on: Tier | None) -> int:
     """Print a report, and give the exit code that goes with it."""
-
     report = report.replace(fail_on=fail_on or report.run.fail_on)
     print_report(report, form, brief)
     return exit_code(report.result, report.fail_on)
