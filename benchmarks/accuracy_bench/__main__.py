@@ -14,7 +14,7 @@ from typing import TypeVar
 
 import click
 
-from accuracy_bench import cases, pool, tables, trials
+from accuracy_bench import branch, cases, pool, tables, trials
 from accuracy_bench.cases import Case
 from accuracy_bench.model import BYTES_PER_TOKEN, DAY, scratch_codex
 from accuracy_bench.relay import Relay
@@ -124,6 +124,36 @@ def run(
     arms = {name: reviews for name, reviews in _load(results).items() if name in reviewers}
     _print(tables.comparison(chosen, arms, {}))
     sys.exit(any(arms[name][case.name].failure for case, name in owed))
+
+
+@main.command(name="branch")
+@click.argument("repo", metavar="[OWNER/NAME TIP]", default=branch.USUAL[0])
+@click.argument("tip", metavar="", default=branch.USUAL[1])
+@click.option("--commits", type=click.IntRange(1, cases.HISTORY - 1), default=10, show_default=True)
+@click.option("--arm", "arms", type=click.Choice(branch.ARMS), multiple=True, help="Only this arm.")
+@click.option("--relay", "relay_folder", type=FOLDER, help="Write requests here, to be answered.")
+@checkout_option
+@mirrors_option
+def replay_branch(
+    repo: str,
+    tip: str,
+    commits: int,
+    arms: tuple[str, ...],
+    relay_folder: Path | None,
+    checkout: Path,
+    mirrors: str,
+) -> None:
+    """Price `watch` against `codex review`, on the commits up to TIP (a whole id) as they land.
+
+    Without --relay it is free: a scripted model answers at once, and `codex review` is charged for
+    reading the diff once. With it, the findings that `watch` and one whole review end with follow.
+    """
+    case, ours = Case(repo=repo, commit=tip, language=""), Checkout(checkout)
+    chosen = arms or tuple(branch.ARMS)
+    with Relay(relay_folder) if relay_folder else nullcontext() as relay:
+        tasks = [partial(branch.review, a, case, commits, mirrors, ours, relay) for a in chosen]
+        reviews = _each(len(tasks) if relay else 1, tasks)
+    _print(branch.table(dict(zip(chosen, reviews, strict=True))))
 
 
 @main.command(name="pool")
