@@ -88,7 +88,9 @@ class GitWalk(Walk):
         roles = ["sw-engineer"] if options.quick else ["sw-engineer", QA]
         words = [f"--role={role}" for role in roles] + [options.scope] * bool(options.scope)
         words += [*["--focus=everything"] * options.focus, *options.words]
-        outcome = self.run("review", *words, "--base", self.bases[key], "--yes", "--format=json")
+        outcome = self.run(
+            "review", *words, "--base", self.bases[key], "--check", "-y", "--format=json"
+        )
         assert outcome.code in (0, 1) or is_down, outcome
         self.report = outcome.json
         return Seen(outcome.code, roles, self.still_open(), asked == len(provider.requests))

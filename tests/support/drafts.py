@@ -24,7 +24,7 @@ def drafted(repo, *, recap=None, models=None, guidelines=(), whole_files=False, 
     choosers = [Chooser("codex", Offer(models, usual), UserConfig())] if models else []
     roster = roster_for((), False, ProjectConfig(), {}, [], choosers)
     brief = write_brief(dict(guidelines), "", "", "", ())
-    return draft_waves(files, roster, brief, recap or Recap(), found.trees, rules, whole_files)
+    return draft_waves(files, roster, brief, recap or Recap(), whole_files)
 
 
 def contexts(repo, **options):

@@ -11,7 +11,16 @@ import pytest
 from support.credentials import github_token
 from support.machine import ROOT, Outcome
 from support.provider import check, checks, finding, http_error, look, review, say
-from support.stories import BUG, FIXED, OFF_BY_ONE, eventually, finds, paid, returns_earlier
+from support.stories import (
+    BUG,
+    FIXED,
+    OFF_BY_ONE,
+    eventually,
+    finds,
+    paid,
+    returns_earlier,
+    user_config,
+)
 
 GUARD = "pager.py:2: start = number * size"
 
@@ -21,7 +30,8 @@ def refutes(citation=GUARD):
 
 
 @pytest.fixture(autouse=True)
-def faulty(provider):
+def faulty(machine, provider):
+    user_config(machine, "check = true\n")
     provider.script = finds(OFF_BY_ONE)
 
 

@@ -31,7 +31,8 @@ OWN = "--role=challenger", "--tier=high", "--title=Short", f"--cite={BUG}", "--w
 
 
 @pytest.fixture(autouse=True)
-def faulty(project, provider):
+def faulty(machine, project, provider):
+    user_config(machine, "check = true\n")
     project.write("other.py", module("other", 40))
     provider.script = finds(OFF_BY_ONE)
 
@@ -238,10 +239,10 @@ def test_an_open_finding_quotes_its_line_as_it_is_now(cli, project, provider):
 
 
 def test_a_lent_checker_keeps_to_the_models_window(cli, machine):
-    user_config(machine, "[codex]\nwindow = 32000\n")
+    user_config(machine, "check = true\n[codex]\nwindow = 32000\n")
     id_ = paid(cli, "--no-check").json["findings"][0]["id"]
     assert "of 8.0 KB in all" in cli("ask", id_, "Why?").err
-    assert "of 8.0 KB in all" in text(cli("review"))
+    assert "8.0 KB in 3 looks" in text(cli("review"))
 
 
 def test_verify_rechecks_a_checkers_controls(cli, provider):

@@ -1,31 +1,29 @@
-"""A change as a reviewer reads it: every line of the diff, numbered, inside the code around it.
+"""A change as a reviewer reads it: the diff, numbered, under the lines that open its functions.
 
-The code around the diff has an allowance that grows with the change. Each run of changed lines
-offers ever wider spans of its function, and the nearest are taken first while the allowance lasts.
+Code that was moved or indented anew is sent once, at its new place. A note replaces the old lines.
 """
 
 import re
-from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from review_wave.change import ChangedFile
+from review_wave.change.blocks import indentation, openers
 from review_wave.change.kinds import kind_of
-from review_wave.change.snapshot import split_lines
-from review_wave.git.context import functions
 from review_wave.git.diff import walk
-from review_wave.git.process import Git, spelled
-from review_wave.text import count
+from review_wave.git.process import spelled
 
-SMALL_FILE_BYTES = 4_000
-# How many lines a span may reach beyond the changed ones, at each step.
-REACHES = (10, 30, 80)
+_NOTES = "(?m)^(?:new file|deleted file|old mode|new mode|rename from|Binary files) .*"
+# A move is worth a note from this many characters of code.
+_MOVED_CHARACTERS = 120
+# A removed line is compared with this many added lines that have its text.
+_CANDIDATES = 8
 
-_NOTES = ("new file", "deleted file", "old mode", "new mode", "rename from", "Binary files")
 
-
-class ExcerptRow(NamedTuple):
-    sign: str  # "+", "-", or "" for a line that stays. A backslash marks a missing last newline.
+class Row(NamedTuple):
+    sign: str  # "+", "-", or "" for a line that stays. A backslash marks a note.
     number: int  # On the old side for a removed line.
     text: str
     place: int  # The new line that it is, or that it comes before.
@@ -38,122 +36,124 @@ class Excerpt(NamedTuple):
     text: bytes
     # The lines of the new side that it holds, as first and last.
     spans: tuple[tuple[int, int], ...]
-    edits: Sequence[ExcerptRow]
-    # For each run of edits, the lines that open the blocks around it, the outermost first.
-    blocks: Sequence[Sequence[str]]
+    # Its size apart from the other files, to which some of its lines may have moved.
+    most: int
 
 
-def rows(patch: bytes) -> Iterator[ExcerptRow]:
+def rows(patch: bytes) -> Iterator[Row]:
     """The lines of every hunk in a unified diff."""
     for section in patch.decode(errors="replace").split("\ndiff --git "):
         place = 1
         for sign, old, new, text in walk(section.split("\n")):
             if number := new or old:
-                yield ExcerptRow(sign.strip(), number, text, new or place)
+                yield Row(sign.strip(), number, text, new or place)
                 place = new + 1 if new else place
             elif start := sign and re.search(r"\+(\d+)", text):
                 place = max(1, int(start[1]))
             elif text.startswith("\\"):
-                yield ExcerptRow("\\", 0, text, place)
+                yield Row("\\", 0, text, place)
 
 
-def excerpts(changed: Sequence[ChangedFile], git: Git) -> dict[str, Excerpt]:
-    files = [_File(file) for file in changed]
-    pairs = [
-        (file.path, file.old_blob, file.new_blob)
-        for file in changed
-        if file.old_blob and file.new_blob and file.source.section
-    ]
-    enclosing = functions(git, pairs)
-    offers = [
-        (rank, file, span)
-        for file in files
-        for rank, span in file.offers(enclosing.get(file.changed.path, []))
-    ]
-    left = _allowance(changed)
-    for _, file, span in sorted(offers, key=lambda offer: (offer[0], len(offer[2]))):
-        left -= file.widen(span, left)
-    return {file.changed.path: file.excerpt() for file in files}
+def excerpts(changed: Sequence[ChangedFile]) -> dict[str, Excerpt]:
+    diffs = {file.path: list(rows(file.patch)) for file in changed}
+    added = defaultdict(list)
+    for path, own in diffs.items():
+        for run in _runs(own, "+"):
+            for index, row in enumerate(run):
+                added[row.text.lstrip()].append(_Start(path, run, index))
+    return {file.path: _excerpt(file, diffs[file.path], added) for file in changed}
 
 
-def _allowance(changed: Sequence[ChangedFile]) -> int:
-    """The bytes of unchanged code to send beyond the diff's own three lines."""
-    lines = sum(file.added + file.removed for file in changed)
-    return min(500 + 450 * lines, 7_000 + sum(len(file.patch) for file in changed) // 8)
+def _excerpt(file: ChangedFile, whole: list[Row], added: "dict[str, list[_Start]]") -> Excerpt:
+    diff, elsewhere = _without_moved(file.path, whole, added)
+    shown = {row.number for row in diff if row.sign in ("+", "")}
+    if file.old_blob and kind_of(file.path) not in ("docs", "changelog"):
+        numbered = file.source.section.decode().split("\n")[1 : max(shown, default=0) + 1]
+        lines = [line.partition("| ")[2] for line in numbered]
+        edits = (list(run) for is_edit, run in groupby(whole, lambda r: bool(r.sign)) if is_edit)
+        places = [(run[0].place, _depth(run)) for run in edits]
+        more = set(openers(lines, places)) - shown
+        diff = sorted([*diff, *(Row("", n, lines[n - 1], n) for n in more)], key=lambda r: r.place)
+        shown |= more
+    notes = "; ".join(re.findall(_NOTES, file.patch.decode()))
+    text, expected = [f"=== {spelled(file.path)}" + (f" ({notes})" if notes else "")], 1
+    for row in diff:
+        text += ["...", str(row)] if row.place > expected > 1 else [str(row)]
+        expected = row.place + (row.sign in ("+", ""))
+    data = "\n".join([*text, ""]).encode()
+    return Excerpt(data, _spans(shown), len(data) + elsewhere)
 
 
-class _File:
-    def __init__(self, changed: ChangedFile) -> None:
-        self.changed = changed
-        numbered = split_lines(changed.source.section.decode())[1:]
-        self.lines = [line.partition("| ")[2] for line in numbered]
-        self.rows = list(rows(changed.patch))
-        self.edits = [row for row in self.rows if row.sign in ("+", "-")]
-        self.runs = _spans({row.place for row in self.edits})
-        self.shown = {row.number for row in self.rows if row.sign in ("+", "")}
-        self.blocks = _blocks(self.lines, {first for first, _ in self.runs})
-
-    def offers(self, enclosing: list[range]) -> Iterator[tuple[int, range]]:
-        """Spans that are worth sending, each with a rank. The lowest rank is worth most."""
-        kind = kind_of(self.changed.path)
-        # Tests, docs and the like come after code, and get less.
-        delay, share = (0, 1) if kind in ("code", "build") else (len(REACHES), 3)
-        starts = [function.start for function in enclosing]
-        for number in sorted({number for openers in self.blocks for number in openers}):
-            yield delay, range(number, number + 1)
-        for first, last in self.runs if kind != "changelog" else ():
-            if index := bisect_right(starts, first):
-                function = enclosing[index - 1]
-                for step, reach in enumerate(REACHES[: len(REACHES) // share], 1):
-                    stop = min(function.stop, last + reach + 1)
-                    yield delay + step, range(max(function.start, first - reach), stop)
-        if self.edits and len(self.changed.source.section) <= SMALL_FILE_BYTES // share:
-            yield delay + len(REACHES), range(1, len(self.lines) + 1)
-
-    def widen(self, span: range, most: int) -> int:
-        """Show the span if that takes no more than `most` bytes, and return what it took."""
-        wanted = [n for n in span if n not in self.shown and 0 < n <= len(self.lines)]
-        cost = sum(len(f"{n}| {self.lines[n - 1]}\n".encode()) for n in wanted)
-        if cost > most:
-            return 0
-        self.shown.update(wanted)
-        return cost
-
-    def excerpt(self) -> Excerpt:
-        in_diff = {row.number for row in self.rows if row.sign in ("+", "")}
-        around = [ExcerptRow("", n, self.lines[n - 1], n) for n in self.shown - in_diff]
-        text, expected = [self._heading()], 1
-        for row in sorted([*self.rows, *around], key=lambda row: row.place):
-            text += ["...", str(row)] if row.place > expected > 1 else [str(row)]
-            expected = row.place + (row.sign in ("+", ""))
-        blocks = [[self.lines[number - 1] for number in openers] for openers in self.blocks]
-        return Excerpt("\n".join([*text, ""]).encode(), _spans(self.shown), self.edits, blocks)
-
-    def _heading(self) -> str:
-        notes = re.findall(rf"(?m)^(?:{'|'.join(_NOTES)}) .*", self.changed.patch.decode())
-        if self.lines and self.shown:
-            is_whole = len(self.shown) == len(self.lines)
-            notes.append(
-                "whole file" if is_whole else f"parts of its {count(len(self.lines), 'line')}"
-            )
-        return f"=== {spelled(self.changed.path)}" + (f" ({'; '.join(notes)})" if notes else "")
+def _depth(run: Iterable[Row]) -> int:
+    code = (row.text for row in run if row.sign != "\\" and row.text.strip())
+    return min(map(indentation, code), default=1)
 
 
-def _blocks(lines: Sequence[str], places: Collection[int]) -> list[list[int]]:
-    """For each place, the lines that open its three outermost blocks, going by indentation."""
-    found = []
-    blocks: list[tuple[int, int]] = []
-    for number, line in enumerate(lines[: max(places, default=0)], 1):
-        code = line.lstrip()
-        # A bracket, a comment or a preprocessor line neither opens nor ends a block.
-        is_statement = code[:1].isalpha() or code[:1] in ("_", "$", '"')
-        while is_statement and blocks and blocks[-1][0] >= len(line) - len(code):
-            blocks.pop()
-        if number in places:
-            found.append([opener for _, opener in blocks[:3]])
-        if is_statement:
-            blocks.append((len(line) - len(code), number))
-    return found
+class _Start(NamedTuple):
+    """An added line, at which a moved block could start."""
+
+    path: str
+    run: Sequence[Row]
+    at: int
+
+
+def _runs(diff: Iterable[Row], sign: str) -> Iterator[list[Row]]:
+    """Give the added or the removed lines that follow each other, blank ones aside."""
+    side = (row for row in diff if row.sign in (sign, "") and row.text.strip())
+    return (list(run) for own, run in groupby(side, lambda row: row.sign) if own)
+
+
+def _without_moved(
+    path: str, diff: list[Row], added: dict[str, list[_Start]]
+) -> tuple[list[Row], int]:
+    """Put a note in the place of moved lines. Also gives the bytes that went to other files."""
+    notes, gone, elsewhere = {}, set[int](), set[int]()
+    for run in _runs(diff, "-"):
+        index = 0
+        while index < len(run):
+            starts = added.get(run[index].text.lstrip(), ())[:_CANDIDATES]
+            lengths = [(_matching(run, index, start), start.path == path) for start in starts]
+            length = max(lengths)[0] if lengths else 0
+            old = run[index : index + length]
+            if sum(len(row.text.strip()) for row in old) >= _MOVED_CHARACTERS and length > 1:
+                start = starts[lengths.index(max(lengths))]
+                notes[old[0].number] = _note(old, start, path)
+                gone.update(span := range(old[0].number, old[-1].number + 1))
+                elsewhere.update(span if start.path != path else ())
+            index += max(length, 1)
+    kept = (row for row in diff if row.sign != "-" or row.number not in gone or row.number in notes)
+    saved = sum(len(f"{r}\n".encode()) for r in diff if r.sign == "-" and r.number in elsewhere)
+    return [notes.get(row.number, row) if row.sign == "-" else row for row in kept], saved
+
+
+def _matching(run: Sequence[Row], index: int, start: _Start) -> int:
+    """Count the lines that agree from here on, each with the same change of indentation."""
+    shift, length = _shift(run[index].text, start.run[start.at].text), 0
+    while shift and index + length < len(run) and start.at + length < len(start.run):
+        if _shift(run[index + length].text, start.run[start.at + length].text) != shift:
+            break
+        length += 1
+    return length
+
+
+def _shift(old: str, new: str) -> tuple[str, str] | None:
+    """Give the indentation that a line has lost and gained, if that is all that changed."""
+    if old.lstrip() != new.lstrip():
+        return None
+    before, after = old[: indentation(old)], new[: indentation(new)]
+    if after.startswith(before):
+        return "", after[len(before) :]
+    return (before[len(after) :], "") if before.startswith(after) else (before, after)
+
+
+def _note(old: Sequence[Row], start: _Start, path: str) -> Row:
+    new = start.run[start.at : start.at + len(old)]
+    lost, gained = _shift(old[0].text, new[0].text) or ("", "")
+    how = f", indented {len(gained) - len(lost):+}" if lost or gained else ", unchanged"
+    how += " (tabs and spaces differ)" * bool(lost and gained)
+    where = f" in {spelled(start.path)}" * (start.path != path)
+    text = f"[-{old[0].number}..{old[-1].number} are now +{new[0].number}..{new[-1].number}"
+    return Row("\\", 0, f"{text}{where}{how}]", old[0].place)
 
 
 def _spans(numbers: Iterable[int]) -> tuple[tuple[int, int], ...]:

@@ -27,7 +27,7 @@ _PATTERNS: tuple[tuple[Kind, str], ...] = (
             r"|(^|/)(\.changeset|changelog(\.d)?|newsfragments)/"
         ),
     ),
-    ("docs", r"\.(md|mdx|rst|adoc)$|(^|/)docs?/.*\.txt$|(^|/)readme(\.txt)?$"),
+    ("docs", r"\.(md|mdx|rst|adoc)$|(^|/)docs?/.*\.(txt|html?)$|(^|/)readme(\.txt)?$"),
     (
         "build",
         (

@@ -64,7 +64,7 @@ def agent() -> None:
     params=_only(
         review.prepare,
         *("paths", "uncommitted", "staged", "base", "commit", "roles", "quick", "focus", "full"),
-        *("thorough", "whole_files", "no_check", "prove", "host", "models", "effort"),
+        *("thorough", "whole_files", "check", "no_check", "prove", "host", "models", "effort"),
         *("include", "exclude", "gates", "require_independent", "allow_skipped"),
     )
 )

@@ -32,7 +32,7 @@ _gates_option = click.option(
     "--gates", is_flag=True, help="Run the project's checks too. They execute the change's code."
 )
 _no_check_option = click.option(
-    "--no-check", is_flag=True, help="Do not have failing findings checked."
+    "--no-check", is_flag=True, help="Check nothing, whatever is configured."
 )
 _detach_option = click.option(
     "--detach", is_flag=True, help="Go on in the background; follow it with `wait`."
@@ -54,8 +54,8 @@ _request_options = options.together(
     ),
     click.option("--pushed", is_flag=True, help="In a pre-push hook, the pushed commits."),
     click.option("--role", "roles", metavar="R", multiple=True, help="Choose a reviewer."),
-    click.option("--quick", is_flag=True, help="Use one reviewer."),
-    click.option("--thorough", is_flag=True, help="Use every role that has anything to read."),
+    click.option("--quick", is_flag=True, help="Never add a sweep."),
+    click.option("--thorough", is_flag=True, help="Sweep until no more defects are found."),
     click.option("--whole-files", is_flag=True, help="Send each changed file whole."),
     click.option("--focus", default="", help="What reviewers should look at most."),
     click.option(
@@ -71,6 +71,7 @@ _request_options = options.together(
         help="The most to send, over all reviewers.  [default: 4MB]",
     ),
     _gates_option,
+    click.option("--check", is_flag=True, help="Have a fresh model check failing findings."),
     _no_check_option,
     options.prove_option,
     click.option("--require-independent", is_flag=True, help="The calling agent may not review."),

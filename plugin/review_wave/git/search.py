@@ -95,8 +95,9 @@ def globs(path: str) -> set[str]:
     """
     if "*" not in path:
         return set()
-    glob = re.sub(r"[\[?]", r"[\g<0>]", path)
-    forms = {glob, glob.replace("**/", ""), glob if "/" in glob else f"*/{glob}"}
+    # Brackets may be a set of characters, or part of a name such as `[id].js`.
+    forms = {path, re.sub(r"[\[?]", r"[\g<0>]", path)}
+    forms |= {f for g in forms for f in (g.replace("**/", ""), g if "/" in g else f"*/{g}")}
     return forms | {f"{form}/*" for form in forms}
 
 

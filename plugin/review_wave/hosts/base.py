@@ -56,6 +56,8 @@ class Tool(Record):
 class Budget(Record):
     calls: int
     bytes: int
+    # The lines of the new tree that the context holds, as spans by path. They are not sent again.
+    held: Mapping[str, Sequence[tuple[int, int]]] = {}
 
 
 class Task(Record):

@@ -12,15 +12,18 @@ from review_wave.records.plan import Receipt
 # The instructions, the tool and the schema come to about 4 KB; a token is at least a byte.
 HOST_RESERVE = 6_000
 OUTPUT_RESERVE = 32_000
-TOOL_CALLS = 5
-TOOL_BYTES = 128_000
+TOOL_CALLS = 4
+# A reviewer fills whatever budget it has for looking, and finds no more with a larger one.
+LEAST_TOOL_BYTES, TOOL_BYTES = 12_000, 32_000
 WAVE_BYTES = 200_000
 
 _TEST_MARK = r"^tests?_|(_tests?|_spec|\.test|\.spec|(?<=[a-z])Tests?)(?=\.\w+$)"
 
 
-def tool_bytes(model: Model) -> int:
-    return min(TOOL_BYTES, model.max_window // 6)
+def tool_bytes(model: Model | None, change_bytes: int = WAVE_BYTES) -> int:
+    """Give the budget for looking, which grows with the change."""
+    most = min(TOOL_BYTES, model.max_window // 6) if model else TOOL_BYTES
+    return min(LEAST_TOOL_BYTES + change_bytes // 2, most)
 
 
 def reserves(model: Model) -> tuple[int, int]:

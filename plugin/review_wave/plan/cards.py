@@ -21,6 +21,11 @@ class RoleCard(NamedTuple):
     project_path: str | None = None
 
     @property
+    def text(self) -> bytes:
+        """The card without its header."""
+        return self.data.split(b"+++", 2)[2]
+
+    @property
     def is_advisor(self) -> bool:
         return self.header.family == "none"
 

@@ -1,24 +1,27 @@
 """Writes what a checker is sent: the findings, and the code around each. Pure."""
 
 import json
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from review_wave import records
 from review_wave.git.diff import walk
-from review_wave.plan.context import block
+from review_wave.plan.context import block, names, past_rulings
 from review_wave.records.checks import CheckAnswer
 from review_wave.records.review import Finding
 from review_wave.records.run import Allotment, Toolchain
 
 _CONTEXT_BYTES = 40_000
 _LOOK_CALLS = 3
-_LOOK_BYTES = 48_000
+_LOOK_BYTES = 24_000
 _AROUND = 12
 _LINE_CHARACTERS = 300
 _CLAIM_CHARACTERS = 1_500
 _OTHERS_LISTED = 20
+_CAUSES = 2
+_NAME = re.compile(r"[^\W\d]\w{3,}")
 
 _TASK = """\
 Role: checker
@@ -85,12 +88,15 @@ def checker_context(
     task += _QUESTION.format(question=question) if question else ""
     lesser = "\n".join(json.dumps(_heading(f), ensure_ascii=False) for f in others[:_OTHERS_LISTED])
     task += _block("Lesser findings, only for same_as:", lesser) if lesser else ""
+    task += b"".join(names("The changed files:", list(patches))).decode()
 
     def compose(given: Sequence[Finding]) -> str:
         rows = "\n".join(json.dumps(_summary(finding), ensure_ascii=False) for finding in given)
         title = 'The code around them, with "+" on added lines and "-" on removed ones:'
         shown = "\n".join(_excerpts(given, code, patches))
-        return task + _block("The findings:", rows) + (_block(title, shown) if shown else "")
+        causes = "\n".join(_causes(given, patches, checker.context_bytes // 5))
+        blocks = {"The findings:": rows, title: shown, "Other hunks that they may turn on:": causes}
+        return task + "".join(_block(name, text) for name, text in blocks.items() if text)
 
     given = list(findings)
     while len((text := compose(given)).encode(errors="replace")) > checker.context_bytes:
@@ -123,7 +129,34 @@ def _heading(finding: Finding) -> dict[str, str]:
 def _summary(finding: Finding) -> dict[str, object]:
     """Every author's reason is given, since a refutation closes all of them."""
     reasons = dict.fromkeys(claim.why[:_CLAIM_CHARACTERS] for claim in finding.claims)
-    return {**_heading(finding), "signature": finding.signature, "why": list(reasons)}
+    said = {"signature": finding.signature, "why": list(reasons)}
+    return {**_heading(finding), **said, **past_rulings(finding)}
+
+
+def _causes(findings: Sequence[Finding], patches: Mapping[str, str], room: int) -> Iterator[str]:
+    """Give the hunks of other files that change the most of the rare names in each finding."""
+    hunks = [
+        (path, hunk, set(_NAME.findall(" ".join(re.findall(r"(?m)^[+-].*", hunk)))))
+        for path, patch in patches.items()
+        for hunk in re.split(r"(?m)^(?=@@ )", patch)[1:]
+    ]
+    uses = Counter(name for _, _, changed in hunks for name in changed)
+    chosen: dict[tuple[str, str], None] = {}
+    for finding in findings:
+        said = " ".join([finding.location.code, *(claim.why for claim in finding.claims)])
+        words, own = set(_NAME.findall(said)), {at.path for at in finding.locations}
+        weights = {
+            (path, hunk): sum(1 / uses[name] for name in changed & words) + (path in said)
+            for path, hunk, changed in hunks
+            if path not in own
+        }
+        is_outside = own.isdisjoint(patches)
+        best = sorted(weights, key=weights.__getitem__, reverse=True)[:_CAUSES]
+        chosen |= {each: None for each in best if is_outside or weights[each] >= 1}
+    for path, hunk in chosen:
+        text = f"=== {json.dumps(path, ensure_ascii=False)}\n{hunk[: 2 * _CLAIM_CHARACTERS]}"
+        if (room := room - len(text.encode(errors="replace"))) > 0:
+            yield text
 
 
 def _excerpts(

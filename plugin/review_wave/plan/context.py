@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -25,14 +26,14 @@ INTENT_BYTES = 128_000
 DESCRIPTION_BYTES = 16_000
 NAMES_BYTES = 1_000
 CLOSED_FINDINGS = 10
+# The most that a sweep's context has beyond the first reviewer's: another card, and a list.
+SWEEP_BYTES = 6_000
 
 EXCERPT = 'The change. "+N|" is added, "N|" unchanged, and "-N|" removed (N is its old line):'
-USES = "Some other lines that use or define its names:"
 UNREADABLE = (
     r"In these files, NUL and bytes that are not UTF-8 are shown as \xNN; the escapes are not in "
     "the source. If you cannot judge the change without them, answer incomplete:"
 )
-ALONE = b"\nYou are the only reviewer: also mind tests and docs that the change makes wrong.\n"
 SECOND_LOOK = (
     b"\nThis is a second look. The change was reviewed before, and the diff below holds only "
     b"the edits since then, among them files that have left the change. Judge these edits, "
@@ -40,9 +41,14 @@ SECOND_LOOK = (
 )
 _LOOK = (
     "Where a suspicion turns on code not shown, check it with `look` (lacking that, your own "
-    "tools). Each call resends everything, so first list all your questions, then ask them in one "
-    "call, as searches and short line ranges. Most reviews need one call or none; the limit is "
-    "{calls} calls and {kilobytes} KB."
+    "tools). Each call resends everything, so list all your questions first, and ask them "
+    "together, by definition, search or short line range. You have {calls} calls and {kilobytes} "
+    "KB in all."
+)
+_SWEEP = (
+    "Others have reviewed this change, and their findings are listed here. Do not return these. "
+    "Find the defects that they missed, of any kind, and start where they have no finding. Rate "
+    "only by what you add:"
 )
 
 
@@ -127,13 +133,35 @@ def write_brief(
     return Brief(rules, tuple(shared), digest, tuple(found), said)
 
 
-def task(card: RoleCard, source_sha256: str, diff_sha256: str, look_bytes: int) -> list[bytes]:
-    """How a context opens. The digests are spelled out for a subagent, which gets no schema."""
+def opening(card: RoleCard, others: Sequence[RoleCard]) -> list[bytes]:
+    """The spec has a context open with its card's exact bytes. Other cards need only their text."""
+    more = [b"\nDo the work of these roles too.\n", *(other.text for other in others)]
+    return [card.data, *(more if others else ()), f"\nRole: {card.role}\n".encode()]
+
+
+def task(look_bytes: int) -> bytes:
     look = _LOOK.format(calls=capacity.TOOL_CALLS, kilobytes=look_bytes // 1000)
-    # Plans that are made by hand fill in the contract too, and they have no tool.
-    contract = _contract().format(source=source_sha256, diff=diff_sha256)
-    contract = contract.replace("\n\n", f"\n\n{look}\n\n", 1)
-    return [card.data, f"\nRole: {card.role}\n\n{contract}".encode()]
+    # Plans that are made by hand use the contract too, with no tool and the digests spelled out.
+    contract = re.sub(
+        r"(?m)^- source_sha256.*\n.*\n", "- source_sha256 and diff_sha256\n", _contract()
+    )
+    return ("\n" + contract.replace("\n\n", f"\n\n{look}\n\n", 1)).encode()
+
+
+def digests(source_sha256: str, diff_sha256: str) -> bytes:
+    rows = f'- source_sha256: "{source_sha256}"\n- diff_sha256: "{diff_sha256}"\n'
+    return f"\nCopy these into your answer:\n{rows}".encode()
+
+
+def sweep(role: str, shared: bytes, known: Sequence[Finding]) -> list[bytes]:
+    """Give what follows a sweep's card. It is told only the places and titles found so far."""
+    rows, room = [], SWEEP_BYTES - 2_000
+    for at in (at for finding in known for at in finding.locations):
+        row = json.dumps(f"{at.path}:{at.line}: {at.title[:160]}", ensure_ascii=False)
+        if (room := room - len(row.encode(errors="replace")) - 1) > 0:
+            rows.append(row)
+    listed = screened_block(_SWEEP, "\n".join(rows) or "(none)")
+    return [f"\nRole: {role}\n".encode(), *listed, shared]
 
 
 def block(title: str, content: bytes) -> list[bytes]:

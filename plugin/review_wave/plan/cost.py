@@ -1,13 +1,19 @@
-"""What a planned run is likely to cost, and the most that it can, in tokens of input as billed."""
+"""What a planned run is likely to cost, and the most that it can, in tokens of input as billed.
+
+A conversation is billed for its last request, and a tenth of each earlier one.
+"""
 
 from typing import NamedTuple
 
+from review_wave.plan.capacity import TOOL_CALLS
 from review_wave.records.evidence import RESENT
 from review_wave.records.run import Run
 
-BYTES_PER_TOKEN = 4
 # A host adds its instructions, the tool and the answer's schema to every context.
 _HOST_BYTES = 4_400
+_USUAL_BYTES_PER_TOKEN, _FEWEST_BYTES_PER_TOKEN = 4, 3
+# A reviewer usually looks twice, and takes this share of its budget.
+_USUAL_CALLS, _USUAL_SHARE = 2, 0.7
 
 
 class Cost(NamedTuple):
@@ -16,7 +22,22 @@ class Cost(NamedTuple):
 
 
 def cost_of(run: Run) -> Cost:
-    sent = sum(each.context_bytes + _HOST_BYTES for each in run.reviewers if each.model)
-    looks = sum(32_000 for each in run.reviewers if each.model)
-    most = (sent + looks) * (1 + 5 * RESENT)
-    return Cost((sent + looks) // BYTES_PER_TOKEN, int(most) // BYTES_PER_TOKEN)
+    """A first sweep counts as likely. Further ones and checks count only at most."""
+    likely = greatest = 0.0
+    for wave in run.waves:
+        own = [each.context_bytes for each in wave.reviewers if each.model]
+        sweeps = [each.context_bytes for each in run.allotted("sweep") if each.wave == wave.number]
+        sweeps *= len(wave.sweeps)
+        looked = wave.look_bytes * _USUAL_SHARE
+        likely += sum(_billed(size, looked, _USUAL_CALLS, 0.5) for size in own + sweeps[:1])
+        greatest += sum(_billed(size, wave.look_bytes, TOOL_CALLS, 1) for size in own + sweeps)
+    for each in run.allotted("check"):
+        most = _billed(each.context_bytes, each.look_bytes, each.look_calls, 1)
+        likely += most / 4 * run.only_checks
+        greatest += most * max(len(run.waves), 1)
+    return Cost(int(likely / _USUAL_BYTES_PER_TOKEN), int(greatest / _FEWEST_BYTES_PER_TOKEN))
+
+
+def _billed(context: int, looked: float, calls: int, share_resent: float) -> float:
+    first = context + _HOST_BYTES
+    return first + looked + RESENT * calls * (first + looked * share_resent)

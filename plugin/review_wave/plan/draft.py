@@ -6,33 +6,28 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from review_wave import hosts, limits
-from review_wave.change import ChangedFile, Rules
+from review_wave.change import ChangedFile
 from review_wave.change.excerpt import Excerpt, excerpts
 from review_wave.change.kinds import kind_of
 from review_wave.change.snapshot import write_snapshot
-from review_wave.change.uses import Uses, find_uses
 from review_wave.config import PROJECT_FILE
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
-from review_wave.git.objects import Trees
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
 from review_wave.plan.capacity import group
 from review_wave.plan.cards import RoleCard
 from review_wave.plan.context import Brief
 from review_wave.plan.roster import Roster
-from review_wave.plan.routing import Routing, in_waves, route
+from review_wave.plan.routing import Routing, route
 from review_wave.records.fields import Effort
 from review_wave.records.plan import SentLines
 from review_wave.records.review import Finding
 from review_wave.records.run import Omission
 from review_wave.text import one_line, size
 
-USES_BYTES = 2_000
-# Each wave's uses take a search of the whole tree, so only the first few waves get them.
-USES_WAVES = 4
 # The contract, the fixed notes and the titles of the blocks come to less than this.
-_FRAMING_BYTES = 3_000
+_FRAMING_BYTES = 3_500
 # With no model to ask, this is about what a subagent with a 200,000-token window can read.
 _NATIVE_ROOM = 500_000
 
@@ -42,9 +37,8 @@ class Recap(NamedTuple):
 
     # Open ones are each assigned to one reviewer. Fixed and rejected ones are only listed.
     findings: Sequence[Finding] = ()
-    # For a second look: the roles that the whole change calls for, each with its reason,
-    roles: Mapping[str, str] | None = None
-    # and the files of the whole change that these edits leave as they were.
+    # For a second look: whom the whole change calls for, and its files that were not edited.
+    routing: Routing | None = None
     unchanged: Sequence[str] = ()
 
 
@@ -56,8 +50,6 @@ class DraftReviewer(NamedTuple):
     model_reason: str
     # It is kept in pieces, so that reviewers can share one copy of a snapshot.
     context: list[bytes]
-    # The paths that it is sent, each with the bytes that it takes.
-    files: Mapping[str, int]
     # None when it is sent every file whole.
     sent: SentLines | None
 
@@ -67,7 +59,8 @@ class DraftReviewer(NamedTuple):
 
 
 class Draft(NamedTuple):
-    paths: tuple[str, ...]
+    # The paths that are sent, each with the bytes that it takes.
+    files: Mapping[str, int]
     routing: Routing
     diff: bytes
     source: bytes
@@ -75,6 +68,14 @@ class Draft(NamedTuple):
     reviewers: tuple[DraftReviewer, ...]
     assigned: tuple[str, ...]
     host: str
+    # How many bytes at the end of every context are the same: the task, the rules and the change.
+    shared_bytes: int = 0
+
+    @property
+    def size(self) -> int:
+        """The bytes of every context that may be paid for, sweeps included."""
+        sizes = [each.size for each in self.reviewers if each.model]
+        return sum(sizes + sizes[:1] * len(self.routing.sweeps))
 
 
 def draft_waves(
@@ -82,15 +83,13 @@ def draft_waves(
     roster: Roster,
     brief: Brief,
     recap: Recap,
-    trees: Trees,
-    rules: Rules,
     whole_files: bool = False,
 ) -> tuple[list[Draft], list[Omission]]:
-    """The waves, and the files that no model has room for. `trees` are the whole change's."""
+    """Give the waves, and the files that no model has room for."""
     if not changed:
         return [], []
-    shown = {} if whole_files else excerpts(changed, trees.git)
-    changed = [f._replace(size=len(shown[f.path].text)) if shown else f for f in changed]
+    shown = {} if whole_files else excerpts(changed)
+    changed = [f._replace(size=shown[f.path].most) if shown else f for f in changed]
     room, brief = _room(changed, roster, brief, recap)
     reason = "too large for the model: {} to send, and there is room for {}"
     left = [
@@ -100,38 +99,28 @@ def draft_waves(
     ]
     groups = group([file for file in changed if file.size <= room], room)
     wave_of = {file.path: number for number, files in enumerate(groups) for file in files}
-    paths = [file.path for file in changed]
-    drafts = []
+    paths, drafts = [file.path for file in changed], []
     for number, files in enumerate(groups):
         # A finding that cites no file of any wave goes to the first.
         findings = [f for f in recap.findings if wave_of.get(f.path or "", 0) == number]
-        own = {file.path: shown[file.path] for file in files if shown}
-        uses = (
-            find_uses(own, trees, rules, {*paths, *recap.unchanged}) if number < USES_WAVES else []
-        )
-        routed = route(files, roster.requested, roster.claims, recap.roles)
-        advisors = roster.advisors
-        spare = room - sum(file.size for file in files)
-        wave = _Wave(files, paths, own, uses, spare, brief, recap, rules)
-        for part, routing in in_waves(files, routed):
-            wave = wave._replace(files=part, recap=recap._replace(findings=findings))
-            drafts.append(wave.draft(roster._replace(advisors=advisors), routing))
-            # The first wave of these files takes the advisors and the open findings.
-            advisors, findings = (), [finding for finding in findings if not finding.is_open]
+        # A note on moved lines may stand only for code that the same reviewer is sent.
+        is_split = len(files) < len(changed) and any(e.most > len(e.text) for e in shown.values())
+        own = excerpts(files) if is_split else shown
+        wave = _Wave(files, paths, own, brief, recap._replace(findings=findings))
+        routing = route(files, roster.requested, roster.claims, recap.routing)
+        drafts.append(wave.draft(roster, routing))
         # Each further host reads the same files in a wave of its own, in the leading role.
-        wave = wave._replace(files=files, recap=recap._replace(findings=findings))
-        alone = routed._replace(roles=dict([next(iter(routed.roles.items()))]))
+        closed = [finding for finding in findings if not finding.is_open]
+        wave = wave._replace(recap=recap._replace(findings=closed))
+        alone = routing._replace(roles=dict([next(iter(routing.roles.items()))]), sweeps=())
         drafts += [wave.draft(other, alone) for other in roster.others()]
     return drafts, left
 
 
 def require_affordable(drafts: Sequence[Draft], ceiling: int) -> None:
-    paid = [reviewer for draft in drafts for reviewer in draft.reviewers if reviewer.model]
-    if (total := sum(reviewer.size for reviewer in paid)) <= ceiling:
+    if (total := sum(draft.size for draft in drafts)) <= ceiling:
         return
-    sizes: Counter[str] = Counter()
-    for reviewer in paid:
-        sizes.update(reviewer.files)
+    sizes = Counter({path: taken for draft in drafts for path, taken in draft.files.items()})
     largest = ", ".join(f"{one_line(path)} ({size(n)})" for path, n in sizes.most_common(3))
     raise BadInput(
         "over-ceiling",
@@ -147,55 +136,34 @@ class _Wave(NamedTuple):
     all_paths: Sequence[str]
     # It is empty when whole files are sent.
     shown: Mapping[str, Excerpt]
-    uses: Sequence[Uses]
-    # The bytes that the files leave free, which is all that the uses may take.
-    spare: int
     brief: Brief
     recap: Recap
-    rules: Rules
 
     def draft(self, roster: Roster, routing: Routing) -> Draft:
         diff, source = b"".join(file.patch for file in self.files), write_snapshot(self.files)
-        digests = sha256(source), sha256(diff)
+        sizes = {file.path: file.size for file in self.files}
         roles = routing.roles | dict.fromkeys(roster.advisors, "an advisor")
         choices = {role: roster.choice(roster.card(role)) for role in roles}
-        budgets = [capacity.tool_bytes(choice.model) for choice in choices.values() if choice]
-        look_bytes = min(budgets, default=capacity.TOOL_BYTES)
-        fields = {
-            role: routing.fields.get(role, self.files) if self.shown else self.files
-            for role in roles
-        }
-        reviewers = []
+        models = [choice and choice.model for choice in choices.values()]
+        look_bytes = min(capacity.tool_bytes(model, sum(sizes.values())) for model in models)
+        shared = [context.task(look_bytes), *self._told(), *self._change(diff, source)]
+        # Only a model that is held to the answer's schema learns the digests from it.
+        if not all(model and model.efforts for model in models):
+            shared.append(context.digests(sha256(source), sha256(diff)))
+        if not models[0]:  # Only a host can run a sweep.
+            routing = routing._replace(sweeps=(), left_out=routing.left_out + routing.sweeps)
+        spans = {path: self.shown[path].spans for path in sizes if self.shown}
+        reviewers: list[DraftReviewer] = []
         for role, why in roles.items():
-            card, sizes = roster.card(role), {file.path: file.size for file in fields[role]}
-            findings = [
-                finding
-                for finding in self.recap.findings
-                if not finding.is_open or _assignee(finding, routing) == role
-            ]
-            text = [
-                *context.task(card, *digests, look_bytes),
-                *([context.ALONE] if list(routing.roles) == [role] == ["sw-engineer"] else []),
-                *self._told(fields[role]),
-                *context.earlier_findings(findings),
-                *(self._excerpt(fields[role]) if self.shown else _whole(diff, source)),
-            ]
-            spans = {path: self.shown[path].spans for path in sizes if self.shown}
-            sent = SentLines(files=spans) if spans else None
+            card, is_first = roster.card(role), not reviewers
+            others = [roster.card(other) for other in routing.cards if is_first]
+            own = [f for f in self.recap.findings if not f.is_open or _assignee(f, routing) == role]
             model, effort, reason = choices[role] or (None, card.header.effort, "")
-            reviewer = DraftReviewer(
-                card=card,
-                reason=why,
-                model=model,
-                effort=effort,
-                model_reason=reason,
-                context=text,
-                files=sizes,
-                sent=sent,
-            )
-            reviewers.append(reviewer)
+            text = [*context.opening(card, others), *context.earlier_findings(own), *shared]
+            sent = SentLines(files=spans) if spans else None
+            reviewers.append(DraftReviewer(card, why, model, effort, reason, text, sent))
         return Draft(
-            paths=tuple(file.path for file in self.files),
+            files=sizes,
             routing=routing,
             diff=diff,
             source=source,
@@ -203,54 +171,40 @@ class _Wave(NamedTuple):
             reviewers=tuple(reviewers),
             assigned=tuple(finding.id for finding in self.recap.findings if finding.is_open),
             host=roster.choosers[0].host if roster.choosers else hosts.DEFAULT,
+            shared_bytes=sum(map(len, shared)),
         )
 
-    def _told(self, files: Sequence[ChangedFile]) -> list[bytes]:
-        paths = {file.path for file in files}
+    def _told(self) -> list[bytes]:
+        paths = {file.path for file in self.files}
         others = [path for path in self.all_paths if path not in paths]
-        unreadable = [file.path for file in files if file.unreadable_bytes]
+        unreadable = [file.path for file in self.files if file.unreadable_bytes]
         return [
-            *([context.SECOND_LOOK] if self.recap.roles else []),
+            *([context.SECOND_LOOK] if self.recap.routing else []),
             *context.names("The rest of the change:", self.recap.unchanged),
             *context.names("Also changed, and not yours to review:", others),
             *context.names(context.UNREADABLE, unreadable),
             *self.brief.for_paths(paths),
         ]
 
-    def _excerpt(self, files: Sequence[ChangedFile]) -> list[bytes]:
-        code_first = sorted(files, key=lambda file: kind_of(file.path) != "code")
-        text = b"".join(self.shown[file.path].text for file in code_first)
-        paths, listed = {file.path for file in files}, ""
-        most = min(
-            USES_BYTES, self.spare, 300 + 100 * sum(file.added + file.removed for file in files)
-        )
-        for use in self.uses:
-            if use.path in paths and len((listed + use.text).encode()) <= most:
-                listed += use.text
-        uses = context.screened_block(context.USES, listed, self.rules.cleared)
-        return [*context.block(context.EXCERPT, text), *uses]
-
-
-def _whole(diff: bytes, source: bytes) -> list[bytes]:
-    title = "The changed files as they are now, with line numbers:"
-    return [*context.block("The diff:", diff), *context.block(title, source)]
+    def _change(self, diff: bytes, source: bytes) -> list[bytes]:
+        if not self.shown:
+            title = "The changed files as they are now, with line numbers:"
+            return [*context.block("The diff:", diff), *context.block(title, source)]
+        code_first = sorted(self.files, key=lambda file: kind_of(file.path) != "code")
+        return context.block(context.EXCERPT, b"".join(self.shown[f.path].text for f in code_first))
 
 
 def _assignee(finding: Finding, routing: Routing) -> str:
-    """Who must say what became of an open finding: one who raised it and is sent its file."""
-    for role in routing.roles:
-        field = routing.fields.get(role)
-        if role in finding.roles and (not field or any(f.path == finding.path for f in field)):
-            return role
-    return next(iter(routing.roles))
+    """Who must say what became of an open finding: one who raised it, or else the first."""
+    return min(routing.roles, key=lambda role: role not in finding.roles)
 
 
 def _room(
     changed: Sequence[ChangedFile], roster: Roster, brief: Brief, recap: Recap
 ) -> tuple[int, Brief]:
     """Give the bytes of changed files that any wave can take, and the brief fitted to them."""
-    every = route(changed, roster.requested._replace(thorough=True), roster.claims)
-    roles = [*(recap.roles or ()), *every.roles]
+    every = route(changed, roster.requested, roster.claims, recap.routing)
+    roles = [*every.roles, *roster.advisors]
     choices = [each.choice(roster.card(r)) for each in (roster, *roster.others()) for r in roles]
     models = [choice.model for choice in choices if choice]
     whole = min(limits.CONTEXT, min(map(capacity.room, models), default=_NATIVE_ROOM))
@@ -269,5 +223,6 @@ def _room(
     rules = [len(text) for text in brief.guidelines.values() if len(text) <= brief.inline_bytes]
     framing = _FRAMING_BYTES + sum(map(len, told)) + min(brief.inline_bytes, sum(rules))
     framing += sum(200 + len(one_line(path).encode()) for path in brief.guidelines)
-    framing += max(len(roster.card(role).data) for role in roles)
+    framing += sum(len(roster.card(role).data) for role in (*roles, *every.cards))
+    framing += context.SWEEP_BYTES * bool(every.sweeps)
     return max(0, whole - framing), brief

@@ -21,6 +21,7 @@ class Context(NamedTuple):
     card: bytes
     # The context without the source and the diff.
     framing: bytes
+    sent: SentLines | None
 
 
 class FrozenPlan(NamedTuple):
@@ -124,6 +125,7 @@ def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> 
     if not frozen.is_historical or (frozen.folder / retained).exists():
         card, _ = _bind(frozen, retained, node.role_card_sha256, limits.METADATA)
     _require(data.startswith(card), "context-invalid", f"{whose} must open with its role card.")
+    sent = None
     if node.sent_path:
         record, _ = _bind(frozen, node.sent_path, node.sent_sha256 or "", limits.RUN_RECORD)
         sent = records.load(SentLines, record, node.sent_path)
@@ -132,7 +134,7 @@ def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> 
         framing = _around_whole_files(frozen, whose, data, len(card))
     if frozen.plan.schema_version == 2:
         _require_capacity(frozen, node, measured.size)
-    return Context(node, data, card, framing)
+    return Context(node, data, card, framing, sent)
 
 
 def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: int) -> bytes:
@@ -149,9 +151,12 @@ def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: i
 def _around_excerpt(
     frozen: FrozenPlan, node: Node, sent: SentLines, contents: dict[str, list[str]], data: bytes
 ) -> bytes:
-    """Require the lines that are recorded as sent, and of the first reviewer the whole diff."""
+    """Require the lines that are recorded as sent, and of the first reviewer the whole diff.
+
+    A removed line may be left out if the diff adds the same code somewhere.
+    """
     whose, lines = f"The context of {node.role_id}", data.decode().split("\n")
-    of_diff = set(map(str, rows(frozen.diff)))
+    of_diff = {str(row): row for row in rows(frozen.diff)}
     of_source = {
         f"{number}| {text}"
         for path, spans in sent.files.items()
@@ -160,7 +165,10 @@ def _around_excerpt(
     }
     is_true = of_source <= {line.removeprefix("+") for line in lines}
     _require(is_true, "context-invalid", f"{whose} lacks lines that {node.sent_path} lists.")
-    has_diff = node is not frozen.plan.nodes[0] or of_diff.issubset(lines)
+    absent = [of_diff[text] for text in of_diff.keys() - lines]
+    added = {"", *(line.partition("| ")[2].lstrip() for line in lines if line.startswith("+"))}
+    is_whole = all(row.sign == "-" and row.text.lstrip() in added for row in absent)
+    has_diff = is_whole or node is not frozen.plan.nodes[0]
     _require(has_diff, "context-invalid", f"{whose} must hold the whole diff.")
     rest = [line for line in lines if line not in of_diff and line not in of_source]
     return "\n".join(rest).encode()

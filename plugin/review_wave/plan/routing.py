@@ -1,10 +1,9 @@
-"""How risky a set of changed files is, who reviews it, and which files each is sent. Pure."""
+"""How risky a set of changed files is, and which roles it calls for. Pure."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from review_wave import limits
 from review_wave.change import ChangedFile
 from review_wave.change.kinds import Kind, kind_of
 from review_wave.records.fields import Risk
@@ -16,6 +15,7 @@ TRIVIAL_LINES = 4
 REWORKED_LINES = 20
 BROAD_FILES = 12
 BROAD_LINES = 600
+MOST_SWEEPS = 3
 
 _PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi)"
 _DATA_FORMATS = r"\.(sql|prisma|avsc)$"
@@ -29,7 +29,7 @@ _SENSITIVE = """
 # Words in added lines.
 _RISKY_WORDS = ("drop table", "drop column", "shell=true", "verify=false", "pickle.load")
 _DATA_WORDS = ("create table", "alter table", "drop table", "create index")
-_FOR_RISK = ("qa-specialist", "challenger")
+_CHALLENGER = "challenger"
 # Who reads a change that holds no code and no test.
 _WITHOUT_CODE: dict[Kind, str] = {
     "build": "cicd-steward",
@@ -51,70 +51,52 @@ class RoleRequest(NamedTuple):
 class Routing(NamedTuple):
     risk: Risk
     risk_reason: str
-    # Each role with its reason. The first is sent every file.
+    # The reviewers, each with its reason. There are several only if the user chose them.
     roles: dict[str, str]
-    left_out: tuple[str, ...]
-    # The files of each role that is not sent them all.
-    fields: Mapping[str, ChangedFiles]
+    # The other roles that the change calls for, whose cards follow the first reviewer's own.
+    cards: Mapping[str, str] = {}
+    sweeps: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()
 
 
 class _Field(NamedTuple):
     what: str
     files: ChangedFiles
-    # How many changed lines make work for a specialist. None: only broad or high risk does.
-    least: int | None
+    # How many changed lines call for its card.
+    least: int
 
 
 def route(
     changed: ChangedFiles,
     requested: RoleRequest,
     claims: Mapping[str, frozenset[str]],
-    earlier: Mapping[str, str] | None = None,
+    whole: Routing | None = None,
 ) -> Routing:
-    """Choose the reviewers.
+    """Choose the reviewer, its further cards and the sweeps.
 
-    `claims` gives the changed paths of each of the project's own roles. For a second look,
-    `earlier` gives the roles of the whole change, of which those with something to read stay.
+    `claims` gives the changed paths of each of the project's own roles. A second look keeps the
+    reviewers and the sweeps of the `whole` change.
     """
     risk, risk_reason = _risk(changed)
-    fields = _fields(changed, claims)
-    general, why = _generalist(changed)
+    fields = {role: field for role, field in _fields(changed, claims).items() if field.files}
     called = dict.fromkeys(requested.always, "always asked for by the project")
-    called.setdefault(general, why)
-    if risk in ("broad", "high"):
-        called |= {role: f"{risk} risk" for role in _FOR_RISK if role not in called}
     for role, (what, files, least) in fields.items():
-        is_work = least is not None and _lines(files) >= least and risk != "trivial"
-        if files and (is_work or requested.thorough):
+        if _lines(files) >= least and (risk != "trivial" or role in claims):
             called.setdefault(role, _because(what, files))
-
-    asked = {*requested.chosen, *requested.always}
-    own = {role: field.files for role, field in fields.items()}
-    own.setdefault("challenger", _of_kind(changed, "code", "build"))
-    own = {role: files for role, files in own.items() if role not in asked}
-    if requested.chosen:
-        roles = dict.fromkeys(requested.chosen, "chosen with --role")
-    elif earlier:
-        busy = [role for role in earlier if own.get(role, changed)] or list(earlier)[:1]
-        roles = called = {role: earlier[role] for role in sorted(busy, key=general.__ne__)}
-    else:
-        roles = called
-    if not requested.thorough:
-        roles = dict(list(roles.items())[: 1 if requested.quick else limits.REVIEWERS])
-    left_out = tuple(role for role in called if role not in roles)
-    narrowed = {role: own[role] for role in list(roles)[1:] if own.get(role)}
-    return Routing(risk, risk_reason, roles, left_out, narrowed)
-
-
-def in_waves(changed: ChangedFiles, routing: Routing) -> Iterator[tuple[ChangedFiles, Routing]]:
-    """Share the roles among as many waves as they need. A further one has only its roles' files."""
-    every = list(routing.roles.items())
-    for start in range(0, len(every), limits.REVIEWERS):
-        roles = dict(every[start : start + limits.REVIEWERS])
-        paths = {file.path for role in roles for file in routing.fields.get(role, changed)}
-        fields = {role: routing.fields[role] for role in list(roles)[1:] if role in routing.fields}
-        files = [file for file in changed if file.path in paths]
-        yield files, routing._replace(roles=roles, fields=fields)
+    roles = dict.fromkeys(requested.chosen, "chosen with --role") or dict([_generalist(changed)])
+    sweeps = [_CHALLENGER] * (risk == "high")
+    if requested.thorough:
+        has_code = bool(_of_kind(changed, "code", "test", "build"))
+        sweeps = [*[_CHALLENGER, "qa-specialist"] * has_code, *fields] or [_CHALLENGER]
+    if whole:
+        roles, sweeps = whole.roles, list(whole.sweeps)
+    sweeps = [role for role in dict.fromkeys(sweeps) if role not in roles][:MOST_SWEEPS]
+    cards = {role: why for role, why in called.items() if role not in roles}
+    if requested.chosen and not requested.thorough:
+        return Routing(risk, risk_reason, roles, left_out=tuple({**cards, **dict.fromkeys(sweeps)}))
+    if requested.quick:
+        return Routing(risk, risk_reason, roles, cards, left_out=tuple(sweeps))
+    return Routing(risk, risk_reason, roles, cards, tuple(sweeps))
 
 
 def _generalist(changed: ChangedFiles) -> tuple[str, str]:
@@ -135,7 +117,6 @@ def _fields(changed: ChangedFiles, claims: Mapping[str, frozenset[str]]) -> dict
     }
     installed = {
         "data-steward": _Field("stored data", list({f.path: f for f in stored}.values()), 1),
-        "qa-specialist": _Field("behaviour", _of_kind(changed, "code", "test"), None),
         "cicd-steward": _Field("CI or build", _of_kind(changed, "build"), 30),
         "oss-shepherd": _Field("packaging or public API", public, 40),
         "performance-engineer": _Field("a hot path", _about(code, _HOT), 100),
@@ -149,7 +130,8 @@ def _risk(changed: ChangedFiles) -> tuple[Risk, str]:
     extent = f"{count(lines, 'changed line')} in {count(len(changed), 'file')}"
     if risky := _adding(code, _RISKY_WORDS):
         return "high", _because("a destructive or unsafe call", risky)
-    if sensitive := _about(code, _SENSITIVE):
+    # A site's scripts are named for its pages.
+    if sensitive := [f for f in _about(code, _SENSITIVE) if not re.match("docs?/", f.path)]:
         return "high", _because("security or money", sensitive)
     if len(_of_kind(changed, "docs", "changelog")) == len(changed):
         return "trivial", f"only documentation: {extent}"

@@ -60,7 +60,7 @@ def write_wave(
     return Wave(
         number=number,
         folder=f"waves/{number}",
-        files=draft.paths,
+        files=tuple(draft.files),
         risk=draft.routing.risk,
         risk_reason=draft.routing.risk_reason,
         reviewers=tuple(planned),
@@ -72,6 +72,10 @@ def write_wave(
         plan_path=PLAN if paid else None,
         plan_sha256=plan_sha256,
         assigned=draft.assigned,
+        look_bytes=draft.look_bytes,
+        cards=dict(draft.routing.cards),
+        sweeps=draft.routing.sweeps,
+        shared_from=draft.reviewers[0].size - draft.shared_bytes,
     )
 
 

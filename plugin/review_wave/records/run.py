@@ -95,6 +95,14 @@ class Wave(Record):
     plan_sha256: Sha256 | None
     # The ids of the earlier places that its reviewers must answer for.
     assigned: tuple[str, ...] = ()
+    look_bytes: int = 128_000
+    # The roles whose cards follow the first reviewer's own, each with its reason.
+    cards: dict[str, str] = {}
+    # The roles that may sweep it in turn. Each is sent the first context from this byte on.
+    sweeps: tuple[str, ...] = ()
+    shared_from: int = 0
+    # For a sweep, the wave that it follows. A sweep is stored in its own folder, not in the run.
+    sweep_of: int | None = None
 
 
 class Allotment(Record):
@@ -103,6 +111,8 @@ class Allotment(Record):
     stage: str = "check"
     # When it is paid for and what it does, for the preview.
     purpose: str = ""
+    # The wave that it is for, if not for each.
+    wave: int | None = None
     host: str
     model: str
     effort: str
@@ -195,6 +205,8 @@ class Run(Record):
     # The changed files that hold bytes which are not UTF-8.
     unreadable: tuple[str, ...] = ()
     allotments: tuple[Allotment, ...] = field(name="checkers", default=())
+    # Whether failing findings are to be checked, and whether by scripts too.
+    wants_check: bool = False
     prove: bool = False
     # For the command to print if a model is refused: this review's arguments, and by host, the
     # models that it offered.

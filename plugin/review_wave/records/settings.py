@@ -36,6 +36,7 @@ class ProjectConfig(Exchanged, rename="kebab"):
     gate_timeout: Positive = 600
     ceiling: Positive = 4_000_000
     fail_on: Tier | None = None
+    check: bool = False
     # What a script may read, and for how long it may run, if the user gives --prove.
     dependencies: tuple[Text, ...] = ()
     script_timeout: Positive = 60
@@ -52,6 +53,7 @@ class UserConfig(Exchanged):
 
     host: Text | None = None
     provider: Text | None = None
+    check: bool = False
     dependencies: tuple[Text, ...] = ()
     # The file's tables. Each host says which are its own.
     tables: dict[str, ModelChoice] = {}

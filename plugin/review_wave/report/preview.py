@@ -6,6 +6,7 @@ from review_wave.config import PROJECT_FILE
 from review_wave.findings.showing import shown
 from review_wave.hosts import DEFAULT
 from review_wave.plan.context import GUIDELINE_NAMES
+from review_wave.plan.cost import cost_of
 from review_wave.records.result import Report
 from review_wave.records.run import Allotment, PlannedReviewer, Run, Toolchain, Wave
 from review_wave.report import wording
@@ -13,21 +14,18 @@ from review_wave.report.outline import Item, Outline, Section, present
 from review_wave.result.checks import to_rerun
 from review_wave.text import count, size
 
-BYTES_PER_TOKEN = 4
 _RULE_FILES = (*GUIDELINE_NAMES, PROJECT_FILE)
 
 
 def outline(report: Report, brief: bool) -> Outline:
     run = report.run
-    paid = [reviewer for reviewer in run.reviewers if reviewer.model]
     headline, tone = wording.headline(report)
     summary = [f"Target: {wording.target(report.result)}", *history(run)]
-    if total := sum(reviewer.context_bytes for reviewer in paid):
-        headline = f"Preview: about {_tokens(total)} to send; nothing has been reviewed yet"
+    if (cost := cost_of(run)).greatest:
+        headline = f"Preview: about {_tokens(cost.likely)} of input; nothing has been reviewed yet"
         estimate = (
-            f"That is {size(total)} for {count(len(paid), 'reviewer')}, at {BYTES_PER_TOKEN} "
-            "bytes a token. Looking at more code adds to it: each look sends what was read, and "
-            "the conversation again."
+            f"That is as billed, looks included, with resent input at a tenth. At most it is "
+            f"{_tokens(cost.greatest)}. The model's output comes on top."
         )
         summary.insert(0, estimate)
     if run.only_checks:
@@ -90,9 +88,9 @@ def history(run: Run) -> Iterator[str]:
         yield f"Outside this change, the branch has {count(earlier.waiting, 'open finding')}."
 
 
-def _tokens(size_in_bytes: int) -> str:
+def _tokens(number: int) -> str:
     """Two significant figures are all that the estimate deserves."""
-    return count(int(float(f"{size_in_bytes / BYTES_PER_TOKEN:.2g}")), "token")
+    return count(int(float(f"{number:.2g}")), "token")
 
 
 def _files(run: Run, brief: bool) -> Section:
@@ -114,6 +112,8 @@ def _wave(wave: Wave, report: Report) -> Iterator[Item]:
     yield Item("", f"{about}{wave.risk} risk".capitalize() + f": {wave.risk_reason}")
     for reviewer in wave.reviewers:
         yield Item(reviewer.role, f"{reviewer.reason}; {_model(reviewer)}")
+    for role, reason in wave.cards.items():
+        yield Item("", f"It also gets the card of {role}: {reason}")
     if wave.left_out:
         yield Item("", f"Called for but left out: {', '.join(wave.left_out)}")
 
@@ -126,19 +126,19 @@ def _model(reviewer: PlannedReviewer) -> str:
 
 
 def _allotments(run: Run) -> Iterator[Section]:
-    def budget(each: Allotment) -> str:
-        often = " for each wave" if run.waves[1:] else ""
-        return (
-            f"{each.effort} effort; at most about {_tokens(each.context_bytes)}{often}, and "
-            f"{count(each.look_calls, 'look')} of {size(each.look_bytes)} in all"
+    def item(each: Allotment) -> Item:
+        where = f"wave {each.wave}" if each.wave else "each wave"
+        return Item(
+            f"{wording.host(each.host)} {each.model}",
+            f"{each.effort} effort; at most {size(each.context_bytes)}, and "
+            f"{size(each.look_bytes)} in {count(each.look_calls, 'look')}"
+            + f", for {where}"
+            * (len(run.waves) > 1),
         )
 
     for stage in dict.fromkeys(each.stage for each in run.allotments):
         own = run.allotted(stage)
-        items = [Item(f"{wording.host(each.host)} {each.model}", budget(each)) for each in own]
-        yield Section(f"{stage.title()}er", own[0].purpose, items, weight=2)
-    if not run.allotted("check"):
-        yield Section("Checker", "None, so findings will not be checked.")
+        yield Section(stage.title(), own[0].purpose, list(map(item, own)), weight=2)
 
 
 def proving(toolchain: Toolchain) -> Iterator[str]:

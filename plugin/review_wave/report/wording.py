@@ -168,8 +168,9 @@ def current_reviewers(result: Result) -> list[Reviewer]:
 
 
 def tokens(usage: Usage) -> str:
-    cached = f" ({usage.cached_input_tokens:,} cached)" if usage.cached_input_tokens else ""
-    return f"{count(usage.input_tokens, 'token')} in{cached}, {usage.output_tokens:,} out"
+    """Give the input as it is billed, which is the unit of the preview."""
+    sent = f" as billed ({usage.input_tokens:,} sent)" if usage.cached_input_tokens else ""
+    return f"{count(usage.price, 'token')} in{sent}, {usage.output_tokens:,} out"
 
 
 def duration(milliseconds: int) -> str:

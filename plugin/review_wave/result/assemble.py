@@ -56,7 +56,7 @@ def assemble(stored: StoredRun) -> Result:
     findings, not_accepted = shown(ledger, run.id, handed), shown(lost.places(), run.id)
     reviewers = lapsed(_reviewers(stored, heard, ledger, lost.places()), findings)
     accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
-    gaps = (*gaps_of(run, accepted, gates), *unrecorded(stored))
+    gaps = (*gaps_of(run, accepted, gates, findings), *unrecorded(stored))
     status = _status(stored, gaps)
     is_planned, is_complete = status == "prepared", status == "complete"
     attempts = [attempt for wave in stored.waves for attempt in wave.attempts]

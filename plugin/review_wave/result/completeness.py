@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from review_wave import hosts
 from review_wave.records.result import Coverage
-from review_wave.records.review import Reviewer
+from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Gate, Omission, Run, Wave
 from review_wave.result.stored_run import StoredRun
+from review_wave.result.sweeps import sweeps_due
 from review_wave.text import count
 
 
@@ -33,7 +34,9 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
     )
 
 
-def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> Iterator[str]:
+def gaps_of(
+    run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate], findings: Sequence[Finding]
+) -> Iterator[str]:
     if run.unreviewed:
         yield f"{count(len(run.unreviewed), 'changed file')} could not be reviewed."
     elif run.skipped and not run.files and not run.allow_skipped:
@@ -52,6 +55,8 @@ def gaps_of(run: Run, accepted: Sequence[Reviewer], gates: Sequence[Gate]) -> It
                     "This review needs independent reviewers, and the calling agent stood in for "
                     f"{', '.join(stand_ins)}{where}."
                 )
+    for wave, role in sweeps_due(run, accepted, findings):
+        yield f"The sweep of wave {wave.number} by {role} has not taken place."
     for gate in gates:
         if gate.state == "could-not-run":
             yield f"The gate {gate.name} does not count: {gate.detail}."
@@ -93,6 +98,12 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     if sources:
         yield f"The host added instructions from the user's own {', '.join(sorted(sources))}."
     left_out = {role for wave in stored.run.waves for role in wave.left_out}
+    left_out |= {
+        role
+        for wave in stored.waves
+        if not wave.accepted and wave.native
+        for role in wave.wave.sweeps
+    }
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:
         yield f"Roles that were called for and did not review: {', '.join(sorted(left_out))}."
     for failure in dict.fromkeys(done.failure for done in stored.checker_runs if done.failure):

@@ -166,7 +166,7 @@ def _passes_only_if_complete(result: Result, stored: StoredRun) -> bool:
         return result.verdict not in PASSING
     accepted = [reviewer for reviewer in result.reviewers if reviewer.state == "accepted"]
     is_empty = not stored.run.files
-    has_gaps = any(gaps_of(stored.run, accepted, result.gates))
+    has_gaps = any(gaps_of(stored.run, accepted, result.gates, result.findings))
     return not has_gaps and is_empty == (result.status == "empty")
 
 

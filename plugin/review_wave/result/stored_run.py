@@ -24,6 +24,7 @@ from review_wave.wave.validation import Attempt, read_attempt
 
 T = TypeVar("T", bound=records.Record)
 CHECKER_RUN = "checker.json"
+SWEEP = "sweep.json"
 NATIVE_ROUTES: tuple[Route, ...] = ("subagent", "parent")
 
 
@@ -110,6 +111,10 @@ def read_stored_run(folder: Path, run: Run | None = None, last: Result | None = 
     for path in approvals:
         reader.bind(path)
         run = run.replace(fail_on=store.read_approval(path)[1] or run.fail_on)
+    planned = [wave for wave in run.waves if not wave.sweep_of]
+    while sweep := reader.optional(Wave, folder / "waves" / str(len(planned) + 1) / SWEEP):
+        planned.append(sweep)
+    run = run.replace(waves=tuple(planned))
     waves = tuple(map(reader.wave, run.waves))
     gates = reader.optional(Gates, folder / store.GATES)
     for gate in gates.gates if gates else ():

@@ -106,6 +106,7 @@ def _run(frozen: FrozenPlan, host: Host, conditions: Conditions, out: Path | Non
 
 def _task(plan: Plan, context: Context) -> Task:
     node, receipt, tools = context.node, context.node.capacity_receipt, plan.tools
+    held = context.sent.files if context.sent else {}
     return Task(
         name=node.role_id,
         context=context.data.decode(),
@@ -115,7 +116,7 @@ def _task(plan: Plan, context: Context) -> Task:
         effort=node.reasoning_effort,
         # This is named even when it is the default, since the user's settings may hold a smaller.
         window=node.model_context_window or (receipt.default_context_window if receipt else None),
-        look=Budget(calls=tools.max_calls, bytes=tools.max_bytes) if tools else None,
+        look=Budget(calls=tools.max_calls, bytes=tools.max_bytes, held=held) if tools else None,
     )
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from review_wave import files, limits
 from review_wave.errors import BadInput
+from review_wave.plan import context
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredWave
 from review_wave.text import inert
@@ -90,11 +91,13 @@ def _wave(folder: Path, stored: StoredWave) -> WaveFiles:
     def paged(name: str, text: str) -> Pages:
         return _write_pages(folder / "pages" / str(wave.number) / name, text)
 
+    # A subagent is given no schema to take these from.
+    digests = context.digests(wave.source_sha256, wave.diff_sha256).decode()
     unanswered = tuple(
         Unanswered(
             role=reviewer.role,
             has_agents_answer=bool(stored.native.get(reviewer.role)),
-            context=paged(f"contexts/{reviewer.role}", read(reviewer.context_path)),
+            context=paged(f"contexts/{reviewer.role}", read(reviewer.context_path) + digests),
             answer=answer_path(folder, wave.number, reviewer.role),
         )
         for reviewer in wave.reviewers

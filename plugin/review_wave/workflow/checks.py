@@ -58,9 +58,9 @@ def asking(share: Share) -> Stage:
     return Stage(lambda work: iter([_jobs(work, [share])]))
 
 
-def _allot(request: Request, run: Run) -> list[Allotment]:
+def _allot(_: Request, run: Run) -> list[Allotment]:
     """Plan a checker for each host. A reused review needs one only for what is due."""
-    if request.no_check:
+    if not run.wants_check:
         return []
     if run.waves:
         return _checkers_like(run.reviewers)
@@ -157,7 +157,7 @@ def _task(work: Work, share: Share, trees: Trees) -> tuple[Task, list[Finding]]:
         for side in {at.side for at in places}
         for path, lines in read_lines(folder, run, side, paths).items()
     }
-    names = {n for f in run.files if f.path in paths for n in (f.path, f.renamed_from) if n}
+    names = {n for f in run.files for n in (f.path, f.renamed_from) if n}
     rules = Rules(cleared=frozenset(run.cleared_secrets), reviewed=frozenset(names))
     patches = {file.path: decode(file.patch) for file in read_change(Frozen(trees), rules).files}
     toolchain = prover.toolchain if prover else None

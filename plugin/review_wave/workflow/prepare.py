@@ -61,6 +61,7 @@ class Request(NamedTuple):
     no_check: bool = False
     # The same request, as the words of a command.
     arguments: Sequence[str] = ()
+    check: bool = False
     prove: bool = False
     fail_on: Tier | None = None
 
@@ -109,6 +110,8 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         allow_skipped=request.allow_skipped,
         without_default=without_default,
         prove=request.prove,
+        wants_check=not request.no_check
+        and any((request.check, request.prove, project.check, access.user.check, choosers[1:])),
         is_narrowed=bool(frozen.paths)
         or (request.target.kind not in ("default", "base") and not pull_request),
         arguments=tuple(masked(word, cleared) for word in request.arguments),
@@ -128,7 +131,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         is_ancestor=ancestry(frozen),
         waves_of=lambda base: carried_waves(runs / base.id),
         draft=lambda changed, recap: draft_waves(
-            changed, roster, brief, recap, frozen.trees, rules, request.whole_files
+            changed, roster, brief, recap, request.whole_files
         ),
     )
     earlier = of_repository(runs, earlier, repository)
@@ -138,7 +141,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
         for number, draft in enumerate(drafts, 1)
     )
-    sent = {path: size for draft in drafts for path, size in draft.reviewers[0].files.items()}
+    sent = {path: size for draft in drafts for path, size in draft.files.items()}
     versions = tuple(file.replace(size=sent.get(file.path, file.size)) for file in run.files)
     return run.replace(waves=waves, files=versions)
 

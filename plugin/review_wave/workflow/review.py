@@ -27,10 +27,11 @@ from review_wave.workflow.prepare import Request, plan_run
 from review_wave.workflow.proving import SCRIPTS, prover_for, require_checked, toolchain_of
 from review_wave.workflow.stages import Stage, Terms, Work, lead
 from review_wave.workflow.status import present
+from review_wave.workflow.sweeps import SWEEPS
 from review_wave.workflow.waves import GATES, REVIEW, approve
 
 # The stages of a paid run, in their order.
-STAGES = (SCRIPTS, REVIEW, CHECK)
+STAGES = (SCRIPTS, REVIEW, SWEEPS, CHECK)
 # Takes the number of waves.
 Display = Callable[[int], AbstractContextManager[Watcher]]
 
