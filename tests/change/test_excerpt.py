@@ -7,15 +7,13 @@ from review_wave.change import Rules
 from review_wave.change.excerpt import excerpts
 from review_wave.change.read import read_change
 from review_wave.findings.citations import check
-from review_wave.git import context
 from support.changes import frozen, started
 from support.credentials import github_token
 from support.stories import module
 
 
 def shown(repo):
-    found = frozen(repo)
-    return excerpts(read_change(found, Rules()).files, found.trees.git)
+    return excerpts(read_change(frozen(repo), Rules()).files)
 
 
 def edited(tmp_path, path, text, **others):
@@ -33,44 +31,51 @@ def edited(tmp_path, path, text, **others):
         ("a.rs", "    pub fn f{}() {{\n", "        {}();\n", "    }\n\n"),
     ],
 )
-def test_a_hunk_is_widened_to_its_function_and_no_further(tmp_path, path, opening, line, ending):
+def test_a_hunk_gets_its_functions_first_line_and_no_more(tmp_path, path, opening, line, ending):
     text = "".join(
         opening.format(f) + "".join(line.format(f"step_{f}_{n}") for n in range(25)) + ending
         for f in range(20)
     )
     sent = shown(edited(tmp_path, path, text))[path].text.decode()
-    assert re.findall(r"step_(\d+)_", sent) == ["5"] * 25 and opening.format(5) in sent
+    assert re.findall(r"step_5_(\d+)", sent) == [str(n) for n in range(9, 16)]
+    assert re.findall(r"f\d+", sent) == ["f5"]
 
 
-def test_the_change_cannot_choose_what_counts_as_a_function(tmp_path):
-    text = "".join(
-        f"\n    def f{f}():\n" + "".join(f"        step_{f}_{n}()\n" for n in range(25))
-        for f in range(20)
-    )
-    repo = edited(tmp_path, "a.py", text)
-    before = shown(repo)["a.py"].spans
-    repo.write(".gitattributes", "*.py diff=tex\n")
-    assert shown(repo)["a.py"].spans == before == ((137, 162),)
+def test_a_line_under_a_decorator_is_not_given_the_function_before_it(tmp_path):
+    text = "def other():\n" + "    pass\n" * 9 + "@route\ndef step_5_12():\n    pass\n"
+    assert b"other" not in shown(edited(tmp_path, "a.py", text))["a.py"].text
 
 
-def test_a_long_function_is_cut_and_keeps_its_first_line(tmp_path):
-    body = "".join(f"    step_{n // 100}_{n % 100}()\n" for n in range(50_000))
-    sent = shown(edited(tmp_path, "a.py", f"def long():\n{body}"))["a.py"].text
-    assert sent.startswith(b"=== a.py (parts of its 50,001 lines)\n1| def long():\n...\n")
-    assert 500 < len(sent) < 2_200
+def test_a_secret_beside_the_change_is_masked(tmp_path):
+    sent = shown(edited(tmp_path, "a.py", f"KEY = '{github_token()}'\nstep_5_12()\n"))["a.py"]
+    assert sent.text.startswith(b"=== a.py\n1| KEY = '[masked") and sent.spans == ((1, 2),)
 
 
-def test_a_small_file_is_whole_and_masked(tmp_path):
-    text = f"KEY = '{github_token()}'\n{module('f', 8)}step_5_12()\n"
-    sent = shown(edited(tmp_path, "a.py", text))["a.py"]
-    assert sent.text.startswith(b"=== a.py (whole file)\n1| KEY = '[masked")
-    assert sent.spans == ((1, 34),)
+STEPS = [f"result = transform_the_value(result, option={n})\n" for n in range(6)]
 
 
-def test_the_diff_is_whole_when_git_runs_out_of_time(tmp_path, monkeypatch):
-    monkeypatch.setattr(context, "SECONDS", 0)
-    repo = edited(tmp_path, "a.py", module("f", 200) + "step_5_12()\n")
-    assert shown(repo)["a.py"].text.endswith(b"-801| step_5_12()\n+801| changed()\n")
+def test_code_that_is_indented_anew_is_sent_once_and_marked(tmp_path):
+    repo = started(tmp_path / "repo", {"a.py": "".join(STEPS)})
+    repo.write("a.py", "if ready:\n" + "".join(f"    {step}" for step in STEPS))
+    sent = shown(repo)["a.py"].text.decode()
+    assert "[-1..6 are now +2..7, indented +4]" in sent and sent.count("option=") == 6
+
+
+def test_one_line_with_another_indentation_is_not_hidden_in_a_moved_block(tmp_path):
+    repo = started(tmp_path / "repo", {"a.py": "".join(STEPS)})
+    repo.write("a.py", "if a:\n" + "".join(f"    {s}" for s in STEPS[:5]) + f"        {STEPS[5]}")
+    sent = shown(repo)["a.py"].text.decode()
+    assert "[-1..5 are now +2..6, indented +4]" in sent and f"-6| {STEPS[5]}" in sent
+
+
+def test_code_that_moves_to_another_file_is_sent_there(tmp_path):
+    kept = module("f", 9)
+    repo = started(tmp_path / "repo", {"a.py": "".join(STEPS) + kept, "b.py": "x = 1\n"})
+    repo.write("a.py", kept)
+    repo.write("b.py", "x = 1\n" + "".join(STEPS))
+    old, new = shown(repo).values()
+    assert b"[-1..6 are now +2..7 in b.py, unchanged]" in old.text and b"option" not in old.text
+    assert new.text.count(b"option=") == 6 and old.most > len(old.text) + 200
 
 
 def test_a_heading_says_what_the_lines_cannot(tmp_path):

@@ -13,6 +13,8 @@ CODE = changed("a.py")
         ([changed("a.py", 2)], "trivial", [SW]),
         ([CODE], "local", [SW]),
         ([changed("README.md", 900)], "trivial", ["doc-scribe"]),
+        ([changed("docs/authentication/index.html", 9000)], "trivial", ["doc-scribe"]),
+        ([changed("docs/js/auth.js")], "local", [SW]),
         ([changed("skills/x/SKILL.md")], "local", [SW]),
         ([changed("docs/conf.py")], "local", [SW]),
         ([changed("tests/test_auth.py", 900)], "local", [SW]),
@@ -26,41 +28,38 @@ CODE = changed("a.py")
         ([changed("src/cache.py", 150)], "local", [SW, "performance-engineer"]),
         ([changed("db/migrations/2.py")], "local", [SW, "data-steward"]),
         ([changed("src/author.py", 50)], "local", [SW]),
-        ([changed("src/auth.py", 1)], "high", [SW, QA, CHALLENGER]),
+        ([changed("src/auth.py", 1)], "high", [SW]),
         ([changed("auth/ui/colours.py")], "local", [SW]),
-        ([changed("src/AuthService.java", 50)], "high", [SW, QA, CHALLENGER]),
-        ([changed("a.py", 600)], "broad", [SW, QA, CHALLENGER]),
+        ([changed("src/AuthService.java", 50)], "high", [SW]),
+        ([changed("a.py", 600)], "broad", [SW]),
         ([changed("a.py", 600)._replace(status="deleted")], "local", [SW]),
-        ([changed(f"{n}.py", 20) for n in range(12)], "broad", [SW, QA, CHALLENGER]),
+        ([changed(f"{n}.py", 20) for n in range(12)], "broad", [SW]),
         ([changed(f"{n}.py", 4) for n in range(40)], "local", [SW]),
-        ([changed("a.py", patch=b"+run(x, shell=True)\n")], "high", [SW, QA, CHALLENGER]),
+        ([changed("a.py", patch=b"+run(x, shell=True)\n")], "high", [SW]),
         ([changed("a.py", patch=b"-run(x, shell=True)\n+y\n")], "local", [SW]),
     ],
 )
-def test_roles_follow_the_change(files, risk, roles):
+def test_one_reviewer_gets_the_cards_that_the_change_calls_for(files, risk, roles):
     routing = route(files, RoleRequest(), {})
-    assert (routing.risk, list(routing.roles)) == (risk, roles)
-    assert routing.risk_reason and all(routing.roles.values())
-    assert roles[0] not in routing.fields
+    assert (routing.risk, list(routing.roles), list(routing.cards)) == (risk, roles[:1], roles[1:])
+    assert routing.risk_reason and all({**routing.roles, **routing.cards}.values())
+    assert routing.sweeps == (CHALLENGER,) * (risk == "high")
 
 
-def test_thorough_calls_every_role_that_has_anything_to_read():
+def test_thorough_plans_up_to_three_sweeps():
     files = [CODE, changed("README.md", 1), changed("Makefile", 1), changed("CHANGELOG.md")]
     routing = route(files, RoleRequest(thorough=True), {})
-    assert list(routing.roles) == [SW, QA, "cicd-steward", "doc-scribe"]
-    assert [file.path for file in routing.fields["doc-scribe"]] == ["README.md"]
+    assert (list(routing.roles), routing.sweeps) == ([SW], (CHALLENGER, QA, "cicd-steward"))
+    assert route([changed("README.md")], RoleRequest(thorough=True), {}).sweeps
 
 
-def test_roles_that_do_not_fit_are_named():
-    files = [changed(path, 600) for path in ("migrations/1.sql", "Dockerfile", "README.md")]
-    routing = route(files, RoleRequest(), {})
-    assert len(routing.roles) == 4 and routing.left_out == ("cicd-steward", "doc-scribe")
-    quick = route(files, RoleRequest(quick=True), {})
-    assert list(quick.roles) == [SW] and len(quick.left_out) == 5
+def test_quick_names_the_sweep_that_it_leaves_out():
+    quick = route([changed("src/auth.py")], RoleRequest(quick=True), {})
+    assert (list(quick.roles), quick.sweeps, quick.left_out) == ([SW], (), (CHALLENGER,))
 
 
-def test_chosen_roles_replace_the_routed_ones_and_are_sent_everything():
-    files = [CODE, changed("README.md")]
+def test_chosen_roles_replace_the_routed_ones():
+    files = [CODE, changed("Dockerfile", 40)]
     routing = route(files, RoleRequest(chosen=(QA, "doc-scribe")), {})
-    assert (list(routing.roles), routing.left_out) == ([QA, "doc-scribe"], (SW,))
-    assert not routing.fields
+    assert (list(routing.roles), routing.left_out) == ([QA, "doc-scribe"], ("cicd-steward",))
+    assert not routing.cards

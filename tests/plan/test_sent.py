@@ -40,18 +40,6 @@ def test_whole_files_sends_the_snapshot_even_after_a_review_of_the_excerpt(cli, 
         assert sent == [False, True]
 
 
-def test_thorough_gives_roles_that_do_not_fit_a_further_wave(cli, project, provider):
-    for path in ("Makefile", "requirements.txt", "README.md"):
-        project.write(path, f"a line of {path}\n")
-    report = paid(cli, "--thorough").json
-    assert report["verdict"] == "approve" and len(report["coverage"]["reviewed"]) == 4
-    assert [len(wave["seats"]) for wave in report["waves"]] == [4, 1]
-    (docs,) = (request.context for request in provider.requests if request.role == "doc-scribe")
-    assert "a line of README.md" in docs and "a line of Makefile" not in docs
-    assert cli("show", "--format", "html").out.count("a line of README.md") == 1
-    assert paid(cli, "--thorough").code == 0 and len(provider.requests) == 5
-
-
 def test_the_run_says_which_rules_were_read(cli, project):
     project.write("AGENTS.md", "Name things plainly.\n")
     project.write(".review-wave.toml", "")

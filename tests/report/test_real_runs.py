@@ -55,7 +55,7 @@ def test_the_digest_is_shown_only_where_it_must_be_typed(cli, machine, project):
     os.close(theirs)
     asked = os.read(ours, 65536).decode()
     os.close(ours)
-    assert "tokens to send" in asked and not re.search("[0-9a-f]{64}", asked)
+    assert "tokens of input" in asked and not re.search("[0-9a-f]{64}", asked)
     assert re.search("--approve [0-9a-f]{64}\n", cli("prepare").out)
 
 

@@ -45,7 +45,7 @@ def test_copies_are_not_sent_and_escapes_are_explained(cli, project, provider):
     request = provider.requests[-1]
     assert b"sesame" not in request.raw
     assert request.tool_outputs[0].count("withheld: a copy of .env") == 2
-    assert (request.context.count(ESCAPES), request.tool_outputs[0].count(ESCAPES)) == (1, 2)
+    assert request.tool_outputs[0].count(ESCAPES) == 2
     assert '["latin.py"]' in cli("show", "--format", "agent").out
 
 

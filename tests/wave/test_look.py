@@ -29,6 +29,7 @@ FILES = {
     "wide.txt": f"{WIDE}\nend\n",
     "latin.txt": b"caf\xe9\n",
     "empty": "",
+    "src/lib.go": "package a\n\nfunc Sum(a int) int {\n\treturn a\n}\n\nvar b = Sum(1)\n",
     "gbk.txt": "名字\n".encode("gbk") + "一 = 1\n".encode("gbk"),
     "src/tests/test_a.py": "assert one\n",
     "logo.png": b"\x89PNG\0needle",
@@ -70,8 +71,7 @@ def make(trees):
 @pytest.fixture(scope="module")
 def ask(make):
     """The rows that answer one request, without its title and the budget."""
-    look = make()
-    return lambda kind, **request: look.answer({kind: [request]}).answer.split("\n")[1:-1]
+    return lambda kind, **request: make().answer({kind: [request]}).answer.split("\n")[1:-1]
 
 
 def test_a_call_is_a_batch_and_ends_with_the_budget(make):
@@ -124,6 +124,27 @@ def test_doing_what_each_note_says_gives_the_whole_file(ask):
     assert rows == [f"{n}| {line}" for n, line in enumerate(LONG, 1)]
 
 
+def test_a_definition_is_read_by_name_and_any_other_name_is_searched(ask):
+    body = ["3| func Sum(a int) int {", "4| \treturn a", "5| }"]
+    assert ask("read", name="a.Sum()") == ["src/lib.go", *body]
+    assert ask("read", name="export") == ["src/[id]/page.ts", "1: export default page"]
+
+
+def test_lines_that_the_conversation_holds_are_not_sent_again(trees):
+    with closing(View(trees, ())) as view:
+        look = Look(view, Budget(calls=3, bytes=9_000, held={"long.txt": [(2, 6)]}))
+        first = look.answer({"read": [{"path": "long.txt", "end_line": 7}]}).answer.split("\n")
+        again = look.answer({"read": [{"path": "long.txt", "end_line": 7}]}).answer.split("\n")
+    assert first[1:4] == [f"1| {LONG[0]}", "[2-6: see above]", f"7| {LONG[6]}"]
+    assert again[1] == "[1-7: see above]"
+
+
+def test_what_models_really_send_is_understood(ask):
+    assert ask("read", path="/app.py", start_line=0, end_line=0) == ["1| after"]
+    assert ask("search", pattern="(?i)AFTER") == ["app.py", "1: after"]
+    assert ask("list", path="src/[a-m]*.go") == ["src/lib.go"]
+
+
 def test_a_large_read_starves_no_other_request(make):
     reads = [{"path": "long.txt"}, {"path": "long.txt", "start_line": 2001}, {"path": "app.py"}]
     text = make().answer({"read": reads}).answer
@@ -132,9 +153,9 @@ def test_a_large_read_starves_no_other_request(make):
 
 
 def test_requests_past_the_room_of_one_call_are_counted(make):
-    text = make().answer({"read": [{"path": "long.txt"}] * 100}).answer
+    text = make().answer({"read": [{"path": "long.txt"}] * 200}).answer
     assert len(text.encode()) <= CALL_BYTES
-    assert f"the last {100 - text.count('## read')} requests" in text
+    assert f"the last {200 - text.count('## read')} requests" in text
 
 
 def test_a_search_gives_each_line_of_context_once(ask):
@@ -149,12 +170,15 @@ def test_a_search_gives_each_line_of_context_once(ask):
         "20:",
         "21|",
     ]
-    assert len(ask("search", pattern=" 20 of")) == 6
+    assert len(ask("search", pattern=" 20 of")) == 2
+    assert len(ask("search", pattern=" 20 of", context=48)) == 12
 
 
 def test_a_broad_search_or_list_says_what_it_left_out(ask):
     *rows, note = ask("search", pattern="long file")
-    assert f"Left out: all from long.txt line {len(rows)} on" in note
+    assert "Left out: the later matches" in note and len(rows) > 50
+    *rows, note = ask("search", pattern="e")
+    assert "long.txt (4,000)" in rows and "these are counts" in note
     *rows, note = ask("list", path="**/*.c")
     assert f"Left out: {400 - len(rows)} more" in note
 
@@ -170,7 +194,7 @@ def test_a_very_long_line_is_cut_aloud_and_a_hit_shows_its_surroundings(ask):
     ("kind", "request_", "cause"),
     [
         ("read", {"path": "../outside"}, "outside the tree"),
-        ("read", {"path": "/app.py"}, "outside the tree"),
+        ("read", {"path": "~/app.py"}, "outside the tree"),
         ("list", {"path": "src/../.."}, "outside the tree"),
         ("read", {"path": "up/outside"}, "up is a symlink"),
         ("read", {"path": "lib/a.c"}, "lib is a submodule"),
@@ -187,8 +211,8 @@ def test_a_very_long_line_is_cut_aloud_and_a_hit_shows_its_surroundings(ask):
         ("read", {"path": "app.py", "start_line": True}, "Expected `int`"),
         ("read", {"path": "app.py", "side": "base"}, "$.side"),
         ("read", {"path": "app.py\0"}, "$.path"),
-        ("read", {"file": "app.py"}, "The keys are path, start_line"),
-        ("read", {}, "missing required field `path`"),
+        ("read", {"file": "app.py"}, "The keys are path, name, start_line"),
+        ("read", {"name": "()"}, "that of a function or type"),
         ("search", {"pattern": "canary", "path": ".env"}, "withheld"),
         ("search", {"pattern": "a", "path": "scr"}, "matched no file"),
         ("search", {"pattern": "a", "path": "*.rs"}, "matched no file"),

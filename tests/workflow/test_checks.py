@@ -15,6 +15,8 @@ from support.stories import (
     BUG,
     FIXED,
     OFF_BY_ONE,
+    commit_only,
+    configure,
     eventually,
     finds,
     paid,
@@ -266,3 +268,21 @@ def test_a_terminal_is_told_the_short_name_of_the_command(cli, machine, project)
 
 def test_help_cuts_no_summary_short(cli):
     assert "..." not in cli("--help").out.split("Everyday commands:")[1]
+
+
+def test_the_checker_runs_only_on_request(cli, machine, project, provider):
+    user_config(machine, "")
+    assert paid(cli).code == 1 and not provider.checks
+    assert paid(cli, "--check").code == 1
+    assert (len(provider.requests), len(provider.checks)) == (1, 1)
+    configure(project, "check = true\n")
+    assert paid(cli, "--full").code == 1 and len(provider.checks) == 2
+
+
+def test_the_checker_of_a_finding_outside_the_change_gets_its_cause(cli, project, provider):
+    project.write("caller.py", "last = page(items, 0, 3)[2]\n")
+    commit_only(project, "caller.py")
+    cited = "caller.py:1: last = page(items, 0, 3)[2]"
+    provider.script = finds(finding("no-third", cited, "Why: pager.py now gives two items."))
+    paid(cli)
+    assert "size - 1" in (context := provider.checks[0].context) and '"pager.py"' in context

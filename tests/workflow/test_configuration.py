@@ -38,15 +38,17 @@ def test_a_project_adds_its_own_role_and_skips(cli, project, provider, save):
     project.write("app.py", "print()\n")
     project.write("notes/today.py", "x = 1\n")
     report = paid(cli).json
-    assert report["verdict"] == "approve" and "pager-keeper" in roles(report)
+    assert report["verdict"] == "approve" and roles(report) == ["sw-engineer"]
     assert [item["path"] for item in report["coverage"]["skipped"]] == ["notes/today.py"]
+    assert b"Check the paging rules." in provider.requests[0].raw
+    paid(cli, "--role", "pager-keeper")
     (request,) = [r for r in provider.requests if b"Role: pager-keeper" in r.raw]
     assert request.body["model"].endswith("-luna") and b"Check the paging rules." in request.raw
 
 
-def test_roles_that_the_project_always_wants_join_the_routed_ones(cli, project):
+def test_roles_that_the_project_always_wants_give_the_reviewer_their_cards(cli, project):
     configure(project, 'roles = ["challenger"]\n')
-    assert roles(prepared(cli)) == ["challenger", "sw-engineer"]
+    assert "challenger" in cli("prepare").out and roles(prepared(cli)) == ["sw-engineer"]
 
 
 @pytest.mark.parametrize(

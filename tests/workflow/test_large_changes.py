@@ -63,13 +63,13 @@ def test_a_provider_failure_starts_no_further_wave(cli, large, provider):
 
 
 def test_the_ceiling_holds_under_yes_and_says_how_to_go_on(cli, large, provider):
-    outcome = cli("review", "--yes", "--ceiling", "1MB")
-    assert outcome.code == 2 and "--ceiling 3MB" in outcome.err and "PATH" in outcome.err
+    outcome = cli("review", "--yes", "--ceiling", "1MB", "--thorough")
+    assert outcome.code == 2 and "MB or `ceiling`" in outcome.err and "PATH" in outcome.err
     assert "Its largest files: core/part_0.py (" in outcome.err
     assert not provider.requests and cli("list").out == "No runs yet.\n"
     for number in range(12):
         large.write(f"more/part_{number}.py", module(f"more_{number}", 600))
-    assert "the ceiling is 4.0 MB" in cli("review", "--yes").err
+    assert "the ceiling is 4.0 MB" in cli("review", "--yes", "--thorough").err
 
 
 def test_one_big_file_raises_the_window_and_a_bigger_one_is_listed(cli, project, provider):

@@ -101,7 +101,7 @@ def test_a_small_window_holds_a_commit_its_rules_a_look_and_the_check(
     provider.script = lambda r: (
         review(r, 3, [OFF_BY_ONE]) if r.tool_outputs else look(r, read=[{"path": "big.py"}])
     )
-    outcome = paid(cli, "--quick")
+    outcome = paid(cli, "--check")
     assert outcome.code == 1, outcome
     assert outcome.json["coverage"]["reviewed"] == ["pager.py", "steps.py"]
     assert len(provider.requests) == 2 and provider.checks

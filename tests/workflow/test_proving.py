@@ -56,7 +56,7 @@ def proof_of(cli, provider):
 
 
 def test_nothing_runs_unless_it_is_asked_for(cli, project, provider):
-    assert "proof" not in paid(cli).json["findings"][0]
+    assert "proof" not in paid(cli, "--check").json["findings"][0]
     (request,) = provider.checks
     assert request.tools == ["look"] and "- script: null.\n" in request.context
     assert cli("review", "--yes", "--prove", "--no-check").code == 2
@@ -213,7 +213,7 @@ def test_a_finding_that_was_closed_without_its_script_is_opened_by_it(cli, proje
 
 
 def test_proving_a_review_of_the_same_trees_pays_only_for_the_checker(cli, provider):
-    paid(cli)
+    paid(cli, "--check")
     unapproved = cli("review", "--prove")
     assert (unapproved.code, len(provider.checks)) == (3, 1) and "only a checker" in unapproved.out
     for _ in range(2):
@@ -223,7 +223,7 @@ def test_proving_a_review_of_the_same_trees_pays_only_for_the_checker(cli, provi
 
 def test_ask_proves_one_finding_and_opens_it_if_it_was_refuted(cli, provider):
     provider.checker = gives(None, "refuted")
-    asking = "ask", paid(cli).json["findings"][0]["id"], "Show me.", "--prove"
+    asking = "ask", paid(cli, "--check").json["findings"][0]["id"], "Show me.", "--prove"
     provider.checker = gives(SCRIPT)
     unapproved = cli(*asking)
     assert (unapproved.code, cli("show").code) == (3, 0) and "sandbox" in unapproved.err

@@ -27,7 +27,7 @@ def test_a_planted_bug_is_reported_once_with_everyone_who_raised_it(cli, provide
     assert (found["path"], found["line"], found["citation"]) == ("pager.py", 3, "exact")
     assert found["roles"] == ["sw-engineer", "challenger"]
     assert report["coverage"]["reviewed"] == ["pager.py"]
-    assert report["usage"]["input_tokens"] == 3000  # Two reviewers and the checker.
+    assert report["usage"]["input_tokens"] == 2000
     assert report["primary_review"] is None and "pull_request" not in report
     assert cli("show", "--format", "json").json == report
 

@@ -170,10 +170,11 @@ def test_after_a_rebase_the_whole_change_is_sent(cli, branch):
 
 def test_every_listed_role_has_been_sent_every_file_of_a_change_that_grew(cli, project, provider):
     for number in range(10):
-        project.write(f"part_{number}.py", module(f"part_{number}", 18))
+        name = "auth" if number == 5 else f"part_{number}"
+        project.write(f"{name}.py", module(f"part_{number}", 18))
         report = paid(cli).json
     roles = {reviewer["role"] for reviewer in report["reviewers"]}
-    assert {"qa-specialist", "challenger"} <= roles
+    assert roles == {"sw-engineer", "challenger"}
     for role in roles:
         sent = "".join(request.context for request in provider.requests if request.role == role)
         assert "start + size - 1" in sent and all(f"def part_{n}_3(" in sent for n in range(10))
@@ -267,7 +268,7 @@ def test_a_line_that_a_renamed_file_lost_is_cited_under_the_new_name(cli, projec
     project.git("mv", "before.py", "after.py")
     project.write("after.py", module("part", 9))
     provider.script = finds(finding("guard-gone", "after.py:37: assert limit > 0"))
-    (found,) = paid(cli).json["findings"]
+    (found,) = paid(cli, "--check").json["findings"]
     assert "-37| assert limit > 0" in provider.requests[0].context
     assert (found["citation"], found["path"], found["side"]) == ("exact", "after.py", "old")
     assert "37| assert limit > 0" in provider.checks[0].context
@@ -277,14 +278,13 @@ def test_a_line_that_a_renamed_file_lost_is_cited_under_the_new_name(cli, projec
     assert (again["id"], again["disposition"]) == (found["id"], "open")
 
 
-def test_a_bug_that_only_qa_sees_is_found_in_a_one_line_edit_of_a_broad_change(
+def test_a_bug_that_only_the_sweep_sees_is_found_in_a_one_line_edit_of_a_risky_change(
     cli, project, provider
 ):
-    for number in range(39):
-        project.write(f"part_{number}.py", module(f"part_{number}", 4))
+    project.write("auth.py", module("part", 4))
     assert paid(cli).code == 0
     project.write("pager.py", (project.path / "pager.py").read_text() + "untested = 1\n")
     untested = finding("untested", "pager.py:4: untested = 1")
-    provider.script = lambda r: review(r, 3, [untested]) if r.role == "qa-specialist" else review(r)
+    provider.script = lambda r: review(r, 3, [untested]) if r.role == "challenger" else review(r)
     outcome = paid(cli)
-    assert (outcome.code, sent_files(outcome.json)) == (1, ["pager.py"])
+    assert (outcome.code, set(sent_files(outcome.json))) == (1, {"pager.py"})

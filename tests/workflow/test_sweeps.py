@@ -1,0 +1,95 @@
+"""Sweeps: fresh reviewers who are told what was found, and asked for the rest."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from review_wave import records
+from review_wave.plan.cost import cost_of
+from review_wave.records.run import Run
+from support.provider import finding, http_error, look, review
+from support.stories import OFF_BY_ONE, approving, module, paid, prepared
+
+NEGATIVE = "pager.py:2: start = number * size"
+
+
+def by_role(**found):
+    def script(request):
+        own = found.get(request.role.partition("-")[0], [])
+        return review(request, 3 if own else 1, own)
+
+    return script
+
+
+def asked(provider):
+    return [request.role for request in provider.requests]
+
+
+@pytest.mark.codex
+def test_thorough_sweeps_until_one_adds_nothing_and_shows_each_gain(cli, project, provider):
+    project.write("README.md", "Pages.\n")
+    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[finding("negative", NEGATIVE)])
+    outcome = paid(cli, "--thorough")
+    assert asked(provider) == ["sw-engineer", "challenger", "qa-specialist"]
+    assert "challenger added 1 finding, 1 medium or worse" in outcome.err
+    assert "qa-specialist added 0 findings" in outcome.err
+    assert (outcome.code, len(outcome.json["findings"]), cli("verify").code) == (1, 2, 0)
+    last = provider.requests[2].context
+    assert '"pager.py:3: ' in last and '"pager.py:2: ' in last and "one short" not in last
+    assert paid(cli, "--thorough").code == 1 and len(provider.requests) == 3
+
+
+@pytest.mark.parametrize("adds", [OFF_BY_ONE, finding("small", NEGATIVE, tier="low")])
+def test_a_repeat_or_a_small_finding_earns_no_further_sweep(cli, provider, adds):
+    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[adds])
+    assert paid(cli, "--thorough").json["status"] == "complete"
+    assert asked(provider) == ["sw-engineer", "challenger"]
+
+
+def test_high_risk_gets_one_sweep_unless_the_review_is_quick(cli, project, provider):
+    project.write("auth.py", module("login", 2))
+    assert paid(cli, "--quick").code == 0 and asked(provider) == ["sw-engineer"]
+    provider.script = by_role(challenger=[OFF_BY_ONE])
+    assert paid(cli).code == 1 and asked(provider)[-1] == "challenger"
+
+
+def test_a_sweep_that_failed_is_no_pass_and_a_retry_pays_only_for_it(cli, provider):
+    provider.script = lambda r: http_error(400) if r.role == "challenger" else review(r)
+    preview = prepared(cli, "--thorough")
+    assert cli(*approving(preview)).code == 3 and cli("show").code == 3
+    provider.script = review
+    assert cli(*approving(preview), "--retry").code == 0
+    assert asked(provider).count("sw-engineer") == 1 and cli("verify").code == 0
+
+
+@pytest.mark.parametrize("harm", ["remove", "edit"])
+def test_a_sweep_whose_record_is_harmed_is_no_pass(cli, provider, harm):
+    (record,) = Path(paid(cli, "--thorough").json["run_dir"]).rglob("sweep.json")
+    if harm == "remove":
+        record.unlink()
+    else:
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"files": []}))
+    assert cli("verify").code != 0 and cli("show").code != 0
+
+
+@pytest.mark.codex
+def test_the_greatest_cost_covers_a_reviewer_who_takes_all_it_may(cli, project, provider):
+    project.write("big.py", module("big", 2_000))
+    project.git("add", "big.py")
+    project.git("commit", "--quiet", "--message", "Add", "--", "big.py")
+
+    def script(request):
+        start = 150 * (calls := len(request.tool_outputs)) + 1
+        wanted = {"path": "big.py", "start_line": start, "end_line": start + 149}
+        return look(request, read=[wanted]) if calls < 4 else review(request)
+
+    provider.script = script
+    preview = prepared(cli)
+    cost = cost_of(records.load(Run, Path(preview["run_dir"], "run.json").read_bytes(), "run"))
+    assert cli(*approving(preview)).code == 0
+    *earlier, last = (
+        len(json.dumps([r.body.get(key) for key in ("instructions", "input", "tools", "text")])) / 4
+        for r in provider.requests
+    )
+    assert cost.likely < last + sum(earlier) / 10 < cost.greatest < 3 * cost.likely
