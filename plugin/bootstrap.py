@@ -71,7 +71,8 @@ def failures_reported() -> Iterator[None]:
     except KeyboardInterrupt:
         sys.exit(130)
     except OSError as error:
-        _say(f"set-up failed: {error}. Set REVIEW_WAVE_HOME to a folder that can be written.")
+        step = "Run it outside any sandbox, or set REVIEW_WAVE_HOME to a writable folder."
+        _say(f"set-up failed: {error}. {step}")
         sys.exit(3)
     except Exception as error:
         _say(f"set-up failed: {error}")

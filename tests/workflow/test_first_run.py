@@ -31,6 +31,7 @@ def test_the_providers_words_are_shown_masked_and_are_not_evidence(cli, machine,
     preview = prepared(cli)
     cli(*approving(preview), "--detach")
     assert "Model not found PAYLOAD" in cli("wait", preview["run_dir"]).err
+    assert "Model not found PAYLOAD" in cli("doctor", "--live", "--yes").err
     provider.script = review
     assert cli(*approving(cli("show", "--format", "json").json)).code == 0
     assert "PAYLOAD" not in cli("wait", preview["run_dir"]).err

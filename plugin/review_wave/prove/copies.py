@@ -29,9 +29,8 @@ _REMOVE = 'chmod -R u+rwx "$1"; rm -rf "$1"'
 @contextmanager
 def scratch(at: Path | None = None) -> Iterator[Path]:
     """Give a private folder. A shell removes it when its input ends, even if we are killed."""
-    (folder := at or files.real(Path(tempfile.mkdtemp(prefix="review-wave-")))).mkdir(
-        exist_ok=not at
-    )
+    folder = at or files.real(Path(tempfile.mkdtemp(prefix="review-wave-")))
+    folder.mkdir(exist_ok=not at)
     argv = ["/bin/sh", "-c", f"read _; {_REMOVE} || (sleep 1; {_REMOVE})", "sh", str(folder)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(

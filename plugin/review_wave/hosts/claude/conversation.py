@@ -264,10 +264,8 @@ class Conversation:
             if event["content_block"]["type"] == "tool_use":
                 outcome.activity = "answering"
         elif event["type"] == "content_block_delta":
-            delta = event["delta"]
-            response.pieces[event["index"]][1].append(
-                delta.get("partial_json") or delta.get("text", "")
-            )
+            piece = event["delta"].get("partial_json") or event["delta"].get("text", "")
+            response.pieces[event["index"]][1].append(piece)
         elif event["type"] == "message_delta":
             response.used = (response.used or {}) | {k: n for k, n in event["usage"].items() if n}
             reason = event["delta"].get("stop_reason")
