@@ -57,8 +57,10 @@ def review(
             report = json.loads(_run(repo, env, ours.launcher, "status", "--format", "json"))
         if report["status"] != "complete":
             raise ClickException(f"{arm}: {' '.join([*report['gaps'], report['next_step']])}")
-        roles = tuple({claim["role"]: 0 for f in report["findings"] for claim in f["claims"]})
-        return replace(done, findings=tuple(our_findings(report, roles)), roles=roles)
+        claims = (claim for found in report["findings"] for claim in found["claims"])
+        roles = tuple(dict.fromkeys(claim["role"] for claim in claims if claim.get("host")))
+        by_models = tuple(f for f in our_findings(report, roles) if f.role in roles)
+        return replace(done, findings=by_models, roles=roles)
 
 
 def table(reviews: dict[str, Review]) -> Iterator[str]:

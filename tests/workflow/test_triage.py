@@ -3,6 +3,7 @@
 import pytest
 
 from review_wave.cli import findings as commands
+from support.credentials import github_token
 from support.provider import finding, review
 from support.stories import BUG, OFF_BY_ONE, finds, module, paid, returns_earlier
 
@@ -109,3 +110,14 @@ def test_a_stacked_branch_builds_on_its_parents_review(cli, project, provider):
 def test_review_detaches(cli):
     assert cli("review", "--yes", "--detach").code == cli("wait").code == 0
     assert cli("review", "--yes", "--detach", "--pushed").code == 2
+
+
+def test_an_old_fixture_that_looks_secret_does_not_cost_a_whole_review(cli, project, provider):
+    fixture = f"TOKEN = '{(token := github_token())}'\n"
+    project.write("fixture.py", fixture)
+    project.commit()
+    project.write("big.py", module("big", 200))
+    paid(cli)
+    project.write("fixture.py", fixture + "x = 1\n")
+    assert "big.py" in paid(cli).json["coverage"]["carried"]
+    assert "x = 1" in provider.requests[-1].context and token not in provider.requests[-1].context

@@ -41,7 +41,8 @@ def line(finding: Finding) -> str:
 
 def for_agent(report: Report, limit: int | None) -> str:
     result = report.result
-    opening = [f"{wording.headline(report)[0]}.", f"Run {result.run_id}."]
+    opening = [f"{wording.headline(report)[0]}."]
+    opening += [f"Run {result.run_id}."] if result.run_id else []
     opening += [wording.MOVED_ON] if report.moved_on else []
     rows = [record(finding, report) for finding in ranked(result.findings) if finding.is_open]
     closing = []

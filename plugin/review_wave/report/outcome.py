@@ -58,7 +58,9 @@ def outline(report: Report, *, brief: bool = False, verbose: bool = False) -> Ou
 
 
 def record_of(report: Report) -> str:
-    """Name the file that holds all of a report."""
+    """Name the file that holds all of a report, or the command that prints it."""
+    if report.standing:
+        return "review-wave status --verbose"
     return f"{report.run_dir}/{'run.json' if report.result.status == 'prepared' else 'notes.md'}"
 
 

@@ -157,14 +157,14 @@ def _with_findings(stated: Result, now: Result) -> Result:
 
 
 def _unreviewed(now: Result, run: Run, own: list[EarlierRun]) -> Result:
-    gaps = ["No review covers the code as it is now." if has_changes(run) else "Nothing is new."]
-    for last in own[-1:]:
+    gaps = ["No review covers the code as it is now."] * has_changes(run)
+    for last in (each for each in own[-1:] if not each.is_complete):
         state = last.result.status if last.result else "unfinished"
-        gaps.append(f"The last review, of {last.run.target.label}, is {state}.")
-    files = (Omission(path=file.path, reason="not as it is now") for file in run.files)
+        gaps.append(f"The last review, {last.run.id}, is {state}.")
+    files = (Omission(path=file.path, reason="awaits a review") for file in run.files)
     left = (*run.unreviewed, *files)
     return now.replace(
-        run_id=own[-1].run.id if own else "none",
+        run_id="",
         status="incomplete",
         gaps=tuple(gaps),
         coverage=Coverage(reviewed=(), skipped=run.skipped, unreviewed=left, carried={}),

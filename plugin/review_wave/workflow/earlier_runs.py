@@ -10,11 +10,12 @@ from pathlib import Path
 from review_wave import store
 from review_wave.change import ChangedFile, Rules
 from review_wave.change.read import read_change
+from review_wave.change.redactor import masked_alike
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.git.branches import local_branches, names_held
 from review_wave.git.diff import differences
 from review_wave.git.freeze import Frozen
-from review_wave.git.objects import Reader
+from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository, within
 from review_wave.history import EarlierRun
 from review_wave.history.owed import Owed
@@ -140,13 +141,14 @@ def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[Chang
     trees, wanted = frozen.trees, edited(base, run)
     # What is withheld or masked can depend on the old tree, which this difference does not see.
     hidden = {item.path for each in (base, run) for item in each.skipped}
-    hidden |= {secret.path for each in (base, run) for secret in each.secrets if not secret.added}
+    with_secrets = {s.path for each in (base, run) for s in each.secrets if not s.added}
+    hidden |= with_secrets & {f.path for f in (*base.files, *run.files) if f.renamed_from}
     names = {name for f in (*base.files, *run.files) for name in (f.path, f.renamed_from) if name}
-    names -= hidden
     between = frozen._replace(
         trees=trees._replace(old=base.target.new_tree or ""), paths=(), left_out=()
     )
     with suppress(ReviewWaveError), _borrowing(trees.objects, base.id):  # Its tree may be gone.
+        names -= hidden | _masked_by_base(trees, between.trees, with_secrets & wanted, rules)
         # An edit outside the PATHs may not be sent, yet it can break what is inside them.
         if all(within(item.path, frozen.paths) for item in differences(between.trees)):
             read = read_change(between, rules._replace(reviewed=frozenset(names))).files
@@ -154,6 +156,18 @@ def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[Chang
             if wanted <= {path for file in files for path in (file.path, file.old_path)}:
                 return files
     return []
+
+
+def _masked_by_base(trees: Trees, between: Trees, paths: set[str], rules: Rules) -> set[str]:
+    """Give the files with a line that only their version in the base shows to be a secret."""
+    originals = trees.read("old", paths)
+    return {
+        path
+        for later in (between.read("old", paths), between.read("new", paths))
+        for path, data in later.items()
+        if masked_alike(data, originals.get(path, b""), rules.cleared)[0]
+        != masked_alike(data, b"", rules.cleared)[0]
+    }
 
 
 @contextmanager
