@@ -128,20 +128,16 @@ def _pause(repository: Repository, pause: Pause | None) -> None:
 
 def _forget_old(repository: Repository) -> None:
     """Remove the runs that watching began over a week ago, unless something rests on them."""
-    since, folder = (
-        store.stamp(time.time() - approval.WEEK),
-        store.default_runs(repository.common_dir),
-    )
+    since = store.stamp(time.time() - approval.WEEK)
+    folder = store.default_runs(repository.common_dir)
 
     def pruned(watching: Watching) -> Watching:
         old = {run for run in watching.spent if run < since}
         for run in runs.prunable(folder, runs.KEPT, repository) if old else ():
             if run.name in old:
                 runs.remove(run)
-        kept = {
-            run: n for run, n in watching.spent.items() if run >= since or (folder / run).exists()
-        }
-        return watching.replace(spent=kept)
+        gone = {run for run in old if not (folder / run).exists()}
+        return watching.replace(spent={r: n for r, n in watching.spent.items() if r not in gone})
 
     approval.update(repository, pruned)
 
@@ -158,9 +154,8 @@ def news(repository: Repository, prompt: str, limit: int) -> str:
         grave = failing(report.result.findings, report.fail_on)
         new = [f for f in grave if not places[f.id] <= {*told.findings} and wakings < MOST_WAKINGS]
         known = {id_ for f in grave for id_ in places[f.id] if f in new or id_ in told.findings}
-        told = Told(
-            findings=tuple(known), prompt=prompt or told.prompt, wakings=wakings + bool(new)
-        )
+        wakings += bool(new)
+        told = Told(findings=tuple(known), prompt=prompt or told.prompt, wakings=wakings)
         files.write(path, records.dump(told))
         report = report.replace(result=report.result.replace(findings=tuple(new)), steps=())
         return _WAKING + render(report, "agent", limit=limit - len(_WAKING)) if new else ""
