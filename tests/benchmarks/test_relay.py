@@ -4,11 +4,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
-from accuracy_bench import answerer
+from accuracy_bench import answerer, branch
+from accuracy_bench.cases import Case
 from accuracy_bench.model import scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import Checkout, codex_review
@@ -66,18 +69,37 @@ def test_codex_review_runs_its_shell_and_is_priced_through_the_relay(tmp_path, p
     assert not any("my project" in file.read_text() for file in folder.rglob("*") if file.is_file())
 
 
-@pytest.mark.codex
-def test_our_report_gives_the_findings_and_the_usage_that_the_model_saw(tmp_path, project):
-    def model(thread, body):
-        asked = Request(json.dumps(body).encode(), {})
-        is_check = "checks" in asked.schema["properties"]
-        return message(json.dumps({"checks": []} if is_check else answer(asked, 3, [OFF_BY_ONE])))
-
+@pytest.fixture
+def ours(tmp_path):
     ours = Checkout.__new__(Checkout)  # Without the set-up, which installs packages.
     ours.launcher, ours.options = tmp_path / "launcher", ()
     ours.launcher.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m review_wave "$@"\n')
     ours.launcher.chmod(0o755)
     ours.env = {"PYTHONPATH": str(ROOT / "plugin")}
+    return ours
+
+
+@pytest.mark.codex
+def test_a_branch_is_watched_commit_by_commit(project, ours):
+    def model(thread, body):
+        return message(json.dumps(answer(Request(json.dumps(body).encode(), {}), 3, [OFF_BY_ONE])))
+
+    project.commit()
+    project.write("extra.py", "x = 1\n")
+    tip = Case(repo="o/pager", commit=project.commit(), language="python")
+    scripted = SimpleNamespace(model=lambda _: nullcontext(model))
+    review = branch.review("watch", tip, 2, str(project.path), ours, scripted)
+    assert len(review.conversations) == 2 and [f.place for f in review.findings] == ["pager.py:3"]
+    assert "after each commit | 2 |" in "".join(branch.table({"watch": review}))
+
+
+@pytest.mark.codex
+def test_our_report_gives_the_findings_and_the_usage_that_the_model_saw(tmp_path, project, ours):
+    def model(thread, body):
+        asked = Request(json.dumps(body).encode(), {})
+        is_check = "checks" in asked.schema["properties"]
+        return message(json.dumps({"checks": []} if is_check else answer(asked, 3, [OFF_BY_ONE])))
+
     with scratch_codex(tmp_path / "codex", model) as (env, traffic):
         review = ours.review(project.path, project.commit(), env)
     first = review.first_reviewer()

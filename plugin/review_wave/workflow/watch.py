@@ -86,7 +86,8 @@ def _reserve(watching: Watching, report: Report) -> Watching:
     run, left = report.run, watching.budget - approval.spent_today(watching)
     if not all(reviewer.model for reviewer in run.reviewers):
         raise Stopped("watch-refused", run.without_default or "A reviewer has no model.")
-    tasks = len(run.reviewers) + len(run.allotments) * len(run.waves or [None])
+    checks = len(run.allotted("check")) * max(len(run.waves), 1)
+    tasks = len(run.reviewers) + sum(len(wave.sweeps) for wave in run.waves) + checks
     most = cost_of(run).greatest + approval.OUTPUT * _OUTPUT_TOKENS * tasks
     if most > left:
         message = f"The review could cost {most:,} tokens, and {max(left, 0):,} are left today."

@@ -307,6 +307,15 @@ def test_a_subscriptions_limit_comes_with_its_reset_time(subscribed, claude, api
     assert "resets at 2096-10-0" in tasks.run(claude, task()).outcomes[0].failure.message
 
 
+def test_a_subscriptions_windows_are_noted(subscribed, claude, api, machine):
+    del machine.env["ANTHROPIC_API_KEY"]
+    limit = {"status": "allowed", "5h-utilization": "0.82", "5h-reset": str(int(time.time()) + 900)}
+    headers = [(f"anthropic-ratelimit-unified-{name}", value) for name, value in limit.items()]
+    api.script = lambda _: output(answer={})._replace(headers=headers)
+    quotas = tasks.run(claude, task()).outcomes[0].quotas.values()
+    assert {(round(q.percent_used), q.resets_at) for q in quotas} == {(82, int(limit["5h-reset"]))}
+
+
 def test_a_login_that_the_calling_session_withholds_is_named(subscribed, claude, machine):
     del machine.env["ANTHROPIC_API_KEY"]
     machine.env |= {"CLAUDECODE": "1", "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST": "1"}
