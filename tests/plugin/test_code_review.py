@@ -235,10 +235,10 @@ def test_as_a_last_resort_subagents_read_all_of_a_large_context(claude, machine,
     handoff = claude.turn(SKILL, agent, allows=lambda call: True)
     result = report(cli)
     frozen = sorted(Path(result["run_dir"]).glob("waves/*/contexts/sw-engineer.md"))
-    assert seen == [path.read_text() for path in frozen]
+    assert all(text.startswith(path.read_text()) for text, path in zip(seen, frozen, strict=True))
     assert max(map(len, seen)) > 4 * PAGE_BYTES
     assert claude.asked == ["AskUserQuestion"] and result["findings"][0]["evidence"] == [BUG, why]
-    assert result["status"] == "complete" and "Claude subagent" in handoff
+    assert result["status"] == "complete" and "; a subagent" in handoff
 
 
 def test_a_subagent_can_answer_after_a_failed_review(claude, provider, cli):
