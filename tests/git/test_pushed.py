@@ -20,11 +20,11 @@ def push(mine, tmp_path):
     """Try a push, and give the branch and the files of each review that its hook would start."""
     mine.write(".git/hooks/pre-push", "#!/bin/sh\ncat > .git/input\n").chmod(0o755)
 
-    def attempt(*arguments):
+    def attempt(*arguments, **environment):
         mine.git("push", "--dry-run", *arguments)
         repository = Repository.discover(mine.path)
         with (mine.path / ".git/input").open("rb") as stdin:
-            targets = pushed_targets(repository, {}, stdin)
+            targets = pushed_targets(repository, environment, stdin)
         found = [freeze(repository, target, [], tmp_path / "objects") for target in targets]
         return [(item.branch, sorted(fates(read_change(item, Rules())))) for item in found]
 
@@ -46,6 +46,20 @@ def test_a_new_branch_and_then_more_of_it(mine, theirs, push):
     assert push("origin", "topic:main")[0][1][:2] == ["first.py", "second.py"]
     mine.git("switch", "main")
     assert push("origin", "topic") == [("topic", ["second.py", "third.py"])]
+
+
+def test_a_parent_branch_is_left_out_only_for_the_remote_that_has_it(mine, push, tmp_path):
+    mine.git("switch", "-c", "parent")
+    mine.add("parent.py")
+    mine.git("push", "origin", "parent")
+    mine.git("switch", "-c", "child")
+    mine.add("child.py")
+    assert push("origin", "child") == [("child", ["child.py"])]
+    mine.git("init", "--bare", tmp_path / "other")
+    mine.git("remote", "add", "other", tmp_path / "other")
+    both = [("child", ["child.py", "parent.py"])]
+    assert push("other", "child") == push("other", "child", REVIEW_WAVE_REMOTE="other") == both
+    assert push("origin", "child", REVIEW_WAVE_REMOTE="origin") == [("child", ["child.py"])]
 
 
 def test_a_force_push_after_a_rebase(mine, theirs, push):
@@ -98,7 +112,7 @@ def test_pre_commit_names_the_commits_in_variables(mine):
     told = {"FROM_REF": before, "TO_REF": after, "LOCAL_BRANCH": "refs/heads/main"}
     environment = {f"PRE_COMMIT_{key}": value for key, value in told.items()}
     found = pushed_targets(Repository.discover(mine.path), environment, None)
-    assert found == [("push", before, after, "main")]
+    assert found == [("push", before, after, "main", "origin")]
 
 
 LINE = b"HEAD@{1 day ago} %b refs/heads/x %b" % (b"a" * 40, b"0" * 40)

@@ -26,7 +26,7 @@ def test_named_secrets_are_not_sent_and_do_not_fail_the_review(cli, project, pro
     outcome = paid(cli, "--quick")
     assert outcome.code == 0, outcome
     sent = "".join(request.context for request in provider.requests)
-    assert "[masked named-value]" in sent
+    assert "[masked named-value #" in sent
     assert not [value for _, value in (*old, *new) if value in sent]
 
 

@@ -35,10 +35,11 @@ def test_tools_and_citations_hide_what_the_diff_hides(cli, project):
 
         assert "withheld" in ask("read", path="settings.txt")
         assert "settings.txt (withheld)" in ask("list")
-        assert "\n1| [masked private-key]\n" in ask("read", path="fixture.txt")
+        assert "\n1| [masked private-key #" in ask("read", path="fixture.txt")
         assert "No match" in ask("search", pattern=f"PASSWORD|{KEY[3][:4].replace('+', '.')}")
     lines = read_lines(folder, run, "new", {"settings.txt", "fixture.txt"})
-    assert lines == {"fixture.txt": ["[masked private-key]"] * len(KEY[1:-1])}
+    untagged = {path: [line.partition(" #")[0] for line in lines[path]] for path in lines}
+    assert untagged == {"fixture.txt": ["[masked private-key"] * len(KEY[1:-1])}
 
 
 def test_no_format_shows_a_token_from_a_gate_or_a_name(cli, project, tmp_path):

@@ -41,6 +41,7 @@ class ChangedFile(NamedTuple):
     source: Source
     size: int  # The bytes that it adds to the diff and the snapshot.
     unreadable_bytes: bool = False  # It holds NUL or bytes that are not UTF-8, shown as \xNN.
+    hidden: int = 0  # How many of its changed lines are masked in part or whole.
 
 
 class Change(NamedTuple):

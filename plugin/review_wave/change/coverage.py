@@ -8,8 +8,10 @@ from review_wave.change.redactor import Redactor
 from review_wave.change.skips import (
     ATTRIBUTES,
     LOCK_FILE,
+    TOO_LONG,
     Fate,
     SkipRules,
+    is_too_long,
     manifest_paths,
     skipped,
     unreviewed,
@@ -143,6 +145,8 @@ class Fates:
             elif not (fate := self._rules.by_content(item.path, old, new)) and needed > room:
                 reason = f"the changed files are over the limit of {size(MAX_CHANGE_BYTES)} in all"
                 fate = unreviewed(reason)
+            if not fate and is_too_long(item.path, old or b"", new or b""):
+                fate = TOO_LONG
             if not fate and item.path in self._secret_names:
                 fate = unreviewed("its name holds a secret; rename it, or clear the alarm")
             if fate:
@@ -155,8 +159,9 @@ class Fates:
         is_whole = item.old and item.new
         return None if is_whole else self._redactor.twin("old" if item.old else "new", item.path)
 
-    def is_left_out(self, path: str) -> bool:
-        return path in self._fates
+    def is_unsent(self, path: str) -> bool:
+        """Whether a file is left out, and not for a size that would make screening it slow."""
+        return self._fates.get(path, TOO_LONG) != TOO_LONG
 
 
 def present(version: Version, stored: Stored | None) -> Stored:

@@ -45,7 +45,7 @@ def read_unsent(
     """Past the limit on all, `reader` is left with answers unread: ask it nothing afterwards."""
     wanted: dict[str, _Wanted] = {}
     for _, _, new in differences:
-        if new and new.mode not in (SYMLINK, SUBMODULE) and coverage.is_left_out(new.path):
+        if new and new.mode not in (SYMLINK, SUBMODULE) and coverage.is_unsent(new.path):
             twin = redactor.twin("new", new.path)
             first = "" if twin and sensitive_name(twin.path) else new.blob
             wanted[new.path] = _Wanted(new.path, twin.blob if twin else "", new.blob, first)
@@ -65,13 +65,13 @@ def read_unsent(
     for row in rows:
         before = after = None
         if room > 0:
-            before = _text(next(contents)) if row.old else None
-            after = _text(next(contents) if isinstance(row.new, str) else _on_disk(row.new))
+            before = readable(next(contents)) if row.old else None
+            after = readable(next(contents) if isinstance(row.new, str) else _on_disk(row.new))
             room -= len(before or b"") + len(after or b"")
         yield Unsent(row.path, before or b"", after, row.first_blob, coverage.is_vendored(row.path))
 
 
-def _text(data: bytes | None) -> bytes | None:
+def readable(data: bytes | None) -> bytes | None:
     return None if data is None or not is_text(data) else data
 
 
@@ -97,13 +97,15 @@ def found_secrets(
     cleared: Collection[str],
 ) -> tuple[MaskedSecret, ...]:
     """A value that only moves is not brought in, unless it leaves a sensitive file."""
-    others = [_of_unsent(item, cleared) for item in unsent]
+    others = [of_unsent(item, cleared) for item in unsent]
     names = list(_of_names(differences, cleared))
-    known = _marks(s for i in (*sent, *others, *names) if not sensitive_name(i.path) for s in i.old)
+    known = certain(
+        s for i in (*sent, *others, *names) if not sensitive_name(i.path) for s in i.old
+    )
     found = set()
     for items, is_masked in ((sent, True), (names, True), (others, False)):
         for path, old, new in items:
-            had, kept = _marks(old), {secret.fingerprint for secret in new}
+            had, kept = certain(old), {secret.fingerprint for secret in new}
             for rule, line, mark in (*new, *(s for s in old if s.fingerprint not in kept)):
                 added = rule not in UNCERTAIN and mark not in known and mark not in had
                 if added or is_masked:
@@ -119,7 +121,8 @@ def found_secrets(
     return tuple(sorted(found))
 
 
-def _marks(secrets: Iterable[Secret]) -> set[str]:
+def certain(secrets: Iterable[Secret]) -> set[str]:
+    """The fingerprints of those that raise a finding."""
     return {secret.fingerprint for secret in secrets if secret.rule not in UNCERTAIN}
 
 
@@ -132,7 +135,7 @@ def _of_names(differences: list[Difference], cleared: Collection[str]) -> Iterat
         yield FileSecrets(item.path, old, new)
 
 
-def _of_unsent(item: Unsent, cleared: Collection[str]) -> FileSecrets:
+def of_unsent(item: Unsent, cleared: Collection[str]) -> FileSecrets:
     path, old, new, first_blob, is_vendored = item
     before, after = screen(old, cleared).secrets, screen(new or b"", cleared).secrets
     if is_vendored:

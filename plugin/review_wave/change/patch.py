@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from review_wave.change.redactor import MaskedText
-from review_wave.change.text import decode, is_text
+from review_wave.change.text import decode, has_unreadable_bytes, is_text
 from review_wave.git.diff import Difference, Version
 from review_wave.git.objects import is_lock_file
 from review_wave.git.process import spelled
@@ -14,6 +14,7 @@ class Patch(NamedTuple):
     data: bytes
     added: int
     removed: int
+    hidden: int
 
 
 def comparable(difference: Difference, old: bytes, new: bytes) -> bool:
@@ -24,10 +25,7 @@ def comparable(difference: Difference, old: bytes, new: bytes) -> bool:
 
 def compared(difference: Difference, old: MaskedText, new: MaskedText, hunks: bytes) -> Patch:
     """The patch of a file that is on both sides, from git's hunks of its raw blobs."""
-    before, after = _shown(old), _shown(new)
-    if hunks and (old.raw, new.raw) != (before, after):
-        hunks = _with_lines_of(hunks, before.split(b"\n"), after.split(b"\n"))
-    return _section(difference, hunks)
+    return _section(difference, *_as_shown(hunks, old, new))
 
 
 def replaced(difference: Difference, old: MaskedText, new: MaskedText) -> Patch:
@@ -38,32 +36,55 @@ def replaced(difference: Difference, old: MaskedText, new: MaskedText) -> Patch:
     if difference.old and not is_text(old.raw):
         parts.append(_section(deletion, None))
     elif difference.old:
-        lines = b"" if is_lock_file(deletion.path) else _shown(old)
-        parts.append(_section(deletion, _whole(b"-", lines)))
+        lines = b"" if is_lock_file(deletion.path) else old.raw
+        parts.append(compared(deletion, old, new, _whole(b"-", lines)))
     if difference.new:
-        parts.append(_section(addition, _whole(b"+", _shown(new))))
-    return Patch(b"".join(part.data for part in parts), parts[-1].added, parts[0].removed)
+        parts.append(compared(addition, old, new, _whole(b"+", new.raw)))
+    data, hidden = b"".join(part.data for part in parts), sum(part.hidden for part in parts)
+    return Patch(data, parts[-1].added, parts[0].removed, hidden)
 
 
-def _shown(text: MaskedText) -> bytes:
-    return decode(text.masked).encode()
+def _as_shown(hunks: bytes, old: MaskedText, new: MaskedText) -> tuple[bytes, int]:
+    """Fill hunks with the lines as they are shown, and count the changed ones that hide something.
 
-
-def _with_lines_of(hunks: bytes, old: list[bytes], new: list[bytes]) -> bytes:
-    """Fill hunks with the lines as they are shown. Only a whole file tells how to mask a line."""
-    rows = hunks.split(b"\n")
-    left = right = 0
-    for place, row in enumerate(rows):
-        sign = row[:1]
+    Only a whole file tells how to mask a line. A line that is emptied, as a notebook's outputs are,
+    is left out, and splits its hunk.
+    """
+    texts = {b"-": old, b"+": new}
+    if all(text.raw == text.masked and not has_unreadable_bytes(text.raw) for text in (old, new)):
+        return hunks, 0
+    masked = {sign: text.masked.split(b"\n") for sign, text in texts.items()}
+    shown = {sign: decode(text.masked).encode().split(b"\n") for sign, text in texts.items()}
+    at, hidden = dict.fromkeys(texts, 0), 0
+    pieces: list[tuple[dict[bytes, int], list[bytes]]] = []
+    for row in hunks.split(b"\n")[:-1]:
+        sign, rows = row[:1], [row]
         if sign == b"@":
-            left, right = (int(start) - 1 for start in re.findall(rb"[-+](\d+)", row))
-        elif sign == b"-":
-            rows[place] = sign + old[left]
-        elif sign in (b"+", b" "):
-            rows[place] = sign + new[right]
-        left += sign in (b"-", b" ")
-        right += sign in (b"+", b" ")
-    return b"\n".join(rows)
+            at, rows = {s: max(int(n) - 1, 0) for s, n in re.findall(rb"([-+])(\d+)", row)}, []
+        elif sign != b"\\":
+            hidden += sign != b" " and masked[sign][at[sign]] != row[1:]
+            lines = {side: shown[side][at[side]] for side in texts if sign in (side, b" ")}
+            rows = [side + line for side, line in lines.items() if line or not row[1:]]
+            if len(rows) == 2 and len({masked[side][at[side]] for side in texts}) == 1:
+                rows = [b" " + lines[b"+"]]
+            at = at | {side: at[side] + 1 for side in lines}
+        if rows:
+            pieces[-1][1].extend(rows)
+        else:
+            pieces.append((at, []))
+    return b"".join(_hunk(before, rows) for before, rows in pieces), hidden
+
+
+def _hunk(before: dict[bytes, int], rows: list[bytes]) -> bytes:
+    """These rows under a header, given how many lines precede them. Nothing if none is changed."""
+    signs, spans = [row[:1] for row in rows], []
+    for side in (b"-", b"+"):
+        length = signs.count(side) + signs.count(b" ")
+        spans.append(
+            b"%b%d" % (side, before[side] + bool(length)) + b",%d" % length * (length != 1)
+        )
+    is_changed = b"-" in signs or b"+" in signs
+    return b"\n".join([b"@@ %b @@" % b" ".join(spans), *rows, b""]) if is_changed else b""
 
 
 def _whole(sign: bytes, data: bytes) -> bytes:
@@ -77,7 +98,7 @@ def _whole(sign: bytes, data: bytes) -> bytes:
     return header + sign + body.replace(b"\n", b"\n" + sign) + ending
 
 
-def _section(difference: Difference, hunks: bytes | None) -> Patch:
+def _section(difference: Difference, hunks: bytes | None, hidden: int = 0) -> Patch:
     _, old, new = difference
     first, last = difference.versions[0], difference.versions[-1]
     lines = [f"diff --git {_name('a/', first)} {_name('b/', last)}"]
@@ -94,7 +115,8 @@ def _section(difference: Difference, hunks: bytes | None) -> Patch:
         for mark, name in zip(("---", "+++"), names, strict=True):
             lines.append(f"{mark} {name}\t" if " " in name else f"{mark} {name}")
     body = (hunks or b"").decode()
-    return Patch("\n".join([*lines, body]).encode(), body.count("\n+"), body.count("\n-"))
+    data = "\n".join([*lines, body]).encode()
+    return Patch(data, body.count("\n+"), body.count("\n-"), hidden)
 
 
 def _name(prefix: str, version: Version | None) -> str:

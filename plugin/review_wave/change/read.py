@@ -4,9 +4,10 @@ from contextlib import closing
 from typing import NamedTuple
 
 from review_wave.change import Change, ChangedFile, Rules, patch
+from review_wave.change.commits import with_commits
 from review_wave.change.coverage import Fates, Reviewable
 from review_wave.change.leaks import FileSecrets, found_secrets, read_unsent
-from review_wave.change.redactor import MaskedText, Redactor, masked_alike
+from review_wave.change.redactor import MaskedText, Redactor, for_reading, masked_alike
 from review_wave.change.snapshot import SourceKind, source, source_size
 from review_wave.change.text import has_unreadable_bytes
 from review_wave.errors import BadInput
@@ -44,11 +45,13 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         differences = diff.narrowed(redactor.differences, frozen.paths)
         _require_matches(frozen, differences)
         coverage = Fates(frozen, rules, reader, differences, redactor)
-        items = [_screened(item, rules) for item in coverage.reviewable(reader)]
+        items = [_screened(i, rules.cleared, redactor.key) for i in coverage.reviewable(reader)]
         unsent = read_unsent(frozen, differences, coverage, redactor, reader)
         secrets = found_secrets(
             [item.secrets for item in items], unsent, differences, rules.cleared
         )
+    if frozen.unpushed and rules.reviewed is None:
+        secrets = with_commits(secrets, frozen, coverage.is_vendored, rules.cleared)
     pairs = [pair for item in items if (pair := item.blobs_to_compare)]
     with closing(diff.hunks(git, pairs)) as hunks:
         files = [_changed_file(i, next(hunks) if i.blobs_to_compare else b"") for i in items]
@@ -84,17 +87,18 @@ def _require_matches(frozen: Frozen, differences: list[Difference]) -> None:
             raise no_match(frozen, absent[0])
 
 
-def _screened(item: Reviewable, rules: Rules) -> _Screened:
-    return _Screened(item.difference, *masked_alike(item.old, item.new, rules.cleared))
+def _screened(item: Reviewable, cleared: frozenset[str], key: bytes) -> _Screened:
+    path, sides = item.difference.path, masked_alike(item.old, item.new, cleared, key)
+    return _Screened(item.difference, *(for_reading(path, side, cleared, key) for side in sides))
 
 
 def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
     difference, old, new = item
     status, before, after = difference
     if patch.comparable(difference, old.raw, new.raw):
-        data, added, removed = patch.compared(difference, old, new, hunks)
+        data, added, removed, hidden = patch.compared(difference, old, new, hunks)
     else:
-        data, added, removed = patch.replaced(difference, old, new)
+        data, added, removed, hidden = patch.replaced(difference, old, new)
     kind: SourceKind = "file"
     if not after:
         kind = "missing"
@@ -118,4 +122,5 @@ def _changed_file(item: _Screened, hunks: bytes) -> ChangedFile:
         source=part,
         size=len(data) + source_size(part),
         unreadable_bytes=any(map(has_unreadable_bytes, sides)),
+        hidden=hidden,
     )

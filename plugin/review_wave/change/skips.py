@@ -20,7 +20,7 @@ from review_wave.git.objects import is_lock_file
 from review_wave.git.status import LeftOut
 from review_wave.records.run import EXCLUDED
 from review_wave.secrets import sensitive_name
-from review_wave.text import one_line
+from review_wave.text import one_line, size
 
 ATTRIBUTES = ("linguist-generated", "linguist-vendored", "binary")
 
@@ -63,6 +63,8 @@ def unreviewed(reason: str) -> Fate:
 
 # `Fates` takes this skip back when a change has nothing else to review.
 LOCK_FILE = skipped("lock file")
+MAX_LINE_BYTES = 1_000_000
+TOO_LONG = unreviewed(f"too large for any model: a changed line is over {size(MAX_LINE_BYTES)}")
 
 
 class SkipRules:
@@ -166,6 +168,17 @@ def is_binary(path: str, data: bytes) -> bool:
     if _has_binary_extension(path):
         return has_unreadable_bytes(data)
     return content_of(data) == "binary"
+
+
+def is_too_long(path: str, old: bytes, new: bytes) -> bool:
+    """Whether a changed line could never be sent. Base64 and a notebook's outputs will shrink."""
+    if max(len(old), len(new)) <= MAX_LINE_BYTES or path.endswith(".ipynb"):
+        return False
+    changed = set(old.split(b"\n")) ^ set(new.split(b"\n"))
+    long = (line for line in changed if len(line) > MAX_LINE_BYTES)
+    return any(
+        len(re.sub(rb"(?<![\w+/])[\w+/]{200,}", b"", line)) > MAX_LINE_BYTES for line in long
+    )
 
 
 def manifest_paths(path: str) -> Iterator[str]:

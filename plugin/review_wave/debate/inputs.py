@@ -21,7 +21,7 @@ from review_wave.git.freeze import freeze
 from review_wave.git.objects import Trees
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
-from review_wave.secrets import Secret, masked, screen
+from review_wave.secrets import Secret, masked, screen, with_stand_ins
 from review_wave.text import one_line, size
 
 PLAN_BYTES = 512 * 1024
@@ -76,8 +76,9 @@ def current_digest(plan: Path) -> str | None:
 
 def _read(path: Path, limit: int, cleared: Collection[str]) -> Document:
     data, text = read_prose(path, limit)
-    screened = screen(text.encode(), cleared)
-    return Document(path, sha256(data), screened.data.decode(errors="replace"), screened.secrets)
+    shown, secrets = screen(text.encode(), cleared)
+    text = with_stand_ins(shown, cleared).decode(errors="replace")
+    return Document(path, sha256(data), text, secrets)
 
 
 class Project(NamedTuple):

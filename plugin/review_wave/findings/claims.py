@@ -90,11 +90,15 @@ def secret_claims(run: Run) -> dict[str, Raised]:
     """Give a claim for each value that the change adds to a file, by the id of its place."""
     found: dict[str, Raised] = {}
     for secret in (secret for secret in run.secrets if secret.added):
+        what, fix = "The change", "Remove and rotate it"
+        if commit := secret.commit[:8]:
+            what = f"Commit {commit}"
+            fix = f"Rewrite commit {commit} without it, since a later removal leaves it in history"
         evidence = (
             f"{secret.path}:{secret.line}: masked",
-            f"Title: The change adds a secret ({secret.rule})",
+            f"Title: {what} adds a secret ({secret.rule})",
             "Why: Whoever can read the repository can use it. No reviewer was sent its value.",
-            "Fix: Remove and rotate it, or clear a false alarm with `review-wave allow-secret`.",
+            f"Fix: {fix}, or clear a false alarm with `review-wave allow-secret`.",
         )
         raw = RawFinding(
             signature=f"added-secret-{secret.rule}",

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from review_wave.git import branches
 from review_wave.git.branches import HEADS, REMOTES
-from review_wave.git.process import Git, from_git
+from review_wave.git.process import Git, from_git, to_git
 from review_wave.git.repository import Repository
 
 _USUAL_DEFAULTS = ("main", "master", "trunk", "develop")
@@ -81,6 +81,17 @@ class BaseFinder:
         """The merge base that leaves the fewest commits. None if there is no common ancestor."""
         found = (base for revision in revisions for base in self._bases(revision))
         return min(found, key=lambda base: len(base.authors), default=None)
+
+    def last_pushed(self, remote: str, known: Sequence[str]) -> list[str]:
+        """The commits at which this work leaves the other branches of a remote."""
+        theirs = (
+            r for r in self._refs if r.startswith(f"{REMOTES}{remote}/") and not self._is_own(r)
+        )
+        held = "".join(f"^{ref}\n" for ref in (*known, *theirs))
+        rows = self._git.run("rev-list", "--boundary", *self._heads, "--stdin", stdin=to_git(held))
+        return (
+            [row[1:] for row in rows.decode().split() if row[0] == "-"] if rows else [*self._heads]
+        )
 
     def past_copies(self, base: Base, name: str) -> Base:
         """Move a base past the commits that other copies of the base branch hold (rule 2)."""

@@ -99,6 +99,26 @@ def _compare(trees: Trees, similarity: str) -> list[Difference]:
     return found
 
 
+def commit_edits(git: Git, commits: Iterable[str]) -> dict[str, list[tuple[list[str], Version]]]:
+    """Each commit's changed files: their blobs in its parents, and their version in it.
+
+    A merge has those that differ from every parent. A deleted file's new blob is all zeros.
+    """
+    options = ("--stdin", "-r", "-z", "--raw", "--root", "-c", "--no-renames")
+    output = git.run("diff-tree", *options, stdin="".join(f"{c}\n" for c in commits).encode())
+    found: dict[str, list[tuple[list[str], Version]]] = {}
+    items = iter(fields(output))
+    for item in items:
+        if not (parents := item.count(":")):
+            edits = found[item] = []
+        else:
+            mode, *old, new, _ = item.split(" ")[parents:]
+            edits.append(
+                ([blob for blob in old if blob.strip("0")], Version(next(items), mode, new))
+            )
+    return found
+
+
 def versions(trees: Trees, tree: str, paths: tuple[str, ...]) -> list[Version]:
     """Everything but the folders of one tree, at or beneath the paths."""
     found = []

@@ -30,6 +30,7 @@ class Frozen(NamedTuple):
     paths: tuple[str, ...] = ()
     messages: str = ""  # Newest first, and neither screened for secrets nor cut.
     left_out: tuple[LeftOut, ...] = ()
+    unpushed: tuple[str, ...] = ()  # Its commits that have yet to leave the machine, oldest first.
 
 
 def freeze(
@@ -47,7 +48,7 @@ def freeze(
     objects = objects.absolute()
     objects.mkdir(mode=0o700, parents=True, exist_ok=True)
     git = repository.git(objects)
-    kind, label, base, head, branch = resolve(repository, git, target)
+    kind, label, base, head, branch, pushed = resolve(repository, git, target)
     old = base.tree if base else repository.empty_tree
     new = committed = head.tree if head else old
     left_out: list[LeftOut] = []
@@ -66,6 +67,9 @@ def freeze(
         branch=branch,
         paths=filters,
         messages=_messages(git, head.id, base.id if base else None) if head else "",
+        unpushed=_unpushed(git, head.id, pushed or ("--remotes", base.id if base else ""))
+        if head
+        else (),
         left_out=tuple(
             item
             for item in left_out
@@ -102,6 +106,11 @@ def _note_copies(repository: Repository, trees: Trees, left_out: list[LeftOut]) 
         }
         if found:
             files.write(trees.objects / COPIES, json.dumps(found).encode())
+
+
+def _unpushed(git: Git, head: str, pushed: Sequence[str]) -> tuple[str, ...]:
+    options = ("--topo-order", "--reverse", head, "--not", *filter(None, pushed), "--")
+    return tuple(git.line("rev-list", *options).split())
 
 
 def _messages(git: Git, head: str, base: str | None) -> str:

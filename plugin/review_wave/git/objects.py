@@ -16,7 +16,7 @@ from review_wave.secrets import sensitive_name
 from review_wave.text import size
 
 MAX_FILE_BYTES = 4_000_000
-# A lock file may be larger, because only its hunks are ever sent.
+# A lock file or a notebook may be larger, because little of it is ever sent.
 MAX_LOCK_FILE_BYTES = 30_000_000
 _MAX_LINKS = 8
 _LOCK_NAMES = """
@@ -170,7 +170,7 @@ def is_lock_file(path: str) -> bool:
 
 
 def size_limit(path: str) -> int:
-    return MAX_LOCK_FILE_BYTES if is_lock_file(path) else MAX_FILE_BYTES
+    return MAX_LOCK_FILE_BYTES if is_lock_file(path) or path.endswith(".ipynb") else MAX_FILE_BYTES
 
 
 def too_large(length: int, path: str = "") -> str:

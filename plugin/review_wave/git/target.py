@@ -30,6 +30,7 @@ class Target(NamedTuple):
     ref: str | None = None
     head: str | None = None
     branch: str | None = None  # The local branch that a push sends.
+    remote: str | None = None  # Where a push goes, if that is known.
 
 
 class Commit(NamedTuple):
@@ -44,6 +45,7 @@ class Resolved(NamedTuple):
     base: Commit | None  # None before a root commit.
     head: Commit | None  # None when there are no commits yet.
     branch: str | None
+    pushed: tuple[str, ...] = ()  # For a push, revisions that hold all that the remote has.
 
 
 def parse_range(text: str) -> Target | None:
@@ -83,7 +85,7 @@ class _Resolver:
         if target.kind == "range":
             return self.range(ref, tip)
         if target.kind == "push":
-            return self.push(ref, tip, target.branch)
+            return self.push(ref, tip, target.branch, target.remote)
         head, branch = self.find("HEAD"), current_branch(self.repository)
         if target.kind == "staged":
             return Resolved("staged", "staged changes", head, head, branch)
@@ -142,18 +144,21 @@ class _Resolver:
         # `main..origin/main` asks for the very commits that a copy of main would leave out.
         return self.commits(self.named_base(finder, start, option, bool(branch)), tip, branch)
 
-    def push(self, before: str, after: str, branch: str | None) -> Resolved:
+    def push(self, before: str, after: str, branch: str | None, remote: str | None) -> Resolved:
         tip = self.require(after, "--pushed")
         finder = BaseFinder(self.repository, self.git, [tip.id], branch)
         name = finder.default_branch() or ""
         # The remote's commit is unknown here if a force push replaces work that was never fetched.
         known = [before] if self.find(before) else []
-        if base := finder.nearest([*known, *finder.published(name)]):
+        known += finder.published(name)
+        if base := finder.nearest([*known, *(finder.last_pushed(remote, known) if remote else ())]):
             base = finder.past_sources(finder.past_copies(base, name))
         elif self.repository.is_shallow:
             message = f"It is not known where the pushed commits up to {tip.id[:8]} start."
             raise BadInput("shallow-history", message, _DEEPEN)
-        return self.commits(base, tip, branch)
+        # With no other revision, "" still tells a push from a range.
+        pushed = (*known, f"--remotes={remote}" if remote else "")
+        return self.commits(base, tip, branch)._replace(pushed=pushed)
 
     def commits(self, base: Base | None, tip: Commit, branch: str | None) -> Resolved:
         if not base:

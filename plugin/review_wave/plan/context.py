@@ -16,7 +16,7 @@ from review_wave.plan import capacity
 from review_wave.plan.cards import RoleCard
 from review_wave.records.review import Author, Finding
 from review_wave.records.run import MaskedSecret
-from review_wave.secrets import screen
+from review_wave.secrets import screen, with_stand_ins
 from review_wave.text import one_line
 
 GUIDELINE_NAMES = ("REVIEW.md", "AGENTS.md", "CLAUDE.md")
@@ -114,7 +114,7 @@ def write_brief(
             )
             for s in secrets
         )
-        return data
+        return with_stand_ins(data, cleared)
 
     if len(focus.encode(errors="replace")) > FOCUS_BYTES:
         raise BadInput("intent-too-long", f"--focus is longer than {FOCUS_BYTES:,} bytes.")

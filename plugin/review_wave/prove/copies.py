@@ -75,7 +75,7 @@ def write_copy(trees: Trees, side: Side, cleared: Collection[str], copy: Path) -
                     raise Stopped("frozen-objects-gone", message, "Review again.")
                 if blob.content is not None and not _hides_secret(blob.content, cleared):
                     raw[file.path] = blob.content
-            contents = masked_files(reader, redactor, side, raw, cleared)
+            contents = masked_files(reader, redactor, side, raw, cleared, to_run=True)
             for file in (file for file in some if file.path in contents):
                 (path := copy / to_system(file.path)).parent.mkdir(parents=True, exist_ok=True)
                 if file.mode == SYMLINK:

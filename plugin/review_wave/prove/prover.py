@@ -26,7 +26,7 @@ from review_wave.records.evidence import ToolCall
 from review_wave.records.fields import Side
 from review_wave.records.review import Finding, Patch, Proof, Trial
 from review_wave.records.run import Run, Toolchain
-from review_wave.secrets import masked, screen
+from review_wave.secrets import masked, screen, with_stand_ins
 from review_wave.text import count, one_line
 
 _SCRIPT_CHARACTERS = 8_000
@@ -160,7 +160,9 @@ class Prover:
         if ran.stopped:  # Half a secret would not be recognised.
             output = output[: output.rfind(b"\n") + 1]
         output = output.replace(os.fsencode(folder / "code"), b".")
-        text = screen(output, self._run.cleared_secrets).data.decode(errors="replace")
+        # A script can print any guess, so its tags must not be comparable with those of the code.
+        cleared, key = self._run.cleared_secrets, os.urandom(32)
+        text = with_stand_ins(screen(output, cleared).data, cleared, key).decode(errors="replace")
         return Trial(exit_code=ran.exit_code, output=_shortened(text), stopped=ran.stopped)
 
     def _require_wanted(self) -> None:

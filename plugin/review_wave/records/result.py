@@ -23,6 +23,8 @@ class Coverage(Record):
     unreviewed: tuple[Omission, ...]
     # The reviewed paths whose review took place in an earlier run, with that run's id.
     carried: dict[str, str]
+    # By reviewed path, how many changed lines reviewers saw masked, in part or whole.
+    hidden: dict[str, int] = {}
 
 
 class Stop(Record):

@@ -51,6 +51,8 @@ class MaskedSecret(Record, order=True):
     rule: str
     fingerprint: str
     added: bool
+    # The unpushed commit that brings it in. If the new tree lacks it, `line` is of that commit.
+    commit: str = ""
 
 
 class FileVersion(Record):
@@ -178,6 +180,8 @@ class Run(Record):
     pull_request: PullRequest | None = None
     skipped: tuple[Omission, ...] = ()
     unreviewed: tuple[Omission, ...] = ()
+    # By file, how many changed lines reviewers see masked, in part or whole.
+    hidden: dict[str, int] = {}
     secrets: tuple[MaskedSecret, ...] = ()
     cleared_secrets: tuple[str, ...] = ()
     # A digest of the rules, focus and options; evidence carries over only under the same one.

@@ -184,6 +184,7 @@ def _coverage(report: Report, brief: bool) -> Section:
     parts = [f"{len(c.reviewed):,} of {count(total, 'changed file')} {verb}"]
     parts += [f"{len(c.unreviewed):,} not reviewed"] if c.unreviewed else []
     parts += [f"{len(c.skipped):,} skipped"] if c.skipped else []
+    parts += [f"{count(sum(c.hidden.values()), 'changed line')} masked"] if c.hidden else []
     lead = " ".join([", ".join(parts) + ".", *preview.history(report.run)])
     items = [Item(p, f"in run {c.carried[p]}" if p in c.carried else "") for p in c.reviewed]
     return Section("Coverage", lead, [] if brief else items)

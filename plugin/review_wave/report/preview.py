@@ -57,17 +57,21 @@ def omissions(report: Report) -> list[Section]:
         Item(
             f"{secret.path}:{secret.line}",
             f"{secret.rule}, fingerprint {secret.fingerprint}"
-            + (", added by this change" if secret.added else ""),
+            + (", added by this change" if secret.added else "")
+            + (f" in commit {secret.commit[:8]}" if secret.commit else ""),
         )
         for secret in sorted(result.secrets, key=lambda secret: not secret.added)
     ]
     clearing = "To clear a false alarm: `review-wave allow-secret FINGERPRINT`" if secrets else ""
     unreadable = [Item(path) for path in report.run.unreadable]
     escapes = r"These hold bytes that are not UTF-8, which reviewers see as \xNN."
+    hidden = [Item(path, count(lines, "changed line")) for path, lines in coverage.hidden.items()]
+    masks = "Reviewers see no secret, random-looking value or notebook output." if hidden else ""
     return [
         Section("Not reviewed", items=[Item(o.path, o.reason) for o in coverage.unreviewed]),
         Section("Skipped", items=[Item(o.path, o.reason) for o in coverage.skipped]),
         Section("Unreadable bytes", escapes if unreadable else "", unreadable),
+        Section("Masked lines", masks, hidden),
         Section("Masked secrets", clearing, secrets),
     ]
 

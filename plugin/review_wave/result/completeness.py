@@ -31,6 +31,7 @@ def coverage_of(run: Run, accepted: Sequence[Reviewer], is_planned: bool) -> Cov
         skipped=run.skipped,
         unreviewed=tuple(sorted(left.values(), key=lambda item: item.path)),
         carried=carried,
+        hidden={path: lines for path, lines in run.hidden.items() if path not in left},
     )
 
 

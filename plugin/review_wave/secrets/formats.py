@@ -160,6 +160,13 @@ UNPREFIXED = (
 # A value that holds one of these, in any case, was made up.
 MADE_UP = b"example xxxxx 00000000 placeholder redacted changeme your_ your- _here dummy".split()
 
+# A field of a template or a format string, in the syntax of any common language.
+TEMPLATE = (
+    rb"[$#%@]\{|\{[{%]|\{(?:\d?|\w{3,})(?:[!:.\[][^{}]*)?\}|^[$%\\]\(|\$\([\w.]+\)|^\$\[|^\$(?:[a-z]+_)*[a-z]*[Pp](?:ass(?:w(?:or)?d)?|wd?)\d$|<[%?]|^&lt;"
+    rb"|^(?:%(?:\[\d+\]|\d+\$|\(\w+\))?[-+#]?[\d.*]*[sdvqx@][-_]?)+$|^%\d$|^%.*%$|^\$\d$|^~t?[as]$|^:[a-z_]+$"
+    rb"|^(?:__|@@?|##|!)[A-Za-z][\w.]*(?:__|@|##)$|^![A-Z_]+!$|^\$[A-Za-z_]+(?:(?:\.|->|:)[A-Za-z_]+)+$"
+)
+
 # The end of tokens that their providers publish, where no word above gives them away.
 PUBLISHED = (
     b"16C7e42F292c6912E7710c838347Ae178B4a",

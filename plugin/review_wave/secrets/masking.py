@@ -1,12 +1,18 @@
-"""Replacing each secret with a marker, line numbers intact."""
+"""Replacing each secret with a marker, line numbers intact.
 
+Given a key, a marker ends in a tag that is equal for equal values. The key stays on the machine,
+so a tag confirms no guess, as long as no text that a model wrote is masked with that key.
+"""
+
+import hmac
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from review_wave.secrets.keys import private_keys
+from review_wave.secrets.literals import literals
 from review_wave.secrets.named import named_values
-from review_wave.secrets.tokens import UNCERTAIN, fingerprint, tokens, url_passwords
+from review_wave.secrets.tokens import UNCERTAIN, Match, fingerprint, tokens, url_passwords
 
 # A terminal's colour code. Its escape character may be raw, spelled out or lost.
 _COLOUR = rb"\[(?:\d[\d;:]{0,32}[mKG]|(?<=[\x1bbB3]\[)[mK])"
@@ -24,35 +30,54 @@ class Screened(NamedTuple):
     secrets: tuple[Secret, ...]
 
 
-def screen(data: bytes, cleared: Collection[str] = ()) -> Screened:
+def screen(data: bytes, cleared: Collection[str] = (), key: bytes = b"") -> Screened:
     """Mask every secret whose fingerprint is not in `cleared`. Lines are counted by `\\n`."""
+    secrets, spans = [], []
+    line, counted = 1, 0
+    for match in _matches(data):
+        if (mark := fingerprint(match.identity)) not in cleared:
+            line += data.count(b"\n", counted, match.spans[0][0])
+            counted = match.spans[0][0]
+            secrets.append(Secret(match.rule, line, mark))
+            spans += [(*span, match.rule) for span in match.spans]
+    return Screened(_replaced(data, sorted(spans), key), tuple(secrets))
+
+
+def with_stand_ins(screened: bytes, cleared: Collection[str] = (), key: bytes = b"") -> bytes:
+    """Replace the random-looking literals that `screen` left, apart from cleared values."""
+    spans = list(literals(_without_colours(screened)))
+    for match in _matches(screened) if spans and cleared else ():
+        for start, end in match.spans if fingerprint(match.identity) in cleared else ():
+            spans = [span for span in spans if span[1] <= start or end <= span[0]]
+    return _replaced(screened, spans, key)
+
+
+def _matches(data: bytes) -> Iterator[Match]:
     plain = _without_colours(data)
     keys = list(private_keys(plain))
     # A line of a key may end in a keyword by chance, which would make a value of the next.
     in_keys = {start for key in keys for start, _ in key.spans}
     named = (match for match in named_values(plain) if match.spans[0][0] not in in_keys)
     matches = [*keys, *tokens(plain), *url_passwords(plain), *named]
-    matches.sort(key=lambda match: (match.spans[0][0], -match.spans[0][1]))
-    secrets, spans = [], []
-    line, counted, covered = 1, 0, 0
-    for match in matches:
-        start, end = match.spans[0]
+    covered = 0
+    for match in sorted(matches, key=lambda match: (match.spans[0][0], -match.spans[0][1])):
+        end = match.spans[0][1]
         if end <= covered and match.rule != "private-key":
             continue  # part of another value, such as a token that is a URL's password
         if match.rule not in UNCERTAIN:  # those raise no finding, so must not hide a token
             covered = max(covered, end)
-        if (mark := fingerprint(match.identity)) not in cleared:
-            line += data.count(b"\n", counted, start)
-            counted = start
-            secrets.append(Secret(match.rule, line, mark))
-            spans += [(*span, match.rule) for span in match.spans]
+        yield match
+
+
+def _replaced(data: bytes, spans: Iterable[tuple[int, int, str]], key: bytes) -> bytes:
     parts, copied = [], 0
-    for start, end, rule in sorted(spans):
+    for start, end, name in spans:
         if end > copied:
+            tag = f" #{hmac.digest(key, data[start:end], 'sha256').hex()[:6]}" if key else ""
             # No rule matches across the space, so a marker is never taken for a secret.
-            parts += [data[copied:start], f"[masked {rule}]".encode()]
+            parts += [data[copied:start], f"[masked {name}{tag}]".encode()]
             copied = end
-    return Screened(b"".join([*parts, data[copied:]]), tuple(secrets))
+    return b"".join([*parts, data[copied:]])
 
 
 def _without_colours(data: bytes) -> bytes:
@@ -76,4 +101,4 @@ def masked(text: str, cleared: Collection[str] = (), errors: str = "surrogatepas
 
 def unmasked_parts(line: bytes) -> list[bytes]:
     """What lies around the markers of a masked line. Each part was in the original."""
-    return re.split(rb"\[masked [a-z0-9-]+\]", line)
+    return re.split(rb"\[masked [a-z0-9-]+(?: #\w{6})?\]", line)

@@ -12,8 +12,10 @@ import string
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from review_wave.secrets.tokens import NAMED_VALUE, Match, password_identity
-from review_wave.secrets.values import is_password, is_random
+from review_wave.secrets.tokens import NAMED_VALUE, Match, password_identity, stands_for_password
+from review_wave.secrets.values import is_made_up, is_password, is_random
+
+_Test = Callable[[bytes], bool]
 
 # Each starts with a literal, which is fast to find: "ke" serves `key` and `token` at once.
 _KEYWORDS = (
@@ -70,7 +72,7 @@ _PARTS = {
     "DEFAULT": r"(?<= )\[[\w*]{1,24}\]",  # as a prompt shows it
     "LINK": r"<QUOTE>?\]?<_>(?:<PAIR>|<TYPE>?<_>(?:[:?]|\|\|)?=>?|<DEFAULT>?:-?|<-|<TAG>)<_>",
     "OR": r"\|\||\?[?:]|or\b|\.(?:unwrap_or|orelse)(?=\()",
-    "ARGUMENT": r"[^\s,()]{1,80}+, ?",
+    "ARGUMENT": r"""(?:"[^"\n]{1,160}+"|'[^'\n]{1,160}+'|[^\s,()]{1,80}+), ?""",
     "CALL": r"(?:new )?[\w.:\[\]]{0,40}+[(\[](?:(?<=env\()<ARGUMENT>)?(?:\w{1,12} ?[=:] ?)?",
     "SCHEME": r"(?P<scheme>(?:bearer|basic|token|bot|api-?key|ssws) )?",
     "BARE": r"""(?!@tcp\(|@//|@[\w.-]{4,80}/)[^\s"'`<\\&;,]"""
@@ -91,18 +93,34 @@ _AFTER_KEYWORD = (
     r"|(?:(?::?\*\*:?| is:?| \|)?[ \t])<_>(?![=:(-]))<SCHEME><MAY_BE_SECRET>"
 )
 # Places that hold a password without naming it: a mark, the text before it, and what follows it.
-_FLAG = r"-[upa](?<![a-z0-9]-.)"
-_CALL = r"\((?<=(?:gin|ial|als|uth|ion|ect|th=| = )\()(?=<ARGUMENT>)"
+_FLAG = r"-[upaw](?<![a-z0-9]-.)"
+_CALL_ENDINGS = "gin|ial|als|uth|ion|ect|th=| = |ate|ind|d_s|ord|ken|pdo|qli|tor|ftp|set|ent|ize"
+_CALL = rf"\((?<=(?:{_CALL_ENDINGS})\()(?=<ARGUMENT>)"
 _PLACES = {
     _FLAG: (
         # A diff's minus sign turns `user=a:b` into `-user=a:b`, which is no flag.
         ("-u", r"(?:(?<=--u)ser[ =]| |(?<=[a-z] -u))<OPEN>?[\w.@-]{0,64}+:"),
-        (r"(?:mysql|mariadb).* -p", r"(?![a-z-]+=)<OPEN>?"),
-        (r"(?:sshpass|login|mongo\w*|sqlcmd)(?: .*)? -p|redis-cli(?: .*)? -a", " <OPEN>?"),
+        (
+            r"(?:login|mongo\w*|sqlcmd|bcp|mosquitto_\w+|ipmitool|zip)(?: .*)? -p",
+            " <OPEN>?",
+        ),
+        (r"\b(?:7za?|(?:un)?rar) .*-p", "<OPEN>?"),
+        (r"(?:smbclient|rpcclient).* -u", r" <OPEN>?[\w.@\\/-]{1,64}+%"),
     ),
     _CALL: (
-        (r"(?:login|wifi\.begin|credentials?|auth(?:entication)?|auth ?= ?)\(", "<ARGUMENT><OPEN>"),
-        (r"connect(?:ion)?\(", "<ARGUMENT><ARGUMENT><OPEN>"),
+        (r"(?:login|wifi\.begin|credentials?|bind(?:_s)?|password|pw_set)\(", "<ARGUMENT><OPEN>"),
+        (r"auth(?:enticat(?:ion(?:token)?|e|or)| ?= ?)?\(", "<ARGUMENT><OPEN>"),
+        (
+            r"(?:connect(?:ion)?|client|sequelize|_bind|_login)\(",
+            "<ARGUMENT><ARGUMENT><OPEN>",
+        ),
+    ),
+    r"(?:htpasswd -\w*b\w* \S+|rabbitmqctl (?:add_user|change_password)) ": (
+        ("", r"\S{1,64} <OPEN>?"),
+    ),
+    r"""echo (?=\S{8,99} ?\| ?(?:sudo )?chpasswd)""": (("", r"<OPEN>?[\w.-]{1,32}:"),),
+    r"""echo (?=\S{6,99} ?\| ?(?:sudo -s|[^\n|]{0,99}(?:password-|passwd --)stdin))""": (
+        ("", "<OPEN>?"),
     ),
     "identified ": (("", r"(?:with \w{1,40} )?by <OPEN>"),),
     "urestring ": (("", r"(?:-string )?<OPEN>"),),
@@ -111,17 +129,32 @@ _PLACES = {
         ("", "<OPEN>?"),
     ),
 }
+# Here even a plain word is a password, unless it is a placeholder.
+_SURE_PLACES = {
+    _FLAG: (
+        (r"(?:mysql|mariadb)(?:dump|admin)? (?:.* )?-p", r"(?![a-z-]+=)<OPEN>?"),
+        (r"sshpass -p|redis-cli(?: .*)? -a|ldap\w+(?: .*)? -w", " <OPEN>?"),
+    ),
+    _CALL: (
+        (r"(?:mysqli?(?:_connect)?|pdo|ftp|plainauth)\(", "<ARGUMENT><ARGUMENT><OPEN>"),
+        (r"real_connect\(", "<ARGUMENT><ARGUMENT><ARGUMENT><OPEN>"),
+    ),
+    "pass(?::|word=)": ((r"-pass\w* pass:|pgpassword=|://\S+[?&;]password=", "<OPEN>{0}"),),
+    "sqlplus ": (("", r"(?:-\w )?\w{1,30}/(?=\S+@)<OPEN>?"),),
+}
+# A string that is a password by its shape alone, such as a name, a symbol and a number.
+_ANYWHERE = r"""(?P<quote>["'])(?=\w{3,20}+[!@#$]\w{0,20}+(?P=quote))"""
 
 
 def named_values(data: bytes) -> Iterator[Match]:
     lower, end = data.lower(), 0
-    for link, is_named in sorted(_links(lower), key=lambda item: item[0].end()):
+    for link, test in sorted(_links(lower), key=lambda item: item[0].end()):
         start = link.end()
-        if start < end or not _compiled(_MAY_BE_VALUE).match(data, start):
+        if start < end or not (test or _compiled(_MAY_BE_VALUE).match(data, start)):
             continue
         if not _is_literal(data, link, head := _value(data, link, _JUDGED)):
             continue
-        name, looks_secret = _name(data, link) if is_named else ("", is_password)
+        name, looks_secret = ("", test) if test else _name(data, link)
         if looks_secret and looks_secret(head) and _is_one_side(data, link):
             value = _value(data, link, len(data))
             end = start + len(value)
@@ -129,19 +162,20 @@ def named_values(data: bytes) -> Iterator[Match]:
             yield Match(NAMED_VALUE, ((start, end),), identity)
 
 
-def _links(lower: bytes) -> Iterator[tuple[re.Match[bytes], bool]]:
-    """What leads up to each possible value, and whether it follows a keyword."""
+def _links(lower: bytes) -> Iterator[tuple[re.Match[bytes], _Test | None]]:
+    """What leads up to each possible value, and its test unless its name decides that."""
     for keyword in _KEYWORDS:
         for found in _compiled(keyword + "<MAY_BE_NAME>").finditer(lower):
             if link := _compiled(_AFTER_KEYWORD).match(lower, found.end()):
-                yield link, True
-    for mark, places in _PLACES.items():
-        for found in _compiled(mark).finditer(lower):
-            at = found.end()
-            for before, after in places:
-                link = _compiled(after).match(lower, at)
-                if link and _compiled(rf"(?:{before})\Z").search(lower, max(at - 160, 0), at):
-                    yield link, False
+                yield link, None
+    for table, test in ((_SURE_PLACES, _is_no_placeholder), (_PLACES, is_password)):
+        for mark, places in table.items():
+            for at in (found.end() for found in _compiled(mark).finditer(lower)):
+                for before, after in places:
+                    link = _compiled(after).match(lower, at)
+                    if link and _compiled(rf"(?:{before})\Z").search(lower, max(at - 160, 0), at):
+                        yield link, test
+    yield from ((link, _has_every_class) for link in _compiled(_ANYWHERE).finditer(lower))
 
 
 def _value(data: bytes, link: re.Match[bytes], limit: int) -> bytes:
@@ -163,7 +197,7 @@ def _is_literal(data: bytes, link: re.Match[bytes], head: bytes) -> bool:
     )
 
 
-def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, Callable[[bytes], bool] | None]:
+def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, _Test | None]:
     """A name as lower-case words, and the test that a value given to it must pass."""
     at = link.start()
     before = data[max(at - 48, 0) : at]
@@ -192,6 +226,17 @@ def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, Callable[[bytes], bo
     if is_password_name:
         return name, _is_password_in_prose if is_in_prose else is_password
     return name, _is_login if re.search(r"(?:auth|cred\w*)$", core) else is_random
+
+
+def _is_no_placeholder(value: bytes) -> bool:
+    is_word = re.fullmatch(rb"[a-z][a-z_-]+", value) and not is_made_up(value)
+    return is_password(value) or bool(is_word and not stands_for_password(b"", value))
+
+
+def _has_every_class(value: bytes) -> bool:
+    """Whether it has capitals, small letters and digits, and is unlike `Outer$1` or `Icon@2x`."""
+    is_mixed = re.match(rb"[A-Z](?=.*[a-z])(?=.*\d)(?!.*(?:\$\d|#L\d+|@\dx)$).{7}", value)
+    return bool(is_mixed) and is_password(value)
 
 
 def _is_login(value: bytes) -> bool:

@@ -1,6 +1,7 @@
 """Finding provider tokens and passwords in URLs."""
 
 import re
+import string
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
@@ -13,9 +14,11 @@ from review_wave.secrets.formats import (
     PASSWORD_WORDS,
     PUBLISHED,
     REST,
+    TEMPLATE,
     UNPREFIXED,
     Format,
 )
+from review_wave.secrets.literals import is_noise
 
 SAMPLE_PASSWORD = "sample-password"  # in a URL that leads to no other machine
 NAMED_VALUE = "named-value"
@@ -25,14 +28,15 @@ UNCERTAIN = (SAMPLE_PASSWORD, NAMED_VALUE, "crates-token")
 
 _STARTS = [(start.encode(), form) for form in FORMATS for start in form.starts.split()]
 _SHAPE = b"".join(b"a" if bytes([n]).isalnum() or n in b"_-+/" else b" " for n in range(256))
+_BASE64 = (string.ascii_letters + string.digits + "+/").encode()
 _LONG_WORD = b"a" * 20  # every token holds a word this long,
 _LEAD = 56  # and its literal begins at most this far before that word
 _ESCAPE = r"(?:\\(?:.|x~~|u~{4})|%~~|/bot)\Z"  # Telegram's URLs put `bot` before the token
 # The password ends at the last `@` that could still come before a host.
 _USER_INFO = rb"""([^\s:/?#"'`<>\\]*+):([^\s/"`<>\\@]++(?>(?:@[^\s/"`<>\\@',]*+(?=@))*))@"""
 # A variable, a format field, a bracketed hint, a pattern, or a port and what follows it.
-_NO_PASSWORD = (
-    rb"^[$#%]?[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$|^&lt;"
+_NO_PASSWORD = TEMPLATE + (
+    rb"|^[{(]|\}$|^\$(?:[A-Z\d_]+|[A-Za-z_:]+)$|^%[a-z]$|^[%\[].*[%\]]$"
     rb"|(?i:^(?:replace|change)[-_]?(?:me|this|with)(?:[-_][a-z]+)*$)"
     rb"|^[^A-Za-z\d\x80-\xff]+$|^\d{2,5}[?#,']"
 )
@@ -128,7 +132,16 @@ def _tokens_of(data: bytes, start: bytes, form: Format) -> Iterator[Match]:
             if not _made_up(value, found[found.lastindex or 0]):
                 rest = _compiled(form.rest).match(data, found.end())
                 end = (rest or found).end()
-                yield Match(form.rule, ((begin, end),), value)
+                if not _is_in_base64(data, at, end):
+                    yield Match(form.rule, ((begin, end),), value)
+
+
+def _is_in_base64(data: bytes, start: int, end: int) -> bool:
+    """Whether random base64 goes on around a token, which is then there by chance."""
+    sides = data[max(start - 64, 0) : start][::-1], data[end : end + 64]
+    before, after = (side[: len(side) - len(side.lstrip(_BASE64))] for side in sides)
+    around = before[::-1] + after
+    return len(around) >= 44 and is_noise(around) and not data[start:end].strip(_BASE64)
 
 
 @cache

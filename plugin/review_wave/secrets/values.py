@@ -2,19 +2,27 @@
 
 import re
 
-from review_wave.secrets.formats import MADE_UP, PUBLISHED
+from review_wave.secrets.formats import MADE_UP, PUBLISHED, TEMPLATE
 
 _PIECES = rb"[A-Z]?[a-z]+|[A-Z]+(?![a-z])"
 _UNSPEAKABLE = rb"(?i)^[^aeiouy]+$|[^aeiouy]{5}|q[^ul]|[jvx][^aeioucptms]|[^aeioundbs][jzx]"
 # A placeholder, a variable, a template, a location, a version, a time, a digest or ciphertext.
 _NO_LITERAL = (
-    rb"(?i)\[masked|abcdefg|01234567|123456789|\.\.\.|\*\*\*|change[-_]?(?:me|it|this)|replace"
-    rb"|[$#]\{|\{\{|\{(?:\d?|\w{3,})\}|^[$%]\(|\$\(\w+\)|^%.*%$|^%\d*\$?[sdv](?![a-z\d]{2})|^[<{\[(].*[>}\])]$|^&lt;|://"
+    rb"(?i)\[masked|\.\.\.|\*\*\*|change[-_]?(?:me|it|this)|replace"
+    rb"|^[<{\[(].*[>}\])]$|://"
     rb"|^(?:~|\.\.?|[a-z]:)[/\\]|^[v^~<>=]*\d+\.\d+[.,]|^\d{4}-\d\d-\d\d|^0x[\da-f]{1,40}u?l*$"
     rb"|^(?:sha\d+|md5|arn|urn|enc|vault|pbkdf2\w*)[-:$(\[]|^\$(?:\d\w?|argon2\w+|apr1)\$|^pk_|^LS0tLS1CRUdJTiBDRVJU"
     rb"|^(?:abc|xyz|test|foo)123\d?$"
     # Undecodable bytes are shown as escapes, and must be judged as the bytes were.
     rb"|\\x[89a-f]|\\u[\da-f]{4}.*\\u"
+)
+# A list of rules, a pattern, a comparison, a sum, or a type with its size.
+_SYNTAX = (
+    rb"^(?:[a-z_]{3,}\|)+[a-z_]{3,}\b|(?:^|[|,])(?:min|max|size|len|gte?|lte?|between|digits|regex)\w*[:=][\d/]"
+    rb"|\[[^\]]*(?:a-[fz]|A-[FZ]|0-9)|[\])dwS.]\{\d+(?:,\d*)?\}|^/\^|\(\?[:=!i]"
+    rb"|^[!($]*[a-z_][A-Za-z_.]+\d?(?:[<>]=?|[=!]==?|&&|\|\||<<|>>|\?\?)[-!(]?(?:[\d.]+|[a-z_][A-Za-z_.]*)(?:$|[&|?)])"
+    rb"|^(?!.*[a-z]\d[a-z])[a-z_]+\d?(?:(?:[-+/%]|\*\*?)(?:\d+|[a-z_]+\d?))*(?:[+*/%]\d|[+*%][a-z_]+\d?)$"
+    rb"|(?i:^(?:n?(?:var)?(?:char|binary)2?\(\d|(?:bytes|string)(?:16|32|64|128|256)$))|^[A-Z]+/[A-Z]+/\w.*Padding$"
 )
 # A call, a member, a variable, a pattern, or what stands between two strings.
 _CODE = (
@@ -26,9 +34,11 @@ _CODE = (
 )
 _NO_CODE = rb"\d[!@#%]$|^\w+[(\[{]\w+[)\]}]\w"
 # Digits that belong to a technical term, or that number a field.
-_TERMS = (
+TERMS = (
     rb"(?i)(?:sha|md|base|b(?=64)|utf|oauth|aes|rsa|argon|pbkdf|u?int|float|[hr]s|ed|pkcs|rfc|tls|ssl|ipv"
     rb"|http|win|krb|socks|auth|log|sqlite|iso)[-_]?(?:\d|16|32|64|128|256|384|512|25519|1[12])(?!\d)"
+    rb"|argon2(?:id|i|d)|x?(?:cha|salsa)(?:cha)?20|poly1305|blake[23][bs]?|(?:secp|prime)\d{3}[krv]1|x25519"
+    rb"|(?<![a-z\d])(?:[ep]s|p-?|a|sha3-)(?:128|192|256|384|512|521)(?!\d)|(?<![a-z\d])(?:1024|2048|3072|4096)$"
     rb"|passphrase|k8s|e2e|x509|i18n|2fa|(?<![a-z\d])(?:[uif](?:8|16|32|64)|s3|ec2|v\d)(?![a-z\d])"
     rb"|(?:pass(?:word|wd)?|pwd?|secret|key|token|value|arg|param|field)[-_]?\d(?!\d)"
 )
@@ -58,24 +68,28 @@ def is_password(value: bytes) -> bool:
         return len(value) >= 8
     if value.isalpha():
         return len(value) >= 10 and _is_noise(value)
-    rest = re.sub(_TERMS, b"a", value)
+    rest = re.sub(TERMS, b"a", value)
     # A label of one word may end with `!` or `*`.
     has_mark = re.search(rb"\d|[!@#$%^&*][A-Za-z]|^(?:[A-Z][a-z]+){2,}[!@#$]", rest)
     return bool(has_mark and len(re.findall(rb"[A-Za-z]", value)) >= 3)
 
 
+def is_made_up(value: bytes) -> bool:
+    lower, alphabets = value.lower(), (b"abcdefg", b"01234567", b"123456789")
+    return any(w in lower for w in (*MADE_UP, *alphabets)) or any(p in value for p in PUBLISHED)
+
+
+def is_syntax(value: bytes) -> bool:
+    return bool(re.search(_SYNTAX, value) or re.search(TEMPLATE, value))
+
+
 def _stands_in(value: bytes) -> bool:
-    lower = value.lower()
-    return (
-        any(word in lower for word in MADE_UP)
-        or any(published in value for published in PUBLISHED)
-        or bool(re.search(_NO_LITERAL, value))
-    )
+    return is_made_up(value) or is_syntax(value) or bool(re.search(_NO_LITERAL, value))
 
 
 def _is_noise(text: bytes) -> bool:
     """Whether letters and digits fail to read as words, such as those of a name in camel case."""
-    text = re.sub(_TERMS, b"Term", text)
+    text = re.sub(TERMS, b"Term", text)
     pieces = re.findall(_PIECES, text)
     length = len(text.replace(b" ", b""))
     words = [len(p) for p in pieces if len(p) >= 3 and not re.search(_UNSPEAKABLE, p)]

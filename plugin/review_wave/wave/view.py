@@ -139,7 +139,9 @@ class View:
     def _file(self, side: Side, path: str) -> File:
         self._refuse_withheld(path)
         with self._reading() as reader:
-            (found,) = reader.fetch([f"{self._trees.tree(side)}:{path}"])
+            (found,) = reader.fetch(
+                [f"{self._trees.tree(side)}:{path}"], [path] if path.endswith(".ipynb") else []
+            )
         if not found:
             raise self._absent(side, path)
         if found.kind != "blob":

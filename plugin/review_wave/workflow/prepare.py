@@ -9,8 +9,10 @@ from typing import NamedTuple
 from review_wave import records, store
 from review_wave.change import Change, ChangedFile, Rules
 from review_wave.change.read import read_change
+from review_wave.change.redactor import inherit_key
 from review_wave.config import cleared_secrets, config_files, project_config
 from review_wave.digest import sha256
+from review_wave.errors import BadInput
 from review_wave.files import read_prose
 from review_wave.git.branches import current_branch
 from review_wave.git.freeze import Frozen, freeze
@@ -69,7 +71,12 @@ class Request(NamedTuple):
 def plan_run(request: Request, repository: Repository, folder: Path, access: Access) -> Run:
     """Freeze the change into a run's folder, and write the plans of its waves there."""
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
+    if request.plan and not approved_plan.strip():
+        raise BadInput("plan-empty", f"--plan: {request.plan} is empty.", "Write the plan first.")
     frozen, pull_request, description = _freeze(request, repository, folder)
+    inherit_key(
+        frozen.trees.objects, (run / store.OBJECTS for run in store.all_runs(folder.parent))
+    )
     project = project_config(frozen.trees)
     if request.gates:
         require_gates(project.gates)
@@ -160,7 +167,11 @@ def _freeze(
         repository, Target("range", pull.base_sha, pull.head_sha), request.paths, objects
     )
     label = f"pull request {pull.repository}#{pull.number} at {pull.head_sha[:8]}"
-    return frozen._replace(label=label), pull, f"{pull.title}\n\n{body}\n\n{frozen.messages}"
+    return (
+        frozen._replace(label=label, unpushed=()),
+        pull,
+        f"{pull.title}\n\n{body}\n\n{frozen.messages}",
+    )
 
 
 def describe(folder: Path, repository: Repository, frozen: Frozen, change: Change) -> Run:
@@ -184,6 +195,7 @@ def describe(folder: Path, repository: Repository, frozen: Frozen, change: Chang
         waves=(),
         skipped=change.skipped,
         unreviewed=change.unreviewed,
+        hidden={file.path: file.hidden for file in change.files if file.hidden},
         unreadable=tuple(file.path for file in change.files if file.unreadable_bytes),
     )
 

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import IO, NamedTuple
 
 from review_wave.errors import BadInput
 from review_wave.git.branches import branch_named
-from review_wave.git.process import from_git, from_system
+from review_wave.git.process import Git, from_git, from_system
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.text import one_line, size
@@ -14,6 +15,9 @@ from review_wave.text import one_line, size
 MAX_INPUT_BYTES = 16_000_000
 
 _ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
+_FIRST_COMMAND = (
+    rb"(?:[ \t]*(?:#.*|set [-\w ]*|(?:export )?\w+=[^\s`(]*)?\r?\n)*+[^\n;|&`(<]* --pushed\b"
+)
 _HOOK = "Use --pushed in a pre-push hook, before any other command reads the hook's input."
 
 
@@ -30,16 +34,18 @@ def pushed_targets(
     repository: Repository, environment: Mapping[str, str], stdin: IO[bytes] | None
 ) -> list[Target]:
     """One target for each line of work in the push. Empty if the push sends no commit."""
-    if "PRE_COMMIT_TO_REF" in environment or "PRE_COMMIT_REMOTE_NAME" in environment:
-        return [_from_pre_commit(repository, environment)]
     git = repository.git()
+    remote = _remote(git, environment)
+    if "PRE_COMMIT_TO_REF" in environment or "PRE_COMMIT_REMOTE_NAME" in environment:
+        return [_from_pre_commit(repository, environment)._replace(remote=remote)]
     updates = _read_updates(stdin)
     # Git gives no lines when all is up to date, but so does an input that was already read.
-    if not updates and git.run("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--"):
+    unpushed = ("rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--")
+    if not updates and not _is_first_reader(repository, stdin) and git.run(*unpushed):
         raise BadInput(
             "push-invalid",
             "Nothing was reviewed: there are unpushed commits, but the hook's input is empty.",
-            f"If the remote is ahead, pull first. {_HOOK}",
+            _HOOK,
         )
     updates = [update for update in updates if update.local_id.strip("0")]
     request = "".join(f"{update.local_id}^{{commit}}\n" for update in updates).encode()
@@ -52,17 +58,36 @@ def pushed_targets(
         if commit.endswith(" missing") or update.remote_ref.startswith("refs/notes/"):
             continue  # Notes, and tags of a blob or a tree, are not code.
         if update.remote_ref.startswith("refs/tags/"):
-            tagged[commit] = Target("push", None, commit)
+            tagged[commit] = Target("push", None, commit, remote=remote)
             continue
         before = update.remote_id if update.remote_id.strip("0") else None
         branch = branch_named(repository, update.local_ref)
-        targets.setdefault((before or "", commit), Target("push", before, commit, branch))
+        targets.setdefault((before or "", commit), Target("push", before, commit, branch, remote))
     # A tag needs a review of its own only for commits that no branch has taken to a remote.
     revisions = "".join([*(f"{c}\n" for c in tagged), *(f"^{c}\n" for _, c in targets)]).encode()
     listing = git.run("rev-list", "--parents", "--stdin", "--not", "--remotes", stdin=revisions)
     rows = [row.split() for row in listing.decode().splitlines()]
     tips = {row[0] for row in rows} - {parent for row in rows for parent in row[1:]}
     return [*targets.values(), *(target for commit, target in tagged.items() if commit in tips)]
+
+
+def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
+    """The remote that the hook names, or else the only one. A URL has no known branches."""
+    remotes = from_git(git.run("remote")).split()
+    named = environment.get("REVIEW_WAVE_REMOTE") or environment.get("PRE_COMMIT_REMOTE_NAME")
+    found = [name for name in remotes if not named or name == from_system(named)]
+    return found[0] if len(found) == 1 else None
+
+
+def _is_first_reader(repository: Repository, stdin: IO[bytes] | None) -> bool:
+    """Whether the input is git's pipe, and the hook runs no command before this one."""
+    # Our own git runs no hooks, which is the last of these settings.
+    named = [
+        Path(path).expanduser() for _, path in repository.git().configured(r"^core\.hookspath$")
+    ]
+    hook = repository.root / [repository.common_dir / "hooks", *named][-2] / "pre-push"
+    is_piped = stdin and not stdin.seekable()
+    return bool(is_piped and hook.is_file() and re.match(_FIRST_COMMAND, hook.read_bytes()))
 
 
 def _read_updates(stdin: IO[bytes] | None) -> list[_Update]:

@@ -1,0 +1,95 @@
+"""What a review says of masked lines, and of secrets in commits. The answers are scripted."""
+
+import re
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from support.credentials import github_token, noise
+from support.stories import finds, paid
+
+
+@pytest.fixture
+def topic(project, provider, tmp_path):
+    project.commit()
+    project.git("init", "--bare", tmp_path / "remote")
+    project.git("remote", "add", "origin", tmp_path / "remote")
+    project.git("push", "origin", "main")
+    project.git("switch", "-c", "topic")
+    provider.script = finds(rating=1)
+    return project
+
+
+def titles(outcome):
+    return [(finding["path"], finding["title"]) for finding in outcome.json["findings"]]
+
+
+def test_a_removed_token_is_reported_until_it_is_pushed(cli, topic):
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    added = topic.commit()[:8]
+    expected = [("a.py", f"Commit {added} adds a secret (github-token)")]
+    assert titles(paid(cli)) == expected
+    topic.write("a.py", "x = 1\n")
+    topic.commit()
+    for target in ([], ["main..topic"]):
+        outcome = paid(cli, *target)
+        assert (outcome.code, titles(outcome)) == (1, expected)
+    assert f"Rewrite commit {added}" in cli("show").out and cli("verify").code != 2
+    topic.git("push", "origin", "topic")
+    assert paid(cli).code == 0
+
+
+def test_messages_and_merges_are_screened_and_a_moved_secret_is_not_new(cli, topic):
+    topic.write("old.py", f"x = '{github_token(1)}'\n")
+    topic.commit()
+    topic.git("push", "origin", "topic:main")
+    topic.git("switch", "-c", "side")
+    topic.git("mv", "old.py", "moved.py")
+    topic.commit(f"Use {github_token(2)}")
+    topic.git("switch", "topic")
+    topic.git("merge", "--no-ff", "--no-commit", "side")
+    topic.write("merged.py", f"x = '{github_token(3)}'\n")
+    topic.commit()
+    topic.git("rm", "merged.py")
+    topic.commit()
+    assert sorted(path for path, _ in titles(paid(cli))) == ["(commit message)", "merged.py"]
+
+
+def test_the_hook_stops_a_deleted_env_file_and_passes_an_empty_push(topic, machine):
+    command = f"{shlex.quote(sys.executable)} -P -m review_wave review --pushed --yes"
+    topic.write(
+        ".git/hooks/pre-push", f'#!/bin/sh\nREVIEW_WAVE_REMOTE="$1" exec {command}\n'
+    ).chmod(0o755)
+    topic.write(".env", "DB_PASSWORD=sesame\n")
+    added = topic.commit()[:8]
+    topic.git("rm", ".env")
+    topic.commit()
+
+    def push(branch):
+        where = {"cwd": topic.path, "env": machine.env, "text": True}
+        return subprocess.run(["git", "push", "origin", branch], capture_output=True, **where)
+
+    stopped = push("topic")
+    assert stopped.returncode and f"Commit {added} adds a secret" in stopped.stdout
+    assert push("main").returncode == 0
+
+
+def test_masked_lines_differ_stay_the_same_and_are_counted(cli, topic, provider):
+    lines = [f"password = 'Winter{year}!'\nf('{noise(30)}')\n" for year in (24, 25)]
+    topic.write("a.py", lines[0])
+    topic.commit()
+    topic.write("a.py", lines[1])
+    outcome = paid(cli, "--uncommitted")
+    assert outcome.code == 0 and outcome.json["coverage"]["hidden"] == {"a.py": 2}
+    assert "2 changed lines masked" in cli("show").out
+    paid(cli, "--uncommitted", "--full")
+    first, second = (set(re.findall(r"\[masked \S+ #\w+\]", r.context)) for r in provider.requests)
+    assert len(first) == 3 and first == second
+
+
+def test_an_empty_plan_is_refused(cli, topic, tmp_path):
+    (plan := tmp_path / "plan.md").write_text("\ufeff\r\n")
+    outcome = cli("prepare", "--plan", str(plan))
+    assert outcome.code == 2 and "is empty" in outcome.err
