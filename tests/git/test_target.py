@@ -312,7 +312,7 @@ def test_a_broken_configuration_is_not_called_a_missing_repository(repo):
 
 @pytest.mark.parametrize("text", ["main..topic", "main...topic", "main..", "main...HEAD", "@~..@"])
 def test_a_range_holds_the_commits_of_its_tip_and_nothing_uncommitted(branched, text):
-    _, start, end, _ = parse_range(text)
+    _, start, end, *_ = parse_range(text)
     for found in (frozen(branched, "range", start, head=end), frozen(branched, "commit", text)):
         assert fates(read_change(found, Rules())) == {"committed.py": "added"}
         assert (found.kind, found.branch, found.messages) == ("range", "topic", "Add two")

@@ -93,3 +93,11 @@ def test_an_empty_plan_is_refused(cli, topic, tmp_path):
     (plan := tmp_path / "plan.md").write_text("\ufeff\r\n")
     outcome = cli("prepare", "--plan", str(plan))
     assert outcome.code == 2 and "is empty" in outcome.err
+
+
+def test_a_branch_whose_only_trace_is_a_deleted_secret_fails(cli, topic):
+    topic.write(".env", "DB_PASSWORD=sesame\n")
+    topic.commit()
+    topic.git("rm", ".env")
+    topic.commit()
+    assert paid(cli).code == 1

@@ -309,4 +309,4 @@ def _unless_unnoticed(code: int, report: Report, request: Request) -> int:
     """In a script, an empty default target more often means a wrong checkout than no work."""
     is_empty = report.result.status == "empty" and not report.run.skipped
     is_watched = sys.stdout.isatty() or can_ask()
-    return 3 if is_empty and request.target.kind == "default" and not is_watched else code
+    return code or (3 if is_empty and request.target.kind == "default" and not is_watched else 0)
