@@ -16,6 +16,7 @@ BODIES = {
     "c#": "    public async Task<int> total(int a)\n    {\n        return a;\n    }",
     "kotlin": "private suspend fun Cart.total(): Int {\n    return 1\n}",
     "typescript": "export const total = (a: number) => {\n  return a\n}",
+    "raw string": '    fn total() -> &str {\n        r"\nText\n"\n    }',
     "method": "  async total(a) {\n    return a\n  }",
     "ruby": "  def self.total(a)\n    a\n  end",
 }

@@ -66,13 +66,14 @@ def definition(lines: Sequence[str], number: int, name: str) -> range | None:
 def _last_line(lines: Sequence[str], first: int) -> int:
     """A block goes on while its lines are indented further, or only open and close its parts."""
     depth, last = indentation(lines[first - 1]), first
+    is_braced = lines[first - 1].rstrip().endswith("{")  # It may hold text that is not indented.
     for number in range(first + 1, len(lines) + 1):
         line = lines[number - 1]
         if not (code := line.strip()):
             continue
         if (own := indentation(line)) <= depth:
             is_aside = code.startswith(("#", "//")) or code.endswith(":")
-            if not _CLOSER.match(code) or (own < depth and not is_aside):
+            if not is_braced and (not _CLOSER.match(code) or (own < depth and not is_aside)):
                 break
             if own == depth and not is_aside and re.match(r"(?:\}|end\b)[^{(]*$", code):
                 return number
