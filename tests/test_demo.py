@@ -21,4 +21,4 @@ def test_the_demo_says_why_it_proves_nothing_without_a_sandbox(tmp_path):
     codex.chmod(0o755)
     env = os.environ | {"REVIEW_WAVE_TEST_CODEX": str(codex)}
     said = subprocess.check_output([sys.executable, ROOT / "examples/demo"], env=env, text=True)
-    assert "bwrap: no namespaces" in said and "upheld" in said and "reproduced" not in said
+    assert "bwrap: no namespaces" in said and "skipped" in said and "reproduced" not in said

@@ -43,7 +43,8 @@ def test_one_reviewer_gets_the_cards_that_the_change_calls_for(files, risk, role
     routing = route(files, RoleRequest(), {})
     assert (routing.risk, list(routing.roles), list(routing.cards)) == (risk, roles[:1], roles[1:])
     assert routing.risk_reason and all({**routing.roles, **routing.cards}.values())
-    assert routing.sweeps == (CHALLENGER,) * (risk == "high")
+    assert routing.sweeps == (CHALLENGER,) * (risk != "trivial")
+    assert routing.sure_sweeps == (CHALLENGER,) * (risk == "high")
 
 
 def test_thorough_plans_up_to_three_sweeps():

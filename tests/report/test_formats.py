@@ -107,7 +107,7 @@ def test_a_second_look_with_decisions_hides_nothing(form):
         *("no longer counts rejected by claude", "rating 3 (major-revision), finished its checks"),
         *("no rating", "not independent", "failed (answer-invalid)", "in run r0", "old.py"),
         *("Time ran out.", "failed this way 2 times", "waves/1/evidence.json"),
-        *("not run not requested", "The code has changed", "9,000 tokens in", "1 min 23 s"),
+        *("not run not requested", "The code has changed", "8,100 tokens in", "1 min 23 s"),
     ):
         assert words in output
 

@@ -38,7 +38,7 @@ def test_a_huge_preview_keeps_its_terms_and_command(form):
         f"{RUN_DIR}/run.json",
         "may be retried",
         "3,000 files",
-        "360,000 tokens",
+        "3,500,000 tokens",
     ):
         assert words in output
 

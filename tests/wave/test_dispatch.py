@@ -63,8 +63,9 @@ def test_every_recorded_answer_arrives_whole(cli, machine, project, provider, mo
     project.write(".env", "MODE=CANARY\n")
     project.write("ignored.txt", "CANARY\n")
     project.write(".git/info/exclude", "ignored.txt\n")
+    project.write("new.py", module("new", 600))  # A large change may look at more.
     steps = [
-        lambda r: look(r, read=[{"path": name} for name in names]),
+        lambda r: look(r, read=[{"path": name, "end_line": 200} for name in names]),
         lambda r: look(r, search=[{"pattern": "import page"}], list=[{}]),
         lambda r: look(r, read=[{"path": path} for path in ("../outside", ".env", "ignored.txt")]),
         review,
@@ -78,7 +79,7 @@ def test_every_recorded_answer_arrives_whole(cli, machine, project, provider, mo
     calls = json.loads((folder / evidence["nodes"][0]["tool_log_path"]).read_text())["calls"]
     assert [made["answer"] for made in calls] == last.tool_outputs
     assert [made["success"] for made in calls] == [True, True, False]
-    assert 60_000 < len(calls[0]["answer"].encode()) <= 64_000
+    assert 20_000 < len(calls[0]["answer"].encode()) <= 32_000
     assert outcome.json["reviewers"][0]["files_read"] == names
 
 

@@ -276,7 +276,8 @@ def test_the_checker_runs_only_on_request(cli, machine, project, provider):
     assert paid(cli, "--check").code == 1
     assert (len(provider.requests), len(provider.checks)) == (1, 1)
     configure(project, "check = true\n")
-    assert paid(cli, "--full").code == 1 and len(provider.checks) == 2
+    project.write("pager.py", (project.path / "pager.py").read_text() + "more = 1\n")
+    assert paid(cli).code == 1 and len(provider.checks) == 2
 
 
 def test_the_checker_of_a_finding_outside_the_change_gets_its_cause(cli, project, provider):

@@ -67,7 +67,7 @@ def test_a_check_that_leaves_out_its_null_keys_stands(cli, provider):
     said = {"outcome": "upheld", "citation": "", "why": "Scripted."}
     provider.script = finds(OFF_BY_ONE)
     provider.checker = lambda r: say(json.dumps({"checks": [said | {"finding": r.checked_ids[0]}]}))
-    assert paid(cli).json["findings"][0]["check"]["outcome"] == "upheld"
+    assert paid(cli, "--check").json["findings"][0]["check"]["outcome"] == "upheld"
 
 
 @pytest.mark.parametrize("variable", ["SANDBOX_RUNTIME", "CODEX_SANDBOX_NETWORK_DISABLED"])

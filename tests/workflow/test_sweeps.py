@@ -9,9 +9,11 @@ from review_wave import records
 from review_wave.plan.cost import cost_of
 from review_wave.records.run import Run
 from support.provider import finding, http_error, look, review
-from support.stories import OFF_BY_ONE, approving, module, paid, prepared
+from support.stories import BUG, OFF_BY_ONE, approving, module, paid, prepared
 
 NEGATIVE = "pager.py:2: start = number * size"
+
+MANY = [finding(name, NEGATIVE) for name in ("negative", "overflow", "float", "none")]
 
 
 def by_role(**found):
@@ -29,22 +31,34 @@ def asked(provider):
 @pytest.mark.codex
 def test_thorough_sweeps_until_one_adds_nothing_and_shows_each_gain(cli, project, provider):
     project.write("README.md", "Pages.\n")
-    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[finding("negative", NEGATIVE)])
+    provider.script = by_role(sw=[OFF_BY_ONE], challenger=MANY[:2])
     outcome = paid(cli, "--thorough")
     assert asked(provider) == ["sw-engineer", "challenger", "qa-specialist"]
-    assert "challenger added 1 finding, 1 medium or worse" in outcome.err
+    assert "challenger added 2 findings, 2 medium or worse" in outcome.err
     assert "qa-specialist added 0 findings" in outcome.err
-    assert (outcome.code, len(outcome.json["findings"]), cli("verify").code) == (1, 2, 0)
+    assert (outcome.code, len(outcome.json["findings"]), cli("verify").code) == (1, 3, 0)
     last = provider.requests[2].context
     assert '"pager.py:3: ' in last and '"pager.py:2: ' in last and "one short" not in last
     assert paid(cli, "--thorough").code == 1 and len(provider.requests) == 3
 
 
-@pytest.mark.parametrize("adds", [OFF_BY_ONE, finding("small", NEGATIVE, tier="low")])
+@pytest.mark.parametrize("adds", [OFF_BY_ONE, finding("small", BUG, tier="low")])
 def test_a_repeat_or_a_small_finding_earns_no_further_sweep(cli, provider, adds):
-    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[adds])
+    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[MANY[0], adds])
     assert paid(cli, "--thorough").json["status"] == "complete"
     assert asked(provider) == ["sw-engineer", "challenger"]
+
+
+@pytest.mark.parametrize(("found", "sweeps"), [(3, 0), (4, 1)])
+def test_a_reviewer_who_finds_many_defects_is_followed_by_one_sweep(
+    cli, project, provider, found, sweeps
+):
+    project.write("more.py", module("more", 2))
+    provider.script = by_role(sw=MANY[:found], challenger=[OFF_BY_ONE])
+    assert "If 4 findings are medium or worse" in cli("prepare").out
+    report = paid(cli).json
+    assert (report["status"], len(report["findings"])) == ("complete", found + sweeps)
+    assert paid(cli).code == 1 and len(provider.requests) == 1 + sweeps
 
 
 def test_high_risk_gets_one_sweep_unless_the_review_is_quick(cli, project, provider):
@@ -57,9 +71,10 @@ def test_high_risk_gets_one_sweep_unless_the_review_is_quick(cli, project, provi
 def test_a_sweep_that_failed_is_no_pass_and_a_retry_pays_only_for_it(cli, provider):
     provider.script = lambda r: http_error(400) if r.role == "challenger" else review(r)
     preview = prepared(cli, "--thorough")
-    assert cli(*approving(preview)).code == 3 and cli("show").code == 3
+    failed = cli(*approving(preview))
+    assert failed.code == 3 and cli("show").code == 3
     provider.script = review
-    assert cli(*approving(preview), "--retry").code == 0
+    assert cli(*approving(failed.json)).code == 0
     assert asked(provider).count("sw-engineer") == 1 and cli("verify").code == 0
 
 
@@ -85,7 +100,7 @@ def test_the_greatest_cost_covers_a_reviewer_who_takes_all_it_may(cli, project, 
         return look(request, read=[wanted]) if calls < 4 else review(request)
 
     provider.script = script
-    preview = prepared(cli)
+    preview = prepared(cli, "--quick")
     cost = cost_of(records.load(Run, Path(preview["run_dir"], "run.json").read_bytes(), "run"))
     assert cli(*approving(preview)).code == 0
     *earlier, last = (

@@ -60,15 +60,14 @@ def plan_review(
         places = owed.places(base)
         unchanged = {file.path for file in run.files} - edited(base.run, run)
         roles = {role: why for wave in whole for role, why in wave.routing.roles.items()}
-        sweeps = tuple(role for wave in whole for role in wave.routing.sweeps)
-        routing = whole[0].routing._replace(roles=roles, sweeps=sweeps)
+        sweeps = tuple(role for wave in whole for role in wave.routing.sure_sweeps)
+        routing = whole[0].routing._replace(roles=roles, sweeps=sweeps, sweep_after=0)
         recap = Recap(_handed(places, run), routing, sorted(unchanged))
         second, left = ask.draft(ask.edits_since(base.run), recap)
         is_enough = second and not left and _covers(_readers(second), run, unchanged)
         if is_enough and _size(second) < _size(whole) and (waves := ask.waves_of(base.run)):
-            return after(
-                base, _narrowed(waves, unchanged, {*roles, *sweeps}, places), places
-            ), second
+            called = {*roles, *(role for wave in whole for role in wave.routing.sweeps)}
+            return after(base, _narrowed(waves, unchanged, called, places), places), second
 
     if every or owed.waiting:
         latest = next((each for each in reversed(runs) if each.branch == branch), runs[-1])
@@ -122,7 +121,7 @@ def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
             reader += f" {wave.host}" * (wave.host != hosts.DEFAULT)
-            sweeps = wave.routing.sweeps if each is wave.reviewers[0] else ()
+            sweeps = wave.routing.sure_sweeps if each is wave.reviewers[0] else ()
             for name in (reader, *(f"{reader}, swept by {role}" for role in sweeps)):
                 found.setdefault(name, []).extend(wave.files)
     return {reader: tuple(paths) for reader, paths in found.items()}

@@ -47,8 +47,9 @@ _LOOK = (
 )
 _SWEEP = (
     "Others have reviewed this change, and their findings are listed here. Do not return these. "
-    "Find the defects that they missed, of any kind, and start where they have no finding. Rate "
-    "only by what you add:"
+    "Find the defects that they missed, of any kind, and start where they have no finding. Leave "
+    "out what does little harm, and gaps in tests: to add nothing is a good answer. Rate only by "
+    "what you add:"
 )
 
 

@@ -22,14 +22,15 @@ class Cost(NamedTuple):
 
 
 def cost_of(run: Run) -> Cost:
-    """A first sweep counts as likely. Further ones and checks count only at most."""
+    """A sweep that is sure to follow counts as likely. Others and checks count only at most."""
     likely = greatest = 0.0
     for wave in run.waves:
         own = [each.context_bytes for each in wave.reviewers if each.model]
         sweeps = [each.context_bytes for each in run.allotted("sweep") if each.wave == wave.number]
         sweeps *= len(wave.sweeps)
         looked = wave.look_bytes * _USUAL_SHARE
-        likely += sum(_billed(size, looked, _USUAL_CALLS, 0.5) for size in own + sweeps[:1])
+        sure = own + sweeps[: not wave.sweep_after]
+        likely += sum(_billed(size, looked, _USUAL_CALLS, 0.5) for size in sure)
         greatest += sum(_billed(size, wave.look_bytes, TOOL_CALLS, 1) for size in own + sweeps)
     for each in run.allotted("check"):
         most = _billed(each.context_bytes, each.look_bytes, each.look_calls, 1)

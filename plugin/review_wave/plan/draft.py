@@ -150,8 +150,6 @@ class _Wave(NamedTuple):
         # Only a model that is held to the answer's schema learns the digests from it.
         if not all(model and model.efforts for model in models):
             shared.append(context.digests(sha256(source), sha256(diff)))
-        if not models[0]:  # Only a host can run a sweep.
-            routing = routing._replace(sweeps=(), left_out=routing.left_out + routing.sweeps)
         spans = {path: self.shown[path].spans for path in sizes if self.shown}
         reviewers: list[DraftReviewer] = []
         for role, why in roles.items():
@@ -162,6 +160,9 @@ class _Wave(NamedTuple):
             text = [*context.opening(card, others), *context.earlier_findings(own), *shared]
             sent = SentLines(files=spans) if spans else None
             reviewers.append(DraftReviewer(card, why, model, effort, reason, text, sent))
+        lead = reviewers[0]  # Only a host can run a sweep, and only with room for what was found.
+        if not lead.model or lead.size + context.SWEEP_BYTES > capacity.room(lead.model):
+            routing = routing._replace(sweeps=(), left_out=routing.left_out + routing.sure_sweeps)
         return Draft(
             files=sizes,
             routing=routing,
@@ -224,5 +225,5 @@ def _room(
     framing = _FRAMING_BYTES + sum(map(len, told)) + min(brief.inline_bytes, sum(rules))
     framing += sum(200 + len(one_line(path).encode()) for path in brief.guidelines)
     framing += sum(len(roster.card(role).data) for role in (*roles, *every.cards))
-    framing += context.SWEEP_BYTES * bool(every.sweeps)
+    framing += context.SWEEP_BYTES * bool(every.sure_sweeps)
     return max(0, whole - framing), brief

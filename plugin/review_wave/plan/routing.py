@@ -16,6 +16,8 @@ REWORKED_LINES = 20
 BROAD_FILES = 12
 BROAD_LINES = 600
 MOST_SWEEPS = 3
+# Defects come in clusters: a reviewer who finds this many of `medium` or worse has missed others.
+MANY_FINDINGS = 4
 
 _PUBLIC_API = r"\.(pyi|d\.ts|proto|graphql)$|(^|/)(setup\.py$|openapi)"
 _DATA_FORMATS = r"\.(sql|prisma|avsc)$"
@@ -57,6 +59,12 @@ class Routing(NamedTuple):
     cards: Mapping[str, str] = {}
     sweeps: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
+    # How many findings call for the first sweep. With 0, it always follows.
+    sweep_after: int = 0
+
+    @property
+    def sure_sweeps(self) -> tuple[str, ...]:
+        return () if self.sweep_after else self.sweeps
 
 
 class _Field(NamedTuple):
@@ -87,16 +95,18 @@ def route(
     sweeps = [_CHALLENGER] * (risk == "high")
     if requested.thorough:
         has_code = bool(_of_kind(changed, "code", "test", "build"))
-        sweeps = [*[_CHALLENGER, "qa-specialist"] * has_code, *fields] or [_CHALLENGER]
+        sweeps = [_CHALLENGER, *["qa-specialist"] * has_code, *fields]
     if whole:
-        roles, sweeps = whole.roles, list(whole.sweeps)
+        roles, sweeps = whole.roles, list(whole.sure_sweeps)
     sweeps = [role for role in dict.fromkeys(sweeps) if role not in roles][:MOST_SWEEPS]
     cards = {role: why for role, why in called.items() if role not in roles}
     if requested.chosen and not requested.thorough:
         return Routing(risk, risk_reason, roles, left_out=tuple({**cards, **dict.fromkeys(sweeps)}))
     if requested.quick:
         return Routing(risk, risk_reason, roles, cards, left_out=tuple(sweeps))
-    return Routing(risk, risk_reason, roles, cards, tuple(sweeps))
+    if sweeps or risk == "trivial" or _CHALLENGER in roles:
+        return Routing(risk, risk_reason, roles, cards, tuple(sweeps))
+    return Routing(risk, risk_reason, roles, cards, (_CHALLENGER,), sweep_after=MANY_FINDINGS)
 
 
 def _generalist(changed: ChangedFiles) -> tuple[str, str]:

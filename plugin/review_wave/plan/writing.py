@@ -75,6 +75,7 @@ def write_wave(
         look_bytes=draft.look_bytes,
         cards=dict(draft.routing.cards),
         sweeps=draft.routing.sweeps,
+        sweep_after=draft.routing.sweep_after,
         shared_from=draft.reviewers[0].size - draft.shared_bytes,
     )
 

@@ -103,6 +103,8 @@ class Wave(Record):
     # The roles that may sweep it in turn. Each is sent the first context from this byte on.
     sweeps: tuple[str, ...] = ()
     shared_from: int = 0
+    # The first sweep follows only if this many new findings are `medium` or worse.
+    sweep_after: int = 0
     # For a sweep, the wave that it follows. A sweep is stored in its own folder, not in the run.
     sweep_of: int | None = None
 

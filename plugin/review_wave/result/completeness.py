@@ -102,7 +102,7 @@ def limits_of(stored: StoredRun, accepted: Sequence[Reviewer]) -> Iterator[str]:
     left_out |= {
         role
         for wave in stored.waves
-        if not wave.accepted and wave.native
+        if not wave.accepted and wave.native and not wave.wave.sweep_after
         for role in wave.wave.sweeps
     }
     if left_out := left_out | {role for wave in carried for role in wave.left_out}:

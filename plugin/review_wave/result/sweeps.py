@@ -6,29 +6,28 @@ from review_wave.records.fields import reaches
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Run, Wave
 
+# A further sweep follows one that added this many findings of `medium` or worse.
+WORTH_ANOTHER = 2
 
-def gain(sweep: Wave, reviewers: Sequence[Reviewer], findings: Sequence[Finding]) -> list[Finding]:
-    """Give the findings that a sweep raised, and that nobody had before it."""
+
+def gain(wave: Wave, reviewers: Sequence[Reviewer], findings: Sequence[Finding]) -> tuple[int, int]:
+    """Count the findings that nobody had before this wave, and those it rated `medium` or worse."""
     heard = [r for r in reviewers if r.state == "accepted" and not r.carried_from]
-    ids = {id_ for r in heard if r.wave == sweep.number for id_ in r.findings}
-    ids -= {id_ for r in heard if r.wave < sweep.number for id_ in r.findings}
-    return [finding for finding in findings if finding.id in ids and not finding.since]
+    ids = {id_ for r in heard if r.wave == wave.number for id_ in r.findings}
+    ids -= {id_ for r in heard if r.wave < wave.number for id_ in r.findings}
+    added, role = [f for f in findings if f.id in ids and not f.since], wave.reviewers[0].role
+    grave = {f.id for f in added for c in f.claims if c.role == role and reaches(c.tier, "medium")}
+    return len(added), len(grave)
 
 
 def sweeps_due(
     run: Run, reviewers: Sequence[Reviewer], findings: Sequence[Finding]
 ) -> Iterator[tuple[Wave, str]]:
-    """Give each wave whose next sweep has yet to be planned, with that sweep's role.
-
-    The first follows a host's review, and each further one a sweep that added a `medium` or worse.
-    """
+    """Give each wave whose next sweep has yet to be planned, with that sweep's role."""
     hosted = {r.wave for r in reviewers if r.state == "accepted" and r.host and not r.carried_from}
     for wave in (wave for wave in run.waves if wave.sweeps):
         done = [each for each in run.waves if each.sweep_of == wave.number]
-        if len(done) < len(wave.sweeps) and [wave, *done][-1].number in hosted:
-            added = gain(done[-1], reviewers, findings) if done else ()
-            tiers = [
-                c.tier for f in added for c in f.claims if c.role == done[-1].reviewers[0].role
-            ]
-            if not done or any(reaches(tier, "medium") for tier in tiers):
-                yield wave, wave.sweeps[len(done)]
+        last, least = (done[-1], WORTH_ANOTHER) if done else (wave, wave.sweep_after)
+        is_open = len(done) < len(wave.sweeps) and last.number in hosted
+        if is_open and gain(last, reviewers, findings)[1] >= least:
+            yield wave, wave.sweeps[len(done)]

@@ -12,10 +12,9 @@ from review_wave.plan.cards import installed_card, project_card
 from review_wave.plan.draft import Draft, DraftReviewer
 from review_wave.plan.routing import Routing
 from review_wave.plan.writing import write_wave
-from review_wave.records.fields import reaches
 from review_wave.records.run import Allotment, Run, Wave
 from review_wave.result.stored_run import SWEEP, read_stored_run
-from review_wave.result.sweeps import gain, sweeps_due
+from review_wave.result.sweeps import WORTH_ANOTHER, gain, sweeps_due
 from review_wave.text import count
 from review_wave.wave.admission import admit
 from review_wave.workflow.conclude import withdraw
@@ -28,11 +27,14 @@ from review_wave.workflow.waves import paying
 def _allot(_: Request, run: Run) -> Iterator[Allotment]:
     for wave in run.waves:
         if wave.sweeps and (lead := wave.reviewers[0]).model:
-            then = ", ".join(wave.sweeps[1:])
-            until = f" While that adds a medium finding or worse, {then} follow." if then else ""
+            rule = "{} findings are medium or worse"
+            said = f"If {rule.format(wave.sweep_after)}, " * bool(wave.sweep_after)
+            said += f"{wave.sweeps[0]} is told what was found, and looks for more."
+            if then := ", then ".join(wave.sweeps[1:]):
+                said += f" If {rule.format(f'{WORTH_ANOTHER} of its')}, so does {then}."
             yield Allotment(
                 stage="sweep",
-                purpose=f"{wave.sweeps[0]} is told what was found, and looks for more.{until}",
+                purpose=said,
                 wave=wave.number,
                 host=lead.host,
                 model=lead.model,
@@ -57,9 +59,8 @@ def _sweeping(work: Work) -> Iterator[list[Job]]:
         yield paying(work)
         result = work.result
         for sweep in sweeps if result.status != "failed" else ():
-            added = gain(sweep, result.reviewers, result.findings)
-            grave = sum(reaches(finding.tier, "medium") for finding in added)
-            said = f"{count(len(added), 'finding')}, {grave} medium or worse"
+            added, grave = gain(sweep, result.reviewers, result.findings)
+            said = f"{count(added, 'finding')}, {grave} medium or worse"
             work.watch(0, f"{sweep.reviewers[0].role} added {said}", "done", 0, 0)
 
 
