@@ -117,12 +117,13 @@ def test_checks_joins_proofs_and_two_hosts_open_and_conclude_alike(restored, mac
 
 
 @pytest.mark.parametrize("restored", [CHECKS], indirect=True, ids=["checks"])
+@pytest.mark.parametrize("check", ["--check", "--no-check"])
 def test_a_stored_refutation_is_owed_again_and_a_stored_rejection_is_not(
-    restored, machine, provider
+    restored, machine, provider, check
 ):
     provider.script = returns_earlier("open")
-    report = machine.run("review", "--yes", "--format", "json", cwd=restored.path).json
+    report = machine.run("review", "--yes", check, "--format", "json", cwd=restored.path).json
     states = {found["signature"]: found["disposition"] for found in report["findings"]}
     assert (states.pop("zero-size"), states.pop("negative-size")) == ("open", "rejected")
     # Of the joined finding, only the place that was shown had been verified.
-    assert states == {"page-drops-last-item": "open"}
+    assert states == {"caller-sees-less": "open"}

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -171,6 +172,10 @@ class Provider(ThreadingHTTPServer):
         is_check = any(text.startswith(CHECKER) for text in request.texts())
         (self.checks if is_check else self.requests).append(request)
         return (self.checker if is_check else self.script)(request)
+
+    def handle_error(self, *request):
+        if not isinstance(sys.exception(), ConnectionError):  # A host may hang up at any time.
+            super().handle_error(*request)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()

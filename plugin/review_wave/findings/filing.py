@@ -92,9 +92,15 @@ class Ledger:
         self._index(place, [claim])
 
     def add(self, event: Event, finding: str) -> None:
-        """Add an event to the places of the claims that it judged, or else to a finding's."""
+        """Add an event to the places of the claims that it judged, or else to a finding's.
+
+        While a finding has other places, what is said of it does not undo the fix of one.
+        """
         ids = {id_ for claim in event.judged for id_ in self._holders[claim]}
-        for id_ in ids or self._members[finding] or {finding} & self._places.keys():
+        ids = ids or self._members[finding] or {finding} & self._places.keys()
+        places = map(self._place, ids)
+        left = [p.id for p in places if state(p.events, p.code).disposition != "verified-fixed"]
+        for id_ in left or ids:
             self._events[id_].append(event)
 
     def add_at(self, event: Event, place: str) -> None:
