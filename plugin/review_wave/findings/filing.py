@@ -149,10 +149,10 @@ class Ledger:
         homes = {}
         for number, each in enumerate(raised):
             strings = each.event.evidence
-            alike = [p for p, said in by_string[strings[-1]] if {*strings} <= {*said}]
+            rarest = min((by_string[text] for text in strings), key=len)
             if held := by_claim[each.claim.id, True] or by_claim[each.claim.id, False]:
                 place = held.pop(0) if len(held) > 1 else held[0]
-            elif alike and strings[1:]:
+            elif strings[1:] and (alike := [p for p, said in rarest if {*strings} <= {*said}]):
                 place = max(alike, key=lambda p: p.signature == each.claim.signature)
             else:
                 continue
