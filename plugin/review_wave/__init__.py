@@ -1,3 +1,3 @@
 """Independent Codex reviews of a git change, with evidence of what was reviewed."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
