@@ -16,6 +16,16 @@ from review_wave.git.repository import Repository
 _FRESH_SECONDS = 20
 
 
+def is_triggered(repository: Repository) -> bool:
+    """Whether watching is at work in this work tree, though it may have no run yet."""
+    with suppress(OSError), open(repository.git_dir / "review-wave" / "work.lock", "rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 def fingerprint(repository: Repository) -> str:
     """Give a digest that changes with the code, the branches, the runs and the approval."""
     git, runs = repository.git(), repository.watch_folder.with_name("runs")
@@ -26,7 +36,7 @@ def fingerprint(repository: Repository) -> str:
     for path in (*edited, repository.watch_folder, *runs.glob("*")):
         with suppress(OSError):
             seen.append(b"%d" % path.lstat().st_ctime_ns)
-    return hashlib.sha256(b"\0".join(seen)).hexdigest()
+    return hashlib.sha256(b"\0".join([*seen, b"%d" % is_triggered(repository)])).hexdigest()
 
 
 def kept_at(repository: Repository) -> Path:

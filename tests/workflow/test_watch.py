@@ -10,7 +10,8 @@ import time
 
 import pytest
 
-from review_wave import files
+from review_wave import files, prompt_line
+from review_wave.git.repository import Repository
 from review_wave.workflow import hooks, watch
 from support.machine import ROOT
 from support.provider import finding, http_error, review
@@ -146,6 +147,21 @@ def test_a_failure_wakes_nobody_and_pauses(cli, project, provider, on, monkeypat
     project.write("extra.py", "x = 1\n")
     trigger(cli)
     assert cli("status", "--line").out == "passes\n"
+
+
+def test_status_tells_of_a_review_that_has_no_run_yet(cli, project, on):
+    project.git("switch", "--quiet", "--create", "other")
+    project.commit()
+    project.git("switch", "--quiet", "--create", "topic")
+    repository = Repository.discover(project.path)
+    idle = prompt_line.fingerprint(repository)
+    with files.locked(project.path / ".git/review-wave/work.lock"):
+        status, line = cli("status"), cli("status", "--line")
+        assert prompt_line.fingerprint(repository) != idle
+        assert cli("status", "--all").out.count("reviewing") == 1
+    assert (status.code, line.code, line.out) == (3, 3, "reviewing\n")
+    assert "a review is on its way" in status.out and "To review it" not in status.out
+    assert cli("status", "--line").out == "not reviewed\n"
 
 
 def test_an_incomplete_review_is_not_paid_for_again(cli, provider, on):

@@ -52,3 +52,5 @@ class Standing(Record):
     spent_today: int
     paused: str | None
     week: Week
+    # Watching is about to review this code, and has no run at work yet.
+    queued: bool = False

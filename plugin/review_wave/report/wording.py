@@ -76,7 +76,8 @@ def _outcome(report: Report) -> tuple[str, Tone]:
     result, why = report.result, "; ".join(reasons(report))
     if report.standing and not report.standing.reviewed_by:
         state = "Not reviewed: no verdict" if result.coverage.unreviewed else "Nothing to review"
-        return (f"Does not pass: {why}", "bad") if why else (state, "warn")
+        soon = "; a review is on its way" * report.standing.queued
+        return (f"Does not pass: {why}{soon}", "bad") if why else (state + soon, "warn")
     if result.status == "empty" and not why:
         changes = "Every changed file was skipped" if result.coverage.skipped else "No changes"
         return f"{changes}: nothing was reviewed", "warn"

@@ -20,6 +20,7 @@ from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.history import EarlierRun
 from review_wave.history.owed import Owed, ledgers
+from review_wave.prompt_line import is_triggered
 from review_wave.records.result import Coverage, Report, Result, Step
 from review_wave.records.run import Earlier, Omission, Run
 from review_wave.records.watching import Standing, Week
@@ -87,6 +88,9 @@ class Checkout:
             paused=approval.why_paused(watching, self._earlier) if watching else None,
             week=_week(self._earlier),
         )
+        is_due = watching and has_changes(run) and not (stated or working or standing.paused)
+        if is_due and run.target.kind != "range":
+            standing = standing.replace(queued=is_triggered(self.repository))
         result = _with_findings(stated, now) if stated else _unreviewed(now, run, own)
         return Report(
             run_dir=str(folder),
@@ -118,7 +122,7 @@ def summary(report: Report) -> str:
     state = {0: "passes", 1: "fails", 3: "incomplete"}[exit_code(report.result, report.fail_on)]
     if not report.standing.reviewed_by:
         state = "not reviewed" if has_changes(report.run) else "no changes"
-    state = "reviewing" if report.standing.running else state
+    state = "reviewing" if report.standing.running or report.standing.queued else state
     grave = len(failing(report.result.findings, report.fail_on))
     lesser = sum(finding.is_open for finding in report.result.findings) - grave
     parts = [state, grave and f"{grave} failing", lesser and f"{lesser} lesser"]
@@ -203,7 +207,7 @@ def _steps(standing: Standing, result: Result) -> Iterator[Step]:
         yield Step(
             text="A review is running. To wait for it:", commands=(to_type("wait", running),)
         )
-    elif not standing.reviewed_by and result.coverage.unreviewed:
+    elif not (standing.reviewed_by or standing.queued) and result.coverage.unreviewed:
         yield Step(text="To review it:", commands=(to_type("review"),))
     if any(finding.is_open for finding in result.findings):
         yield Step(text="To go through the findings:", commands=(to_type("resolve"),))
