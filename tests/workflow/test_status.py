@@ -86,8 +86,11 @@ def test_a_finding_is_followed_and_stays_open_until_a_review_finds_it_fixed(cli,
     paid(cli)
     topic.write("pager.py", "import os\n\n" + (topic.path / "pager.py").read_text())
     assert "\npager.py:5: high: " in "\n" + cli("status", "--format", "lines").out
+    assert "still open" in cli("status").out
     topic.write("pager.py", FIXED)
     assert line(cli) == (1, "not reviewed, 1 failing")
+    edited = cli("status").out
+    assert "line edited, awaits a review" in edited and "still open" not in edited
     provider.script = returns_earlier("verified-fixed")
     paid(cli)
     status = cli("status", "--format", "json")

@@ -167,6 +167,8 @@ def _marks(finding: Finding, report: Report, fails: bool, names_hosts: bool) -> 
         yield "accepted"
     elif finding.disposition != "open":
         yield _STATES[finding.disposition]
+    elif finding.was and report.standing and not report.standing.reviewed_by:
+        yield "line edited, awaits a review"
     elif finding.unanswered:
         yield "still open, not looked at again"
     elif finding.since or report.run.earlier:
