@@ -62,6 +62,20 @@ def test_a_review_of_less_does_not_cover_the_branch(cli, topic, narrowing):
     assert line(cli) == (3, "not reviewed")
 
 
+def test_only_the_files_edited_since_a_pass_are_named_and_it_is_no_pass(cli, topic):
+    for number in range(2):  # The second pass is a second look.
+        topic.write("extra.py", f"x = {number}\n")
+        paid(cli)
+        extra = topic.write("extra.py", "x = 9\n")
+        status = cli("status")
+        assert status.code == 3 and status.out.startswith("Not reviewed: no verdict\n")
+        assert "extra.py: edited since the last review" in status.out
+        assert "pager.py" not in status.out and "1 of 2 changed files reviewed" in status.out
+    extra.unlink()
+    undone = cli("status")
+    assert undone.code == 3 and undone.out.startswith("Not reviewed: no verdict\n")
+
+
 def test_no_pass_is_taken_from_behind_a_failure(cli, topic, provider):
     paid(cli)
     provider.script = lambda _: http_error(500)

@@ -18,7 +18,7 @@ from review_wave.git.branches import HEADS, current_branch, local_branches
 from review_wave.git.freeze import Frozen, freeze
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
-from review_wave.history import EarlierRun
+from review_wave.history import EarlierRun, edits_of
 from review_wave.history.owed import Owed, ledgers
 from review_wave.prompt_line import is_triggered
 from review_wave.records.result import Coverage, Report, Result, Step
@@ -165,13 +165,19 @@ def _unreviewed(now: Result, run: Run, own: list[EarlierRun]) -> Result:
     for last in (each for each in own[-1:] if not each.is_complete):
         state = last.result.status if last.result else "unfinished"
         gaps.append(f"The last review, {last.run.id}, is {state}.")
-    files = (Omission(path=file.path, reason="awaits a review") for file in run.files)
+    reason, same = "awaits a review", {}
+    for last in [each for each in own if each.is_complete and not each.run.is_narrowed][-1:]:
+        # Some file must always be left, so that this never reads as fully reviewed.
+        if edits_of(run) - (seen := edits_of(last.run)):
+            reason = "edited since the last review"
+            same = {path: last.run.id for path, _, _ in sorted(edits_of(run) & seen)}
+    files = (Omission(path=f.path, reason=reason) for f in run.files if f.path not in same)
     left = (*run.unreviewed, *files)
     return now.replace(
         run_id="",
         status="incomplete",
         gaps=tuple(gaps),
-        coverage=Coverage(reviewed=(), skipped=run.skipped, unreviewed=left, carried={}),
+        coverage=Coverage(reviewed=tuple(same), skipped=run.skipped, unreviewed=left, carried=same),
     )
 
 
