@@ -30,6 +30,11 @@ def test_an_accepted_finding_is_closed_until_its_code_changes(cli, project, rais
     assert again.code == 1 and "Accepted earlier by the user" in again.out
 
 
+def test_resolve_states_one_outcome(cli, raised):
+    said = cli("resolve", raised, "--reject", "--why", "It is meant.").out
+    assert said == "Recorded 1 decision.\nPasses: no open findings.\n"
+
+
 def test_resolve_alone_walks_the_open_findings(cli, project, provider, monkeypatch):
     provider.script = finds(OFF_BY_ONE, CALLER, finding("nit", BUG.replace(":3", ":2"), tier="nit"))
     paid(cli)

@@ -195,21 +195,22 @@ def resolve(
     for id_ in ids:
         by_run[store.run_with(id_, runs_dir) if ids == words else folder].append(id_)
     for folder, own in by_run.items():
-        acknowledge_notes(*_decide(folder, own, actions[0], why, remember, by))
-    return click.echo(one_line(headline(report_of(folder))[0] + "."))
+        _decide(folder, own, actions[0], why, remember, by)
+        click.echo(f"Recorded {count(len(own), 'decision')}.")
+        click.echo(one_line(headline(report_of(folder))[0] + "."))
+    return None
 
 
 def _decide(
     folder: Path, ids: list[str], action: Action, why: str | None, remember: bool, by: str
-) -> tuple[Notes, list[Finding], Result]:
+) -> None:
     why = why or _NO_REASON
     notes = Notes(decisions=tuple(Ruling(finding=id_, action=action, why=why) for id_ in ids))
-    added, result = decisions.record(folder, notes, by)
+    _, result = decisions.record(folder, notes, by)
     for id_ in ids if remember else ():
         root, finding = Repository.discover(Path.cwd()).root, find_finding(result.findings, id_)
         path = decisions.remember(root, finding, why)
         click.echo(one_line(f"Added to {path}. Reviewers get it once it is merged."))
-    return notes, added, result
 
 
 def _triage(by: str, runs_dir: Path | None) -> None:
