@@ -52,7 +52,7 @@ def test_a_pipe_gets_a_line_at_each_start_and_end():
         shown.update(0, "gate lint\x1b[2J", "failed", 0, 0)
     assert stream.getvalue().splitlines() == [
         "wave 3 of 17 challenger: started",
-        "wave 3 of 17 challenger: done  0:00  2 files read  1,500 tokens",
+        "wave 3 of 17 challenger: done  0:00  2 more files read  1,500 tokens in+out",
         "gate lint\\x1b[2J: started",
         "gate lint\\x1b[2J: failed  0:00",
     ]
@@ -75,7 +75,7 @@ def test_a_terminal_keeps_one_line_for_each_reviewer(terminal):
         until(lambda: len(lines()) == 2)
         shown.update(1, "sw-engineer", "done", 1, 900)
     first, second = lines()
-    assert first.startswith("sw-engineer done 0:") and first.endswith("1 file read 900 tokens")
+    assert first.startswith("sw-engineer done 0:") and first.endswith("1 more file read 900 tokens in+out")
     assert second.startswith("xxx")
 
 

@@ -29,8 +29,8 @@ class _Row(NamedTuple):
 
     def figures(self, now: float) -> str:
         clock = _clock((self.updated if self.ended else now) - self.started)
-        work = f"  {count(self.files_read, 'file')} read  {count(self.tokens, 'token')}"
-        return clock + ("" if self.is_gate else work)
+        read = f"  {count(self.files_read, 'more file')} read" * bool(self.files_read)
+        return clock + ("" if self.is_gate else f"{read}  {count(self.tokens, 'token')} in+out")
 
 
 class Progress:

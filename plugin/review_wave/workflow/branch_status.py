@@ -202,9 +202,9 @@ def _week(runs: list[EarlierRun]) -> Week:
 def _steps(standing: Standing, result: Result) -> Iterator[Step]:
     week = standing.week
     yield Step(
-        text=f"This week: {count(week.reviews, 'review')} for {count(week.tokens, 'token')}; "
-        f"{count(week.raised, 'finding')} raised, {week.fixed} fixed, {week.rejected} rejected "
-        f"and {week.accepted} accepted."
+        text=f"This week: {count(week.reviews, 'review')} for {count(week.tokens, 'token')} "
+        f"(output counts {approval.OUTPUT} times); {count(week.raised, 'finding')} raised, "
+        f"{week.fixed} fixed, {week.rejected} rejected and {week.accepted} accepted."
     )
     if standing.budget:
         spent = f"{standing.spent_today:,} of today's {count(standing.budget, 'token')}"
