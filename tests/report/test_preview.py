@@ -73,13 +73,13 @@ def test_it_says_all_that_an_approval_covers(form):
     )
     assert output.lstrip("# ").startswith("Preview: about 58,000 tokens of input;")
     for words in (
-        *("as billed, looks included", "at most"),
+        *("include other code that reviewers read", "It could reach"),
         *("Target: uncommitted changes", "b.py: 4.0 KB d.py: 3.0 KB c.py: 2.0 KB a.py: 10 B"),
         *("x.lock: lock file", "y: too big", "a.py:7: aws-key, fingerprint f00d"),
         *("allow-secret FINGERPRINT", "Local risk: one module", "not UTF-8", "NN. c.py"),
         "sw-engineer: source changed; Codex sol-1 (the newest), high effort",
         *("security-auditor: source changed; no model", "left out: doc-scribe"),
-        "Codex sol-2: high effort; at most 60.0 KB, and 128.0 KB in 4 looks",
+        "Codex sol-2: high effort; is sent at most 60.0 KB, and may read 128.0 KB more",
         *("AGENTS.md, .review-wave.toml", "the edits since run r0", "1 earlier finding"),
         *("tests: pytest -q", "paid for by the account", RUN_DIR, "may be retried"),
     ):

@@ -241,8 +241,8 @@ def test_an_open_finding_quotes_its_line_as_it_is_now(cli, project, provider):
 def test_a_lent_checker_keeps_to_the_models_window(cli, machine):
     user_config(machine, "check = true\n[codex]\nwindow = 32000\n")
     id_ = paid(cli, "--no-check").json["findings"][0]["id"]
-    assert "of 8.0 KB in all" in cli("ask", id_, "Why?").err
-    assert "8.0 KB in 3 looks" in text(cli("review"))
+    assert "read 8.0 KB of other code" in cli("ask", id_, "Why?").err
+    assert "may read 8.0 KB more" in text(cli("review"))
 
 
 def test_verify_rechecks_a_checkers_controls(cli, provider):

@@ -265,8 +265,7 @@ def ask(
     paid = paid_for(access.host(checker.host).offer().payer)
     terms = (
         f"This sends finding {finding.id}, its code and your words to {checker.model} through "
-        f"{checker.host.title()}, {paid}. It may also take "
-        f"{count(checker.look_calls, 'look')} at the code, of {size(checker.look_bytes)} in all."
+        f"{checker.host.title()}, {paid}. It may also read {size(checker.look_bytes)} of other code."
     )
     toolchain = toolchain_of(folder, report.run, access) if prove else None
     if toolchain:

@@ -24,8 +24,8 @@ def outline(report: Report, brief: bool) -> Outline:
     if (cost := cost_of(run)).greatest:
         headline = f"Preview: about {_tokens(cost.likely)} of input; nothing has been reviewed yet"
         estimate = (
-            f"That is as billed, looks included, with resent input at a tenth. At most it is "
-            f"{_tokens(cost.greatest)}. The model's output comes on top."
+            f"It could reach {_tokens(cost.greatest)}, and the model's output is extra. Both "
+            "figures include other code that reviewers read, and count cached input at a tenth."
         )
         summary.insert(0, estimate)
     if run.only_checks:
@@ -134,8 +134,8 @@ def _allotments(run: Run) -> Iterator[Section]:
         where = f"wave {each.wave}" if each.wave else "each wave"
         return Item(
             f"{wording.host(each.host)} {each.model}",
-            f"{each.effort} effort; at most {size(each.context_bytes)}, and "
-            f"{size(each.look_bytes)} in {count(each.look_calls, 'look')}"
+            f"{each.effort} effort; is sent at most {size(each.context_bytes)}, and "
+            f"may read {size(each.look_bytes)} more"
             + f", for {where}"
             * (len(run.waves) > 1),
         )

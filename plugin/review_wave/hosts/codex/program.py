@@ -206,6 +206,6 @@ def _usual(models: list[Model]) -> dict[str, tuple[str, str]]:
     usual = {}
     for family, nearest in _FAMILIES.items():
         slug = [*(m for f in nearest for m in models if in_family(m.slug, f)), *models][0].slug
-        which = "its first" if in_family(slug, family) else "it lists no"
+        which = "the default" if in_family(slug, family) else "it lists no"
         usual[family] = slug, f"{which} {family.title()} model"
     return usual
