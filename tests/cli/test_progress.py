@@ -75,7 +75,8 @@ def test_a_terminal_keeps_one_line_for_each_reviewer(terminal):
         until(lambda: len(lines()) == 2)
         shown.update(1, "sw-engineer", "done", 1, 900)
     first, second = lines()
-    assert first.startswith("sw-engineer done 0:") and first.endswith("1 more file read 900 tokens in+out")
+    assert first.startswith("sw-engineer done 0:")
+    assert first.endswith("1 more file read 900 tokens in+out")
     assert second.startswith("xxx")
 
 

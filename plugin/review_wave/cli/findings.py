@@ -63,7 +63,6 @@ by_option = click.option(
 @by_option
 def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
     """Add a finding of your own. Its citation is checked like any other."""
-
     _record(reference, runs_dir, Notes(findings=(OwnFinding(**finding),)), by)
 
 
@@ -74,7 +73,6 @@ def add(reference: str, runs_dir: Path | None, by: str, **finding: Any) -> None:
 )
 def primary(reference: str, runs_dir: Path | None, summary: str) -> None:
     """Record that you reviewed the change yourself."""
-
     _record(reference, runs_dir, Notes(primary=summary), _caller())
 
 
@@ -99,7 +97,6 @@ def submit(
     file: IO[bytes],
 ) -> None:
     """Hand in the answer to a frozen context, from a reviewer that ran on no host."""
-
     folder = store.find_run(reference, runs_dir)
     result = decisions.submit(folder, wave, role, route, file.read(limits.ANSWER + 1))
     acknowledge(f"The answer of {role} is recorded", result)
@@ -110,15 +107,12 @@ def submit(
 @options.verdict_options
 def conclude(reference: str, runs_dir: Path | None, **output: Any) -> int:
     """Write the manifest, notes and result of an interrupted run or a wave planned by hand."""
-
     stored, result = decisions.conclude_now(store.find_run(reference, runs_dir))
-    return options.finish(
-        present(stored, result, has_moved_on(stored.folder, stored.run)), **output
-    )
+    report = present(stored, result, has_moved_on(stored.folder, stored.run))
+    return options.finish(report, **output)
 
 
 def _record(reference: str, runs_dir: Path | None, notes: Notes, by: str) -> None:
-
     acknowledge_notes(notes, *decisions.record(store.find_run(reference, runs_dir), notes, by))
 
 
@@ -183,7 +177,8 @@ def resolve(
     """
     actions = [action for action in ACTIONS if flags[action]]
     if not (actions or words or why or remember) and can_ask():
-        return _triage(by, runs_dir)
+        _triage(by, runs_dir)
+        return
     folder, ids = _split(words, runs_dir)
     if len(actions) != 1 or not ids:
         raise click.UsageError("Give a finding's ID, and one of --confirm, --reject and --accept.")
@@ -196,9 +191,8 @@ def resolve(
         by_run[store.run_with(id_, runs_dir) if ids == words else folder].append(id_)
     for folder, own in by_run.items():
         _decide(folder, own, actions[0], why, remember, by)
-        click.echo(f"Recorded {count(len(own), 'decision')}.")
-        click.echo(one_line(headline(report_of(folder))[0] + "."))
-    return None
+        outcome = one_line(headline(report_of(folder))[0])
+        click.echo(f"Recorded {count(len(own), 'decision')}.\n{outcome}.")
 
 
 def _decide(
@@ -265,7 +259,7 @@ def ask(
     paid = paid_for(access.host(checker.host).offer().payer)
     terms = (
         f"This sends finding {finding.id}, its code and your words to {checker.model} through "
-        f"{checker.host.title()}, {paid}. It may also read {size(checker.look_bytes)} of other code."
+        f"{checker.host.title()}, {paid}. It may read {size(checker.look_bytes)} of other code."
     )
     toolchain = toolchain_of(folder, report.run, access) if prove else None
     if toolchain:

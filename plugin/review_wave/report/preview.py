@@ -135,9 +135,7 @@ def _allotments(run: Run) -> Iterator[Section]:
         return Item(
             f"{wording.host(each.host)} {each.model}",
             f"{each.effort} effort; is sent at most {size(each.context_bytes)}, and "
-            f"may read {size(each.look_bytes)} more"
-            + f", for {where}"
-            * (len(run.waves) > 1),
+            f"may read {size(each.look_bytes)} more" + f", for {where}" * (len(run.waves) > 1),
         )
 
     for stage in dict.fromkeys(each.stage for each in run.allotments):

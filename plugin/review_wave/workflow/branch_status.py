@@ -89,8 +89,8 @@ class Checkout:
             week=_week(self._earlier),
         )
         is_due = watching and has_changes(run) and not (stated or working or standing.paused)
-        if is_due and run.target.kind != "range":
-            standing = standing.replace(queued=is_triggered(self.repository))
+        if is_due and run.target.kind != "range" and is_triggered(self.repository):
+            standing = standing.replace(queued=True)
         result = _with_findings(stated, now) if stated else _unreviewed(now, run, own)
         return Report(
             run_dir=str(folder),
@@ -209,10 +209,8 @@ def _steps(standing: Standing, result: Result) -> Iterator[Step]:
     if standing.budget:
         spent = f"{standing.spent_today:,} of today's {count(standing.budget, 'token')}"
         yield Step(text=f"Watching has spent {spent}. {standing.paused or ''}".strip())
-    if running := standing.running:
-        yield Step(
-            text="A review is running. To wait for it:", commands=(to_type("wait", running),)
-        )
+    if run := standing.running:
+        yield Step(text="A review is running. To wait for it:", commands=(to_type("wait", run),))
     elif not (standing.reviewed_by or standing.queued) and result.coverage.unreviewed:
         yield Step(text="To review it:", commands=(to_type("review"),))
     if any(finding.is_open for finding in result.findings):
