@@ -33,3 +33,9 @@ def test_what_no_group_names_goes_last_and_a_summary_is_never_cut():
     assert "(paid)" in parent.get_help(click.Context(parent))
     command = ManyOptions("x", params=[click.Option(["--novel"])])
     assert groups(command) == {"Other options": ["--novel", "--help"]}
+
+
+def test_the_summaries_of_subcommands_are_whole(cli):
+    for group, end in (("watch", "install the hook."), ("debate", "its findings (paid).")):
+        text = " ".join(cli(group, "--help").out.split())
+        assert "Commands:" in text and end in text

@@ -6,9 +6,10 @@ import click
 
 from review_wave import files
 from review_wave.cli.boundary import say_error
+from review_wave.cli.help import Commands
 from review_wave.debate import rounds
 from review_wave.debate.log import new_log_id
-from review_wave.debate.review import Options, PlanReview, cause
+from review_wave.debate.review import RETIRED_MODEL, Options, PlanReview, cause
 from review_wave.debate.rounds import status_of, summary
 from review_wave.errors import BadInput, ReviewWaveError, Stopped, storage_failure
 from review_wave.processes import interruptible
@@ -17,7 +18,8 @@ from review_wave.text import one_line
 
 _FILE = click.Path(path_type=Path, readable=False)
 _plan = click.argument("plan", type=_FILE, callback=lambda _c, _p, v: files.real(v))
-_model = click.option("--codex-model", metavar="MODEL", help="Default: the current Sol model.")
+_DEFAULT = f"Default: {RETIRED_MODEL} while Codex lists it, or else its first Sol model."
+_model = click.option("--codex-model", metavar="MODEL", help=_DEFAULT)
 _timeout = click.option(
     "--timeout",
     type=click.IntRange(1, 86_400),
@@ -98,7 +100,7 @@ def plan_review(
         _tokens(outcome, review.session if review else session_id, log_id)
 
 
-@click.group("debate")
+@click.group("debate", cls=Commands)
 def debate() -> None:
     """Revise a plan in rounds until Codex approves it.
 

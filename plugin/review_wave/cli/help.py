@@ -24,7 +24,7 @@ class Commands(click.Group):
         # With its usual limit, click would cut a long summary short, and the "(paid)" with it.
         listed = ((name, each) for name, each in self.commands.items() if not each.hidden)
         rows = {name: (name, each.get_short_help_str(200)) for name, each in listed}
-        _write(formatter, _COMMANDS, rows)
+        _write(formatter, {"Commands": ""} if ctx.parent else _COMMANDS, rows)
 
 
 class ManyOptions(click.Command):

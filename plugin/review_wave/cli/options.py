@@ -18,6 +18,7 @@ from review_wave.records.result import Report
 from review_wave.records.review import Finding
 from review_wave.report import FORMATS, render, render_finding
 from review_wave.report.privacy import without_secrets
+from review_wave.report.text import Page
 from review_wave.result.verdict import exit_code
 
 Decorator = Callable[[Any], Any]
@@ -128,6 +129,12 @@ def print_report(report: Report, form: str, brief: bool, to_stderr: bool = False
 
 def print_finding(report: Report, finding: Finding, form: str) -> None:
     _write(render_finding(report, finding, form, **_terminal(sys.stdout)), form, sys.stdout)
+
+
+def print_terms(text: str) -> None:
+    page = Page(_terminal(sys.stderr).get("width", sys.maxsize), colour=False)
+    for line in text.split("\n"):
+        click.echo("\n".join(page.wrap(line, 0, 2)), err=True)
 
 
 def print_json(value: object) -> None:

@@ -10,6 +10,7 @@ import click
 
 from review_wave import files, limits, prompt_line, records
 from review_wave.cli import options
+from review_wave.cli.help import Commands
 from review_wave.cli.review import can_ask
 from review_wave.errors import ReviewWaveError
 from review_wave.git.repository import Repository
@@ -71,7 +72,7 @@ def _list_branches(checkout: Checkout, form: str) -> int:
     return 0
 
 
-@click.group()
+@click.group(cls=Commands)
 def watch() -> None:
     """Review each commit and each turn of an agent in the background (paid)."""
 
@@ -93,15 +94,14 @@ def on(budget: int | None, host: str | None, yes: bool, preview: bool) -> int:
     access = Access(None, host.split(",") if host else tuple(before.payers) if before else ())
     payers = {name: access.host(name).offer().payer for name in access.names}
     names = " and ".join(f"{wording.host(n)}, {wording.paid_for(payers[n])}" for n in payers)
-    click.echo(
+    options.print_terms(
         f"After each commit or turn of an agent in {one_line(str(repository.root))} and its "
         "worktrees, the branch's changes are reviewed with no further question.\n"
         f"- They go to {names}: uncommitted and untracked files "
         "too, and whatever else reviewers read. Secrets are masked. No gate or script is run.\n"
         f"- The budget is {count(budget, 'token')} a day, counting resent input at a tenth and "
         f"output {approval.OUTPUT} times.\n"
-        f"- It pauses after a failure, and once a quota is {watching.QUOTA_PERCENT}% used.",
-        err=True,
+        f"- It pauses after a failure, and once a quota is {watching.QUOTA_PERCENT}% used."
     )
     if preview:
         return 0
