@@ -43,6 +43,10 @@ def test_openers_are_the_types_and_functions_around_a_place_but_no_loop():
     assert list(openers(lines, [(3, 4), (6, 6)])) == [1, 2, 1, 4]
 
 
+def test_a_row_of_dots_is_no_definition():
+    assert definition(["page " + "." * 390 + " 3"], 1, "page") is None
+
+
 LINES = st.lists(st.text(" \t{}()@#:=fdéeg", max_size=9) | st.just("def f():"), min_size=1)
 
 

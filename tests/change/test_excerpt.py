@@ -116,3 +116,20 @@ def test_every_changed_line_is_sent_once_and_can_be_cited_exactly(tmp_path):
         cited = [f"{path}:{n}: {lead}{text}" for s, n, text in rows for lead in ("", f"{s}{n}| ")]
         checked = check(cited, lambda side, _: sides[side])
         assert {citation.state for citation in checked.values()} == {"exact"}
+
+
+def test_of_two_like_blocks_the_one_that_is_removed_is_not_called_moved(tmp_path):
+    two = "def delete():\n{}    wipe()\n" + module("m", 3) + "def export():\n{}    dump()\n"
+    once, twice = ("".join(" " * depth + step for step in STEPS) for depth in (4, 8))
+    repo = started(tmp_path / "repo", {"a.py": two.format(once, once)})
+    repo.write("a.py", two.format("", f"    with lock:\n{twice}"))
+    sent = shown(repo)["a.py"].text.decode()
+    assert "are now" not in sent and f"-2|     {STEPS[0]}" in sent
+
+
+def test_a_blank_line_that_moved_code_has_lost_is_shown(tmp_path):
+    head, tail, kept = "".join(STEPS[:3]), "".join(STEPS[3:]), module("f", 9)
+    repo = started(tmp_path / "repo", {"a.py": f"{head}\n{tail}{kept}", "b.py": "x = 1\n"})
+    repo.write("a.py", kept)
+    repo.write("b.py", f"x = 1\n{head}{tail}")
+    assert b"\n-4| \n" in shown(repo)["a.py"].text

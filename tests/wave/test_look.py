@@ -139,6 +139,11 @@ def test_lines_that_the_conversation_holds_are_not_sent_again(trees):
     assert again[1] == "[1-7: see above]"
 
 
+def test_the_rest_of_a_line_that_was_cut_can_still_be_searched(make):
+    (look := make()).answer({"read": [{"path": "wide.txt"}]})
+    assert " needle z" in look.answer({"search": [{"pattern": "needle"}]}).answer
+
+
 def test_what_models_really_send_is_understood(ask):
     assert ask("read", path="/app.py", start_line=0, end_line=0) == ["1| after"]
     assert ask("search", pattern="(?i)AFTER") == ["app.py", "1: after"]

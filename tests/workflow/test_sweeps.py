@@ -8,6 +8,7 @@ import pytest
 from review_wave import records
 from review_wave.plan.cost import cost_of
 from review_wave.records.run import Run
+from review_wave.workflow import sweeps
 from support.provider import finding, http_error, look, review
 from support.stories import BUG, OFF_BY_ONE, approving, module, paid, prepared
 
@@ -44,21 +45,21 @@ def test_thorough_sweeps_until_one_adds_nothing_and_shows_each_gain(cli, project
 
 @pytest.mark.parametrize("adds", [OFF_BY_ONE, finding("small", BUG, tier="low")])
 def test_a_repeat_or_a_small_finding_earns_no_further_sweep(cli, provider, adds):
-    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[MANY[0], adds])
+    provider.script = by_role(sw=[OFF_BY_ONE], challenger=[adds])
     assert paid(cli, "--thorough").json["status"] == "complete"
     assert asked(provider) == ["sw-engineer", "challenger"]
 
 
-@pytest.mark.parametrize(("found", "sweeps"), [(3, 0), (4, 1)])
+@pytest.mark.parametrize(("found", "swept"), [(3, 0), (4, 1)])
 def test_a_reviewer_who_finds_many_defects_is_followed_by_one_sweep(
-    cli, project, provider, found, sweeps
+    cli, project, provider, found, swept
 ):
     project.write("more.py", module("more", 2))
     provider.script = by_role(sw=MANY[:found], challenger=[OFF_BY_ONE])
     assert "If 4 findings are medium or worse" in cli("prepare").out
     report = paid(cli).json
-    assert (report["status"], len(report["findings"])) == ("complete", found + sweeps)
-    assert paid(cli).code == 1 and len(provider.requests) == 1 + sweeps
+    assert (report["status"], len(report["findings"])) == ("complete", found + swept)
+    assert paid(cli).code == 1 and len(provider.requests) == 1 + swept
 
 
 def test_high_risk_gets_one_sweep_unless_the_review_is_quick(cli, project, provider):
@@ -108,3 +109,23 @@ def test_the_greatest_cost_covers_a_reviewer_who_takes_all_it_may(cli, project, 
         for r in provider.requests
     )
     assert cost.likely < last + sum(earlier) / 10 < cost.greatest < 3 * cost.likely
+
+
+def test_a_review_without_sweeps_or_cards_does_not_stand_for_the_default(cli, project, provider):
+    project.write("migrations/1.sql", "alter table users add column a int;\n" * 6)
+    for options in (["--role", "sw-engineer"], ["--quick"], [], []):
+        assert paid(cli, *options).code == 0
+    assert ["Data steward" in request.context for request in provider.requests] == [0, 1, 1]
+
+
+def test_a_run_that_died_before_its_sweep_pays_only_for_that(cli, project, provider, monkeypatch):
+    def die(*_):
+        raise OSError(28, "No space left on device")
+
+    project.write("auth.py", module("login", 2))
+    with monkeypatch.context() as patch:
+        patch.setattr(sweeps, "_freeze", die)
+        assert paid(cli).code != 0
+    left = cli("show", "--format", "json")
+    assert left.code == 3 and cli(*approving(left.json)).code == 0
+    assert asked(provider) == ["sw-engineer", "challenger"]

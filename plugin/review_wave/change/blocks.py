@@ -50,7 +50,7 @@ def definition(lines: Sequence[str], number: int, name: str) -> range | None:
     code, last = line.strip(), _last_line(lines, number)
     ends = "".join(each.strip()[-1:] for each in lines[number - 1 : last])
     is_declared = re.match(rf"(?:[\w()\"@]+\s+)*?{_KEYWORD}{word}\b", code)
-    is_assigned = re.match(rf"(?:[\w.]+[\s.*]+)*{word}\s*(?::[^=]*|\[\w*\]\s*)?=(?!=)", code) and (
+    is_assigned = re.match(rf"(?:\w+[\s.*]+)*{word}\s*(?::[^=]*|\[\w*\]\s*)?=(?!=)", code) and (
         not indentation(line) or re.search(r"\b(?:const|static|final|function)\b|=>", code)
     )
     # A function with no keyword, as in C or a JavaScript class, has a body where a call has none.

@@ -4,7 +4,7 @@ Code that was moved or indented anew is sent once, at its new place. A note repl
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
@@ -61,11 +61,16 @@ def excerpts(changed: Sequence[ChangedFile]) -> dict[str, Excerpt]:
         for run in _runs(own, "+"):
             for index, row in enumerate(run):
                 added[row.text.lstrip()].append(_Start(path, run, index))
-    return {file.path: _excerpt(file, diffs[file.path], added) for file in changed}
+    moves = {path: list(_moves(path, own, added)) for path, own in diffs.items()}
+    # Of two blocks that became one, one was removed, and only their lines can show which.
+    claims = Counter((m.path, row.number) for own in moves.values() for m in own for row in m.new)
+    for made in moves.values():
+        made[:] = [m for m in made if all(claims[m.path, row.number] == 1 for row in m.new)]
+    return {file.path: _excerpt(file, diffs[file.path], moves[file.path]) for file in changed}
 
 
-def _excerpt(file: ChangedFile, whole: list[Row], added: "dict[str, list[_Start]]") -> Excerpt:
-    diff, elsewhere = _without_moved(file.path, whole, added)
+def _excerpt(file: ChangedFile, whole: list[Row], moves: "list[_Move]") -> Excerpt:
+    diff, elsewhere = _without_moved(file.path, whole, moves)
     shown = {row.number for row in diff if row.sign in ("+", "")}
     if file.old_blob and kind_of(file.path) not in ("docs", "changelog"):
         numbered = file.source.section.decode().split("\n")[1 : max(shown, default=0) + 1]
@@ -97,17 +102,19 @@ class _Start(NamedTuple):
     at: int
 
 
+class _Move(NamedTuple):
+    old: Sequence[Row]
+    new: Sequence[Row]
+    path: str  # of the new lines
+
+
 def _runs(diff: Iterable[Row], sign: str) -> Iterator[list[Row]]:
     """Give the added or the removed lines that follow each other, blank ones aside."""
     side = (row for row in diff if row.sign in (sign, "") and row.text.strip())
     return (list(run) for own, run in groupby(side, lambda row: row.sign) if own)
 
 
-def _without_moved(
-    path: str, diff: list[Row], added: dict[str, list[_Start]]
-) -> tuple[list[Row], int]:
-    """Put a note in the place of moved lines. Also gives the bytes that went to other files."""
-    notes, gone, elsewhere = {}, set[int](), set[int]()
+def _moves(path: str, diff: list[Row], added: dict[str, list[_Start]]) -> Iterator[_Move]:
     for run in _runs(diff, "-"):
         index = 0
         while index < len(run):
@@ -117,20 +124,29 @@ def _without_moved(
             old = run[index : index + length]
             if sum(len(row.text.strip()) for row in old) >= _MOVED_CHARACTERS and length > 1:
                 start = starts[lengths.index(max(lengths))]
-                notes[old[0].number] = _note(old, start, path)
-                gone.update(span := range(old[0].number, old[-1].number + 1))
-                elsewhere.update(span if start.path != path else ())
+                yield _Move(old, start.run[start.at : start.at + length], start.path)
             index += max(length, 1)
+
+
+def _without_moved(path: str, diff: list[Row], moves: Iterable[_Move]) -> tuple[list[Row], int]:
+    """Put a note in the place of moved lines. Also gives the bytes that went to other files."""
+    notes, gone, elsewhere = {}, set[int](), set[int]()
+    for move in moves:
+        notes[move.old[0].number] = _note(move, path)
+        gone.update(span := range(move.old[0].number, move.old[-1].number + 1))
+        elsewhere.update(span if move.path != path else ())
     kept = (row for row in diff if row.sign != "-" or row.number not in gone or row.number in notes)
     saved = sum(len(f"{r}\n".encode()) for r in diff if r.sign == "-" and r.number in elsewhere)
     return [notes.get(row.number, row) if row.sign == "-" else row for row in kept], saved
 
 
 def _matching(run: Sequence[Row], index: int, start: _Start) -> int:
-    """Count the lines that agree from here on, each with the same change of indentation."""
+    """Count the lines that agree from here on, in their blank lines and change of indentation."""
     shift, length = _shift(run[index].text, start.run[start.at].text), 0
+    offset = start.run[start.at].number - run[index].number
     while shift and index + length < len(run) and start.at + length < len(start.run):
-        if _shift(run[index + length].text, start.run[start.at + length].text) != shift:
+        old, new = run[index + length], start.run[start.at + length]
+        if (_shift(old.text, new.text), new.number - old.number) != (shift, offset):
             break
         length += 1
     return length
@@ -146,12 +162,12 @@ def _shift(old: str, new: str) -> tuple[str, str] | None:
     return (before[len(after) :], "") if before.startswith(after) else (before, after)
 
 
-def _note(old: Sequence[Row], start: _Start, path: str) -> Row:
-    new = start.run[start.at : start.at + len(old)]
+def _note(move: _Move, path: str) -> Row:
+    old, new, target = move
     lost, gained = _shift(old[0].text, new[0].text) or ("", "")
     how = f", indented {len(gained) - len(lost):+}" if lost or gained else ", unchanged"
     how += " (tabs and spaces differ)" * bool(lost and gained)
-    where = f" in {spelled(start.path)}" * (start.path != path)
+    where = f" in {spelled(target)}" * (target != path)
     text = f"[-{old[0].number}..{old[-1].number} are now +{new[0].number}..{new[-1].number}"
     return Row("\\", 0, f"{text}{where}{how}]", old[0].place)
 

@@ -11,6 +11,7 @@ from review_wave.findings.showing import alone
 from review_wave.history import EarlierRun, edits_of
 from review_wave.history.owed import Owed, was_heard
 from review_wave.plan.draft import Draft, Recap
+from review_wave.plan.routing import Routing
 from review_wave.records.ledger import Place
 from review_wave.records.review import Finding
 from review_wave.records.run import CarriedWave, Earlier, Omission, Run
@@ -59,20 +60,27 @@ def plan_review(
     if base and base.result and rests_on_findings(base.result):
         places = owed.places(base)
         unchanged = {file.path for file in run.files} - edited(base.run, run)
-        roles = {role: why for wave in whole for role, why in wave.routing.roles.items()}
-        sweeps = tuple(role for wave in whole for role in wave.routing.sure_sweeps)
-        routing = whole[0].routing._replace(roles=roles, sweeps=sweeps, sweep_after=0)
+        routing = _joined([wave.routing for wave in whole])
         recap = Recap(_handed(places, run), routing, sorted(unchanged))
         second, left = ask.draft(ask.edits_since(base.run), recap)
         is_enough = second and not left and _covers(_readers(second), run, unchanged)
         if is_enough and _size(second) < _size(whole) and (waves := ask.waves_of(base.run)):
-            called = {*roles, *(role for wave in whole for role in wave.routing.sweeps)}
+            called = {*routing.roles, *routing.sweeps}
             return after(base, _narrowed(waves, unchanged, called, places), places), second
 
     if every or owed.waiting:
         latest = next((each for each in reversed(runs) if each.branch == branch), runs[-1])
         return after(latest, (), every), whole
     return run, whole
+
+
+def _joined(waves: Sequence[Routing]) -> Routing:
+    return waves[0]._replace(
+        roles={role: why for wave in waves for role, why in wave.roles.items()},
+        cards={role: why for wave in waves for role, why in wave.cards.items()},
+        sweeps=tuple(role for wave in waves for role in wave.sweeps),
+        sweep_after=min((wave.sweep_after for wave in waves if wave.sweeps), default=0),
+    )
 
 
 def _handed(places: Sequence[Place], run: Run) -> list[Finding]:
@@ -121,8 +129,10 @@ def _readers(drafts: Sequence[Draft]) -> dict[str, tuple[str, ...]]:
             model = each.model and each.model.slug
             reader = f"{each.card.role} {each.card.sha256[:12]} {model} {each.effort}"
             reader += f" {wave.host}" * (wave.host != hosts.DEFAULT)
-            sweeps = wave.routing.sure_sweeps if each is wave.reviewers[0] else ()
-            for name in (reader, *(f"{reader}, swept by {role}" for role in sweeps)):
+            more = [f"with the card of {role}" for role in wave.routing.cards]
+            more += [f"swept by {role} if need be" for role in wave.routing.sweeps]
+            more += [f"swept by {role}" for role in wave.routing.sure_sweeps]
+            for name in (reader, *(f"{reader}, {m}" for m in more if each is wave.reviewers[0])):
                 found.setdefault(name, []).extend(wave.files)
     return {reader: tuple(paths) for reader, paths in found.items()}
 

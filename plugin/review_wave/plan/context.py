@@ -47,10 +47,11 @@ _LOOK = (
 )
 _SWEEP = (
     "Others have reviewed this change, and their findings are listed here. Do not return these. "
-    "Find the defects that they missed, of any kind, and start where they have no finding. Leave "
-    "out what does little harm, and gaps in tests: to add nothing is a good answer. Rate only by "
-    "what you add:"
+    "Find the defects that they missed, of any kind, and start where they have no finding.{} Rate "
+    "only by what you add:"
 )
+# This spares the user most trifles, and loses a few real defects. So `--thorough` goes without it.
+_SPARING = " Leave out what does little harm, and gaps in tests: to add nothing is a good answer."
 
 
 class Brief(NamedTuple):
@@ -154,15 +155,15 @@ def digests(source_sha256: str, diff_sha256: str) -> bytes:
     return f"\nCopy these into your answer:\n{rows}".encode()
 
 
-def sweep(role: str, shared: bytes, known: Sequence[Finding]) -> list[bytes]:
+def sweep(role: str, known: Sequence[Finding], is_sparing: bool) -> list[bytes]:
     """Give what follows a sweep's card. It is told only the places and titles found so far."""
     rows, room = [], SWEEP_BYTES - 2_000
     for at in (at for finding in known for at in finding.locations):
         row = json.dumps(f"{at.path}:{at.line}: {at.title[:160]}", ensure_ascii=False)
         if (room := room - len(row.encode(errors="replace")) - 1) > 0:
             rows.append(row)
-    listed = screened_block(_SWEEP, "\n".join(rows) or "(none)")
-    return [f"\nRole: {role}\n".encode(), *listed, shared]
+    listed = screened_block(_SWEEP.format(_SPARING * is_sparing), "\n".join(rows) or "(none)")
+    return [f"\nRole: {role}\n".encode(), *listed]
 
 
 def block(title: str, content: bytes) -> list[bytes]:

@@ -162,7 +162,7 @@ class _Wave(NamedTuple):
             reviewers.append(DraftReviewer(card, why, model, effort, reason, text, sent))
         lead = reviewers[0]  # Only a host can run a sweep, and only with room for what was found.
         if not lead.model or lead.size + context.SWEEP_BYTES > capacity.room(lead.model):
-            routing = routing._replace(sweeps=(), left_out=routing.left_out + routing.sure_sweeps)
+            routing = routing.unswept()
         return Draft(
             files=sizes,
             routing=routing,

@@ -66,6 +66,9 @@ class Routing(NamedTuple):
     def sure_sweeps(self) -> tuple[str, ...]:
         return () if self.sweep_after else self.sweeps
 
+    def unswept(self) -> "Routing":
+        return self._replace(sweeps=(), left_out=self.left_out + self.sure_sweeps)
+
 
 class _Field(NamedTuple):
     what: str
@@ -83,7 +86,7 @@ def route(
     """Choose the reviewer, its further cards and the sweeps.
 
     `claims` gives the changed paths of each of the project's own roles. A second look keeps the
-    reviewers and the sweeps of the `whole` change.
+    reviewers, cards and sweeps of the `whole` change.
     """
     risk, risk_reason = _risk(changed)
     fields = {role: field for role, field in _fields(changed, claims).items() if field.files}
@@ -92,21 +95,20 @@ def route(
         if _lines(files) >= least and (risk != "trivial" or role in claims):
             called.setdefault(role, _because(what, files))
     roles = dict.fromkeys(requested.chosen, "chosen with --role") or dict([_generalist(changed)])
-    sweeps = [_CHALLENGER] * (risk == "high")
+    sweeps = [_CHALLENGER] * (risk != "trivial" or requested.thorough)
+    after = 0 if risk == "high" or requested.thorough else MANY_FINDINGS
     if requested.thorough:
-        has_code = bool(_of_kind(changed, "code", "test", "build"))
-        sweeps = [_CHALLENGER, *["qa-specialist"] * has_code, *fields]
+        sweeps += ["qa-specialist"] * bool(_of_kind(changed, "code", "test", "build")) + [*fields]
     if whole:
-        roles, sweeps = whole.roles, list(whole.sure_sweeps)
+        roles, sweeps, after = whole.roles, list(whole.sweeps), whole.sweep_after
+        called |= whole.cards
     sweeps = [role for role in dict.fromkeys(sweeps) if role not in roles][:MOST_SWEEPS]
     cards = {role: why for role, why in called.items() if role not in roles}
+    routing = Routing(risk, risk_reason, roles, cards, tuple(sweeps), sweep_after=after)
     if requested.chosen and not requested.thorough:
-        return Routing(risk, risk_reason, roles, left_out=tuple({**cards, **dict.fromkeys(sweeps)}))
-    if requested.quick:
-        return Routing(risk, risk_reason, roles, cards, left_out=tuple(sweeps))
-    if sweeps or risk == "trivial" or _CHALLENGER in roles:
-        return Routing(risk, risk_reason, roles, cards, tuple(sweeps))
-    return Routing(risk, risk_reason, roles, cards, (_CHALLENGER,), sweep_after=MANY_FINDINGS)
+        left_out = tuple(dict.fromkeys([*cards, *routing.sure_sweeps]))
+        return Routing(risk, risk_reason, roles, left_out=left_out)
+    return routing.unswept() if requested.quick else routing
 
 
 def _generalist(changed: ChangedFiles) -> tuple[str, str]:

@@ -6,9 +6,6 @@ from review_wave.records.fields import reaches
 from review_wave.records.review import Finding, Reviewer
 from review_wave.records.run import Run, Wave
 
-# A further sweep follows one that added this many findings of `medium` or worse.
-WORTH_ANOTHER = 2
-
 
 def gain(wave: Wave, reviewers: Sequence[Reviewer], findings: Sequence[Finding]) -> tuple[int, int]:
     """Count the findings that nobody had before this wave, and those it rated `medium` or worse."""
@@ -23,11 +20,14 @@ def gain(wave: Wave, reviewers: Sequence[Reviewer], findings: Sequence[Finding])
 def sweeps_due(
     run: Run, reviewers: Sequence[Reviewer], findings: Sequence[Finding]
 ) -> Iterator[tuple[Wave, str]]:
-    """Give each wave whose next sweep has yet to be planned, with that sweep's role."""
+    """Give each wave whose next sweep has yet to be planned, with that sweep's role.
+
+    A further sweep follows one that added a finding of `medium` or worse.
+    """
     hosted = {r.wave for r in reviewers if r.state == "accepted" and r.host and not r.carried_from}
     for wave in (wave for wave in run.waves if wave.sweeps):
         done = [each for each in run.waves if each.sweep_of == wave.number]
-        last, least = (done[-1], WORTH_ANOTHER) if done else (wave, wave.sweep_after)
+        last, least = (done[-1], 1) if done else (wave, wave.sweep_after)
         is_open = len(done) < len(wave.sweeps) and last.number in hosted
         if is_open and gain(last, reviewers, findings)[1] >= least:
             yield wave, wave.sweeps[len(done)]

@@ -31,7 +31,8 @@ CALL_BYTES = 64_000
 # A search or listing that needs more than this was too broad to be worth its tokens.
 LIST_BYTES = 4_000
 _NOTE_BYTES = 200  # This is kept free for each note on what was left out.
-_LINE_CHARACTERS = 200
+_LINE_CHARACTERS = 200  # of a line that a search shows
+_LONGEST_LINE = 8_000  # of one that is read
 _MAX_CONTEXT = 5
 _COUNTED_FILES = 40
 _DEFINITIONS = 3
@@ -97,7 +98,7 @@ class _Call(Record):
 
 class _Row(NamedTuple):
     text: str
-    # The side, path and number of the line that it gives in full.
+    # The side, path and number of the line that it gives.
     line: tuple[str, str, int] | None = None
 
     @property
@@ -186,7 +187,7 @@ class Look:
         for done, n in enumerate(order):
             shown = _fitting(parts[n].rows, room // (len(parts) - done))
             room -= sum(row.size for row in shown)
-            self._held.update(row.line for row in shown if row.line)
+            self._held.update(row.line for row in shown if row.line and row.size < _LONGEST_LINE)
             note = parts[n].note(len(shown))
             texts[n] = "".join(
                 [titles[n], *(f"{row.text}\n" for row in shown), note and f"[{note}]\n"]
@@ -237,7 +238,7 @@ class Look:
 
     def _lines(self, side: Side, path: str, lines: list[str], span: range) -> Iterator[_Row]:
         """Give numbered lines, with a note for each run of them that the conversation holds."""
-        most = CALL_BYTES // 8
+        most = _LONGEST_LINE
         for is_held, group in groupby(span, lambda number: (side, path, number) in self._held):
             numbers = list(group)
             if is_held and len(numbers) > 2:

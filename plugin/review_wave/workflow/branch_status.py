@@ -68,7 +68,7 @@ class Checkout:
         working = [e for e in self._earlier if store.is_busy(self._runs / e.run.id)]
         ended = [each for each in self._earlier if each.result and each not in working]
         # Only the latest attempt counts, so that no pass is taken from behind a failure.
-        review = next((e for e in reversed(ended) if _covers(e, run, frozen)), None)
+        review = next((e for e in reversed(ended) if _covers(e, run)), None)
         stated = None
         if review and review.result and review.result.status != "failed":
             stored, stated = verify(self._runs / review.run.id)
@@ -133,9 +133,9 @@ def has_changes(run: Run) -> bool:
     return bool(run.files or run.skipped or run.unreviewed)
 
 
-def _covers(each: EarlierRun, run: Run, frozen: Frozen) -> bool:
+def _covers(each: EarlierRun, run: Run) -> bool:
     """Whether a run was of this very code, and left out none of the change."""
-    theirs, base = each.run.target, run.target.base_commit
+    theirs = each.run.target
     if theirs.new_tree != run.target.new_tree or theirs.paths or not each.was_attempted:
         return False
     left = {item.path for item in (*each.run.skipped, *each.run.unreviewed)}
@@ -146,10 +146,8 @@ def _covers(each: EarlierRun, run: Run, frozen: Frozen) -> bool:
         return False
     if set(run.secrets) - set(each.run.secrets) or run.cleared_secrets != each.run.cleared_secrets:
         return False
-    if theirs.old_tree == run.target.old_tree:
-        return True
-    asked = ("merge-base", theirs.base_commit or "", base or "")
-    return frozen.trees.git.line(*asked, ok=(0, 1, 128)) == theirs.base_commit
+    # A base that has moved may have taken in some of the edits, but may not call for any other.
+    return edits_of(run) <= edits_of(each.run)
 
 
 def _with_findings(stated: Result, now: Result) -> Result:

@@ -17,6 +17,7 @@ from review_wave.result.assemble import assemble
 from review_wave.result.checks import unchecked
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import StoredRun, read_stored_run
+from review_wave.result.sweeps import sweeps_due
 from review_wave.result.verdict import PASSING, exit_code
 from review_wave.wave.admission import admit
 from review_wave.workflow.conclude import with_citations
@@ -25,10 +26,13 @@ from review_wave.workflow.frozen_code import has_moved_on, is_work_tree
 _IN_THE_SKILL = "The skill /review-wave:code-review can go on with the agent's subagents."
 
 
-def approval_digest(stored: StoredRun) -> str | None:
+def approval_digest(stored: StoredRun, result: Result | None = None) -> str | None:
     """Covers the run record, the plans still owed and the attempt, so it can be spent only once."""
     owed = [wave.wave.plan_sha256 for wave in stored.waves if wave.is_owed]
     is_due = owed or (stored.run.only_checks and not stored.approvals)
+    if not is_due and stored.run.allotted("sweep"):  # A sweep has no plan until its turn comes.
+        result = result or assemble(with_citations(stored))
+        is_due = any(sweeps_due(stored.run, result.reviewers, result.findings))
     if not is_due or store.RUN not in stored.bindings:
         return None
     return sha256(f"{stored.bindings[store.RUN]} {stored.approvals} {owed}".encode())
@@ -54,7 +58,7 @@ def present(
 ) -> Report:
     """`options` are those of this command that a later `run` needs as well."""
     run, folder = stored.run, stored.folder
-    digest = None if result.status == "running" else approval_digest(stored)
+    digest = None if result.status == "running" else approval_digest(stored, result)
     paying = (
         to_type("run", run_name(stored.run, stored.folder), "--approve", digest, *options)
         if digest
@@ -103,6 +107,8 @@ def _steps(stored: StoredRun, result: Result, paying: str | None) -> Iterator[St
         yield from _after_failure(stored, result, paying)
     elif result.status != "incomplete":
         yield from _after_review(stored, result)
+    elif paying:
+        yield Step(text="To approve and run what is left:", commands=(paying,))
     elif run.gates_requested and stored.gates is None:
         yield step("To run the gates that were asked for:", "gates")
     elif any(reviewer.state == "not-run" for reviewer in result.reviewers):

@@ -14,7 +14,7 @@ from review_wave.plan.routing import Routing
 from review_wave.plan.writing import write_wave
 from review_wave.records.run import Allotment, Run, Wave
 from review_wave.result.stored_run import SWEEP, read_stored_run
-from review_wave.result.sweeps import WORTH_ANOTHER, gain, sweeps_due
+from review_wave.result.sweeps import gain, sweeps_due
 from review_wave.text import count
 from review_wave.wave.admission import admit
 from review_wave.workflow.conclude import withdraw
@@ -27,11 +27,10 @@ from review_wave.workflow.waves import paying
 def _allot(_: Request, run: Run) -> Iterator[Allotment]:
     for wave in run.waves:
         if wave.sweeps and (lead := wave.reviewers[0]).model:
-            rule = "{} findings are medium or worse"
-            said = f"If {rule.format(wave.sweep_after)}, " * bool(wave.sweep_after)
+            said = f"If {wave.sweep_after} findings are medium or worse, " * bool(wave.sweep_after)
             said += f"{wave.sweeps[0]} is told what was found, and looks for more."
             if then := ", then ".join(wave.sweeps[1:]):
-                said += f" If {rule.format(f'{WORTH_ANOTHER} of its')}, so does {then}."
+                said += f" While each adds a medium finding or worse, so does {then}."
             yield Allotment(
                 stage="sweep",
                 purpose=said,
@@ -78,13 +77,14 @@ def _freeze(work: Work, number: int, wave: Wave, role: str) -> Wave:
     windows = receipt.default_context_window, receipt.supported_capacity_tokens
     known = [f for f in work.result.findings if f.disposition != "verified-fixed"]
     known.sort(key=lambda finding: finding.path not in wave.files)
+    shared = lead.data[wave.shared_from :]
     reviewer = DraftReviewer(
         card=card,
         reason=f"a sweep of wave {wave.number}",
         model=Model(lead.node.model, *windows, receipt.effective_window_percent),
         effort=lead.node.reasoning_effort,
         model_reason="",
-        context=[card.data, *context.sweep(role, lead.data[wave.shared_from :], known)],
+        context=[card.data, *context.sweep(role, known, len(wave.sweeps) == 1), shared],
         sent=lead.sent,
     )
     draft = Draft(
