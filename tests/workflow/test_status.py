@@ -163,3 +163,14 @@ def test_the_kept_line_never_outlasts_an_edit(cli, topic, machine):
     assert (first.code, first.out) == (3, "checking\n")
     eventually(lambda: not machine.processes())
     assert kept().out == "not reviewed\n"
+
+
+def test_a_merge_that_drops_the_bases_fix_is_not_covered_by_the_earlier_review(cli, topic):
+    topic.commit()
+    assert paid(cli).code == 0 and cli("status").code == 0
+    topic.git("switch", "--quiet", "main")
+    topic.write("app.py", "require_admin()\n")
+    topic.commit("Guard")
+    topic.git("switch", "--quiet", "topic")
+    topic.git("merge", "--quiet", "--strategy=ours", "--message=Merge", "main")
+    assert cli("status").code == 3
