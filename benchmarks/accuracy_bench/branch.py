@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -59,7 +60,8 @@ def review(
             raise ClickException(f"{arm}: {' '.join([*report['gaps'], report['next_step']])}")
         claims = (claim for found in report["findings"] for claim in found["claims"])
         roles = tuple(dict.fromkeys(claim["role"] for claim in claims if claim.get("host")))
-        by_models = tuple(f for f in our_findings(report, roles) if f.role in roles)
+        each = (our_findings(report | {"findings": [f]}, roles) for f in report["findings"])
+        by_models = tuple(f for claimed in each for f in islice(claimed, 1) if f.role in roles)
         return replace(done, findings=by_models, roles=roles)
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 
-_TOKEN = re.compile(rb'"(?:[^"\\\n]++|\\.)*+"|[][{}]')
+_TOKEN = re.compile(rb'"(?>(?:[^"\\\n]++|\\.)*)"|[][{}]')
 _CELL_DEPTH = 3  # the notebook, its list of cells, a cell
 _RUN_COUNT = rb'(?m)^ *"execution_count": (?:\d+|null),?\r?$'
 

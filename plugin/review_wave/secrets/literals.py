@@ -22,10 +22,11 @@ _BLOB = 200  # bytes; a longer run is judged by this much of it, and is never a 
 _SHAPE = bytes(b"a"[0] if 32 < n < 127 and n not in b"\"'`" else 32 for n in range(256))
 # The letters of an escape, such as `\n` or `%3D`, are not part of the run that follows.
 _RUN = re.compile(
-    rb"(?:\\[a-z]|%[2-7][\dA-F]|(?<![\w+/-]))(?=[\w+/\\-]{16})((?:[\w+/-]++|\\/)++={0,2}+)(?!\()"
+    rb"(?:\\[a-z]|%[2-7][\dA-F]|(?<![\w+/-]))(?=[\w+/\\-]{16})"
+    rb"((?>(?:[\w+/-]++|\\/)+)={0,2}+)(?!\()"
 )
 _PLAIN = re.compile(
-    rb"(?:[A-Z]?[a-z]{2,12}+(?![a-z])|[A-Z]{2,12}+(?![a-z])|[_/=-])++"
+    rb"(?>(?:[A-Z]?[a-z]{2,12}+(?![a-z])|[A-Z]{2,12}+(?![a-z])|[_/=-])+)"
 )  # only saves time
 _PART = re.compile(
     rb"(?P<hex>(?:(?<=0x)|(?<![^\W_]))(?:[\da-f]{20,}+|[\dA-F]{20,}+)(?![^\W_]))"

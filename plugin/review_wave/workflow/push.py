@@ -16,7 +16,7 @@ MAX_INPUT_BYTES = 16_000_000
 
 _ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"
 _FIRST_COMMAND = (
-    rb"(?:[ \t]*(?:#.*|set [-\w ]*|(?:export )?\w+=[^\s`(]*)?\r?\n)*+[^\n;|&`(<]* --pushed\b"
+    rb"(?>(?:[ \t]*(?:#.*|set [-\w ]*|(?:export )?\w+=[^\s`(]*)?\r?\n)*)[^\n;|&`(<]* --pushed\b"
 )
 _HOOK = "Use --pushed in a pre-push hook, before any other command reads the hook's input."
 
