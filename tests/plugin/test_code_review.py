@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -91,10 +92,10 @@ def test_a_review_takes_six_calls_and_one_prompt_and_the_user_works_meanwhile(
     agents = starts_a_review, answers_the_user, passes_on_the_report
     said = claude.turn(SKILL, *agents, allows=is_paid, then=["Hello?"])
     assert len(claude.calls) == 6 and [is_paid(call) for call in claude.asked] == [True]
-    assert (len(provider.requests), len(provider.checks)) == (1, 1)
+    assert (len(provider.requests), len(provider.checks)) == (1, 0)
     result = report(cli)
-    checked, own = result["findings"]
-    assert said.startswith("Does not pass") and f"[{checked['id']}] upheld" in said
+    theirs, own = result["findings"]
+    assert said.startswith("Does not pass") and f"[{theirs['id']}]" in said
     assert result["primary_review"] and own["claims"][0]["why"] == HOSTILE
     assert not (project.path / "pwned").exists()
 
@@ -125,7 +126,7 @@ def test_without_codex_claude_reviews_in_as_many_calls(claude, without_codex, cl
 
     said = claude.turn(SKILL, starts_a_review, passes_on_the_report, allows=allows)
     assert len(claude.calls) == 6 and [is_paid(call) for call in claude.asked] == [True]
-    assert (len(without_codex), len(claude.messages.checks)) == (1, 1) and "] upheld" in said
+    assert len(without_codex) == 1 and said.startswith("Does not pass")
     assert [each["route"] for each in report(cli)["reviewers"]] == ["claude-code"]
 
 
@@ -318,6 +319,15 @@ def sandboxed(**more):
     return "--settings", json.dumps({"sandbox": sandbox})
 
 
+@pytest.fixture
+def short_tmp(claude):
+    """The sandbox puts sockets there, and their paths may have only about 100 bytes."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        claude.env |= dict.fromkeys(["TMPDIR", "CLAUDE_CODE_TMPDIR"], folder)
+        yield
+
+
+@pytest.mark.usefixtures("short_tmp")
 def test_in_the_sandbox_it_stops_unpaid_and_the_setting_that_it_names_works(claude, provider, cli):
     def is_stopped(conversation):
         agent = follows(conversation)

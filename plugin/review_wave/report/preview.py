@@ -25,7 +25,7 @@ def outline(report: Report, brief: bool) -> Outline:
         headline = f"Preview: about {_tokens(cost.likely)} of input; nothing has been reviewed yet"
         estimate = (
             f"It could reach {_tokens(cost.greatest)}, and the model's output is extra. Both "
-            "figures include other code that reviewers read, and count cached input at a tenth."
+            "figures include other code that reviewers read, and count resent input at a tenth."
         )
         summary.insert(0, estimate)
     if run.only_checks:
