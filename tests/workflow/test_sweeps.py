@@ -1,6 +1,7 @@
 """Sweeps: fresh reviewers who are told what was found, and asked for the rest."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from review_wave.plan.cost import cost_of
 from review_wave.records.run import Run
 from review_wave.workflow import sweeps
 from support.provider import finding, http_error, look, review
-from support.stories import BUG, OFF_BY_ONE, approving, module, paid, prepared
+from support.stories import BUG, OFF_BY_ONE, approving, eventually, module, paid, prepared
 
 NEGATIVE = "pager.py:2: start = number * size"
 
@@ -129,3 +130,30 @@ def test_a_run_that_died_before_its_sweep_pays_only_for_that(cli, project, provi
     left = cli("show", "--format", "json")
     assert left.code == 3 and cli(*approving(left.json)).code == 0
     assert asked(provider) == ["sw-engineer", "challenger"]
+
+
+def test_with_two_hosts_the_sweep_hears_both_and_its_finding_is_checked(cli, machine, provider):
+    def script(request):
+        if request.role == "challenger":
+            return review(request, 3, MANY[:1])
+        return by_role(sw=[OFF_BY_ONE] * (request.headers["host"] == "claude"))(request)
+
+    machine.has_claude, provider.script = True, script
+    report = paid(cli, "--thorough", "--host", "codex,claude").json
+    assert [found["check"]["outcome"] for found in report["findings"]] == ["upheld"] * 2
+    assert report["status"] == "complete" and cli("verify").code == 0
+    assert '"pager.py:3: ' in provider.requests[2].context
+
+
+@pytest.mark.codex
+def test_a_detached_run_that_is_cancelled_in_its_sweep_is_no_pass(cli, provider):
+    release = threading.Event()
+    provider.script = lambda r: (r.role == "sw-engineer" or release.wait(60)) and review(r)
+    assert cli("review", "--yes", "--thorough", "--detach").code == 0
+    eventually(lambda: "challenger" in asked(provider))
+    assert cli("show").code == cli("status").code == 3
+    cli("cancel")
+    release.set()
+    left = cli("show", "--format", "json")
+    assert left.code == cli("status").code == 3
+    assert cli(*approving(left.json)).code == 0 and asked(provider).count("sw-engineer") == 1
