@@ -80,7 +80,9 @@ def test_taking_the_fix_back_reopens_the_finding(cli, project, provider, faulty)
     assert open_paths(cli) == ["pager.py"]
 
 
-def test_a_fix_in_another_file_is_listed_so_that_undoing_it_is_seen(cli, project, provider, faulty):
+def test_a_fix_in_another_file_is_asked_about_again_when_it_is_undone(
+    cli, project, provider, faulty
+):
     project.write("other.py", FIXED)
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
@@ -88,8 +90,8 @@ def test_a_fix_in_another_file_is_listed_so_that_undoing_it_is_seen(cli, project
     provider.script = finds(OFF_BY_ONE)
     (found,) = paid(cli).json["findings"]
     assert (found["id"], found["disposition"]) == (faulty["findings"][0]["id"], "open")
-    request = provider.requests[-1]
-    assert OFF_BY_ONE["signature"] in request.context and not earlier_findings(request)
+    (handed,) = earlier_findings(provider.requests[-1])
+    assert handed["signature"] == OFF_BY_ONE["signature"]
 
 
 def test_the_tree_that_failed_fails_again_after_a_narrower_review_and_a_discarded_fix(

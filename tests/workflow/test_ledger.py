@@ -293,3 +293,23 @@ def test_a_fix_may_be_cited_in_another_file(cli, project, provider):
     provider.script = finds(fixed, rating=1)
     outcome = paid(cli)
     assert (outcome.code, [f["path"] for f in outcome.json["findings"]]) == (0, ["pager.py"])
+
+
+@pytest.mark.parametrize("undo", ["remove", "empty"])
+def test_a_fix_away_from_the_cited_line_is_owed_again_once_its_file_changes(
+    cli, project, provider, undo
+):
+    paid(cli)
+    guard = project.write("guard.py", "size += 1\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.write("other.py", module("other", 41))
+    provider.script = review  # This reviewer never speaks of it.
+    assert paid(cli).code == cli("status").code == 0
+    request = provider.requests[-1]
+    assert OFF_BY_ONE["signature"] in request.context and not earlier_findings(request)
+    guard.unlink() if undo == "remove" else guard.write_text("pass\n")
+    assert paid(cli).code == cli("status").code == 1
+    provider.script = returns_earlier("verified-fixed")
+    project.write("guard.py", "size = size + 1\n")
+    assert paid(cli).code == cli("status").code == 0

@@ -8,6 +8,7 @@ claims, reviewers' answers, checks, runs of a script and decisions. Events are o
    it graver.
 2. Its script fails on these trees: open.
 3. A reviewer of later trees found it fixed: closed, until its line comes back or it is found again.
+   If its line never left, the fix lies elsewhere, and is owed again when those files are edited.
 4. A model or the agent rejected it on these very trees: closed, unless there is an `objection`.
 5. Otherwise it is open. So a model's rejection is owed again after any edit, since the guard that
    it rests on may be anywhere.
@@ -91,7 +92,11 @@ def _stays_fixed(fix: Event, events: Sequence[Event], code: Code) -> bool:
     is_found = any(e.code.new_tree == fix.code.new_tree for e in found) or any(
         e.code.trees == code.trees or e in later for e in found
     )
-    return set(code.lines) <= set(fix.code.lines) and not is_found
+    # A file that has left the change was taken in by a new base, or else it was put back.
+    then = dict(fix.code.files)
+    now = (then if fix.code.old_tree != code.old_tree else {}) | dict(code.files)
+    is_intact = not code.lines or then.items() <= now.items()
+    return set(code.lines) <= set(fix.code.lines) and is_intact and not is_found
 
 
 def _after(event: Event, events: Sequence[Event]) -> Sequence[Event]:

@@ -129,7 +129,11 @@ class Ledger:
 
     def _place(self, id_: str) -> Place:
         place = self._places[id_]
-        own = (event.replace(code=place.code) for event in self._events[id_])
+        bare = place.code.replace(files=())  # Only a fix is judged by these.
+        own = (
+            event.replace(code=place.code if event.says == "verified-fixed" else bare)
+            for event in self._events[id_]
+        )
         return place.replace(events=(*place.events, *sorted(own, key=lambda event: event.at)))
 
     def _index(self, place: Place, claims: Iterable[Claim]) -> None:

@@ -29,7 +29,7 @@ class Follower:
 
     def __init__(self, run: Run, read: Files, cited: Iterable[str | None]) -> None:
         self._run, self._read = run, read
-        self._changed = {file.path for file in run.files}
+        self._changed = {file.path: file.new for file in run.files}
         # A read has a fixed cost, so the first takes all the files that places cite.
         self._cited = set(filter(None, cited))
         self._lines: dict[tuple[Side, str], Sequence[str]] = {}
@@ -51,7 +51,8 @@ class Follower:
             lost = last.replace(state="unverified", path=path, excerpt=())
             at = next(filter(None, (*faulty, *found[::-1])), lost)
             lines = [here.text for here in faulty if here.side == "new" or self._is_edit(here)]
-        return place.replace(at=at, code=code_at(at, self._run, lines))
+        files = tuple((p, self._changed[p]) for p in place.edited if lines and p in self._changed)
+        return place.replace(at=at, code=code_at(at, self._run, lines).replace(files=files))
 
     def is_edited(self, place: Place) -> bool:
         """Whether the change adds or removes the very code that a place quotes."""

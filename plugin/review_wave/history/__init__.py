@@ -57,3 +57,8 @@ class EarlierRun(NamedTuple):
 def edits_of(run: Run) -> set[tuple[str, str, str]]:
     """Each changed file's path, with its old and new version."""
     return {(file.path, file.old, file.new) for file in run.files}
+
+
+def edited(before: Run, after: Run) -> set[str]:
+    """The files that joined the change, left it or differ in it."""
+    return {path for path, _, _ in edits_of(before) ^ edits_of(after)}

@@ -8,7 +8,7 @@ from review_wave.findings import gravest, state
 from review_wave.findings.citations import Files
 from review_wave.findings.claims import secret_claims
 from review_wave.findings.following import Follower
-from review_wave.history import EarlierRun, edits_of
+from review_wave.history import EarlierRun, edited, edits_of
 from review_wave.records.ledger import Event, Place
 from review_wave.records.run import Run
 
@@ -70,8 +70,8 @@ class Owed:
 
     def places(self, base: EarlierRun | None = None) -> tuple[Place, ...]:
         """Give each place in this run's trees, for a review that builds on the run `base`."""
-        places = {id_: entry.place for id_, entry in self._due.items()}
-        for known in base.ledger if base else ():
+        places = {id_: self._with_edits(entry) for id_, entry in self._due.items()}
+        for known in (self._with_edits(Entry(p, base.run)) for p in base.ledger) if base else ():
             place = _with(places.get(known.id, known), known.events)
             if not _is_fixed(known):  # Reviewers will not see whatever fixed it elsewhere.
                 kept = (e for e in place.events if e.says != "verified-fixed" or e in known.events)
@@ -81,6 +81,13 @@ class Owed:
         fixed = [p for p in present if _is_fixed(p) and not was_heard(p)]
         forgotten = {place.id for place in fixed[:-_FIXED_LISTED]}
         return tuple(place for place in present if place.id not in forgotten)
+
+    def _with_edits(self, entry: Entry) -> Place:
+        """Note the files in which a place that was open may have been fixed since."""
+        if not entry.lasts:
+            return entry.place
+        paths = {*entry.place.edited, *edited(entry.run, self._run)}
+        return entry.place.replace(edited=tuple(sorted(paths)))
 
     def _applies(self, place: Place) -> bool:
         """The screen finds a secret again by itself, so only decisions on one are carried."""

@@ -8,7 +8,7 @@ from review_wave.change import ChangedFile
 from review_wave.findings import state
 from review_wave.findings.citations import Files
 from review_wave.findings.showing import alone
-from review_wave.history import EarlierRun, edits_of
+from review_wave.history import EarlierRun, edited
 from review_wave.history.owed import Owed, was_heard
 from review_wave.plan.draft import Draft, Recap
 from review_wave.plan.routing import Routing
@@ -89,11 +89,6 @@ def _handed(places: Sequence[Place], run: Run) -> list[Finding]:
 
 def still_open(places: Sequence[Place]) -> list[Place]:
     return [p for p in places if state(p.events, p.code).is_open and not p.is_secret]
-
-
-def edited(before: Run, after: Run) -> set[str]:
-    """The files that joined the change, left it or differ in it."""
-    return {path for path, _, _ in edits_of(before) ^ edits_of(after)}
 
 
 def _attempts(run: Run, runs: Sequence[EarlierRun]) -> list[EarlierRun]:

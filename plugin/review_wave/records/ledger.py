@@ -16,6 +16,8 @@ class Code(Record):
     around: str = ""
     # Those of the lines that were quoted as faulty which are in the change.
     lines: tuple[str, ...] = ()
+    # While such a line stands: each path of `Place.edited` that is in the change, and its version.
+    files: tuple[tuple[str, str], ...] = ()
 
     @property
     def trees(self) -> tuple[str | None, str | None]:
@@ -75,6 +77,8 @@ class Place(Record):
     code: Code
     # The code that claims have quoted as faulty, the latest first.
     quoted: tuple[Citation, ...] = ()
+    # The files that were edited while it was open, so that its fix lies in one of them.
+    edited: tuple[str, ...] = ()
     # Oldest first.
     events: tuple[Event, ...] = ()
 

@@ -17,9 +17,9 @@ from review_wave.git.diff import differences
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository, within
-from review_wave.history import EarlierRun
+from review_wave.history import EarlierRun, edited
 from review_wave.history.owed import Owed
-from review_wave.history.reuse import edited, still_open
+from review_wave.history.reuse import still_open
 from review_wave.records.run import CarriedWave, Run
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import last_result, read_run
