@@ -156,8 +156,7 @@ def _events(finding: Finding, claims: Sequence[Claim], run: str, code: Code) -> 
         event = checker.replace(check=check, reason=check.why, cites_new_tree=True)
         yield event.replace(says=check.says) if is_last else event.replace(code=Code())
     if proof := finding.proof:
-        is_failing = proof.state == "reproduced"
-        yield checker.replace(says="open" if is_failing else "unsure", proof=proof, code=Code())
+        yield checker.replace(says=proof.says, proof=proof, code=Code())
     if decision := finding.decision:
         event = Event.of_decision(decision.replace(tier=decision.tier or finding.tier), run)
         yield event.replace(code=Code() if is_fixed else code, judged=judged, at=max(event.at, run))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from review_wave.change.leaks import FileSecrets, Unsent, certain, of_unsent, readable
+from review_wave.change.leaks import FileSecrets, Unsent, certain, in_name, of_unsent, readable
 from review_wave.git.diff import SUBMODULE, SYMLINK, commit_edits
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
@@ -65,7 +65,7 @@ def _screened(
             own = [edit for edit in edits.get(commit, ()) if within(edit[1].path, frozen.paths)]
             moved = {blob for before, _ in own for blob in before}
             for before, (path, mode, blob) in own:
-                name = screen(path.encode(errors="surrogatepass"), cleared).secrets
+                name = in_name(path, cleared)
                 files.append(FileSecrets(path, name if before else (), name))
                 if mode not in (SUBMODULE, SYMLINK) and blob not in moved:
                     old = b"\n".join(readable(read(each, path)) or b"" for each in before)

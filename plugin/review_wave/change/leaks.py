@@ -126,12 +126,13 @@ def certain(secrets: Iterable[Secret]) -> set[str]:
     return {secret.fingerprint for secret in secrets if secret.rule not in UNCERTAIN}
 
 
+def in_name(path: str, cleared: Collection[str]) -> tuple[Secret, ...]:
+    return screen(path.encode(errors="surrogatepass"), cleared).secrets
+
+
 def _of_names(differences: list[Difference], cleared: Collection[str]) -> Iterator[FileSecrets]:
     for item in differences:
-        old, new = (
-            screen(side.path.encode(errors="surrogatepass"), cleared).secrets if side else ()
-            for side in (item.old, item.new)
-        )
+        old, new = (in_name(side.path, cleared) if side else () for side in (item.old, item.new))
         yield FileSecrets(item.path, old, new)
 
 

@@ -16,6 +16,7 @@ from review_wave.git.diff import SYMLINK, Difference
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, is_lock_file
 from review_wave.git.repository import within
+from review_wave.records.run import Run
 from review_wave.text import one_line
 
 
@@ -61,6 +62,13 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
         unreviewed=coverage.omitted(skipped=False),
         secrets=secrets,
     )
+
+
+def read_again(frozen: Frozen, run: Run) -> list[ChangedFile]:
+    """Read and mask the files that a run reviews, as `prepare` did."""
+    names = frozenset(name for f in run.files for name in (f.path, f.renamed_from) if name)
+    change = read_change(frozen, Rules(cleared=frozenset(run.cleared_secrets), reviewed=names))
+    return [file for file in change.files if file.path in names]
 
 
 def no_match(frozen: Frozen, path: str) -> BadInput:

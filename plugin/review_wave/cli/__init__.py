@@ -7,7 +7,7 @@ import sys
 import click
 
 from review_wave import __version__
-from review_wave.cli import agent, completion, debate, findings, review, runs, watch
+from review_wave.cli import agent, debate, findings, review, runs, watch
 from review_wave.cli.boundary import run_guarded
 from review_wave.cli.help import Commands
 
@@ -28,7 +28,10 @@ def review_wave() -> None:
 
 
 def main() -> None:
-    completion.attach(review_wave)
+    if "_REVIEW_WAVE_COMPLETE" in os.environ:
+        from review_wave.cli import completion
+
+        completion.attach(review_wave)
     # A person who has this launcher on PATH is told to type its name, and not its whole path.
     on_path = os.path.realpath(shutil.which("review-wave") or "")
     if sys.stdout and sys.stdout.isatty() and on_path == os.environ.get("REVIEW_WAVE_COMMAND"):

@@ -164,13 +164,12 @@ def summary(plan: Path, debate: Debate, status: DebateStatus) -> str:
 def _table(debate: Debate) -> list[str]:
     if not debate.rounds:
         return []
-    shares = [held.tokens for held in debate.rounds]
     rows = [
-        (number, held.plan_sha256[:12], held.verdict, len(held.findings), f"{share:,}", held.model)
-        for number, (held, share) in enumerate(zip(debate.rounds, shares, strict=True), 1)
+        (n, held.plan_sha256[:12], held.verdict, len(held.findings), f"{held.tokens:,}", held.model)
+        for n, held in enumerate(debate.rounds, 1)
     ]
     heading = ("Round", "Plan", "Verdict", "Findings", "Tokens", "Model")
-    total = ("Total", "", "", "", f"{sum(shares):,}", "")
+    total = ("Total", "", "", "", f"{sum(held.tokens for held in debate.rounds):,}", "")
     return ["", *(_ROW.format(*row).rstrip() for row in (heading, *rows, total)), ""]
 
 

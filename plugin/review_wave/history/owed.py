@@ -51,10 +51,11 @@ class Owed:
         self._secrets = secret_claims(run).keys()
         others = ledgers(runs)
         own = others.pop(branch, {})
-        due = [entry for entry in own.values() if _is_under_review(entry, run)]
         if of_whole_branch:
             now = None if run.files else run.target.new_tree
             due = [entry for entry in own.values() if entry.run.target.old_tree != now]
+        else:
+            due = [entry for entry in own.values() if _is_under_review(entry, run)]
         waiting = (own[id_].place for id_ in own.keys() - {entry.place.id for entry in due})
         self.waiting = len({p.finding for p in waiting if state(p.events, p.code).is_open})
         theirs = [entry for ledger in others.values() for entry in ledger.values()]

@@ -146,6 +146,10 @@ class Proof(Record):
     path: str = ""
     patch: Patch | None = None
 
+    @property
+    def says(self) -> Literal["open", "unsure"]:
+        return "open" if self.state == "reproduced" else "unsure"
+
 
 class Rejection(Record):
     """The latest reason that a reviewer or a checker gave against a finding."""

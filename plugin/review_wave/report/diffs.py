@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import digest, files, limits, store
-from review_wave.change import Rules
-from review_wave.change.read import read_change
+from review_wave.change.read import read_again
 from review_wave.errors import BadInput, ReviewWaveError
 from review_wave.git.diff import Row, new_names, walk
 from review_wave.git.freeze import Frozen
@@ -104,14 +103,11 @@ def _stored(report: Report, wave: Wave) -> str:
 
 
 def _from_trees(report: Report) -> dict[str, list[Row]]:
-    """Read and mask the files that the run reviews, as `prepare` did."""
     run, objects = report.run, Path(report.run_dir, store.OBJECTS)
     old, new = run.target.old_tree or "", run.target.new_tree or ""
     frozen = Frozen(Trees(Path(run.git_dir or objects), objects, old, new), paths=run.target.paths)
-    names = frozenset(name for f in run.files for name in (f.path, f.renamed_from) if name)
-    change = read_change(frozen, Rules(cleared=frozenset(run.cleared_secrets), reviewed=names))
     rows: dict[str, list[Row]] = defaultdict(list)
-    for file in (file for file in change.files if file.path in names):
+    for file in read_again(frozen, run):
         for _, more in parse(file.patch.decode(), [file.path]):
             rows[file.path] += more
     return rows

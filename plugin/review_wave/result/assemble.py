@@ -109,7 +109,7 @@ def _counted(stored: StoredRun, heard: Sequence[Opinion]) -> tuple[Place, ...]:
         ledger.put(secret, (id_, id_))
 
     def proved(said: Event, proof: Proof) -> Event:
-        return said.replace(says="open" if proof.state == "reproduced" else "unsure", proof=proof)
+        return said.replace(says=proof.says, proof=proof)
 
     blank = Event(author=Author(kind="checker"), says="unsure", run=run.id, at=run.id)
     for id_, proof in stored.reruns.proofs.items():

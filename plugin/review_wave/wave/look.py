@@ -301,7 +301,7 @@ class Look:
         with closing(self._hits(asked)) as matching:
             files = list(islice(matching, _COUNTED_FILES + 1))
         found = _fitting(rows(), LIST_BYTES)
-        is_all = len(files) <= _COUNTED_FILES and sum(1 for _ in rows()) == len(found)
+        is_all = len(files) <= _COUNTED_FILES and not any(islice(rows(), len(found), None))
         if not is_all and len(files) > 1:
             found = [_Row(f"{one_line(f.path)} ({len(f.hits):,})") for f in files[:_COUNTED_FILES]]
             more = " More files match." * (len(files) > _COUNTED_FILES)

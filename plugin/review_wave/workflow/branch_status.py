@@ -45,6 +45,7 @@ class Checkout:
         self.branches = sorted(local_branches(repository) if every else [self._current or ""])
         found = read_runs(self._runs, repository, self.branches)
         self._earlier = of_repository(self._runs, found, repository)
+        self._week = _week(self._earlier)
         self.raised = {place.finding for each in self._earlier for place in each.ledger}
 
     @contextmanager
@@ -86,7 +87,7 @@ class Checkout:
             budget=watching.budget if watching else None,
             spent_today=approval.spent_today(watching) if watching else 0,
             paused=approval.why_paused(watching, self._earlier) if watching else None,
-            week=_week(self._earlier),
+            week=self._week,
         )
         is_due = watching and has_changes(run) and not (stated or working or standing.paused)
         if is_due and run.target.kind != "range" and is_triggered(self.repository):

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, records, store
-from review_wave.change import Rules
-from review_wave.change.read import read_change
+from review_wave.change.read import read_again
 from review_wave.change.text import decode
 from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.findings.claims import SCREEN
@@ -29,7 +28,6 @@ from review_wave.secrets import masked
 from review_wave.wave.answers import parse_as
 from review_wave.wave.tasks import Keeping, progress, run_tasks
 from review_wave.workflow.frozen_code import read_lines, require_trees
-from review_wave.workflow.prepare import Request
 from review_wave.workflow.stages import Job, Stage, Work
 
 
@@ -58,7 +56,7 @@ def asking(share: Share) -> Stage:
     return Stage(lambda work: iter([_jobs(work, [share])]))
 
 
-def _allot(_: Request, run: Run) -> list[Allotment]:
+def _allot(run: Run) -> list[Allotment]:
     """Plan a checker for each host. A reused review needs one only for what is due."""
     if not run.wants_check:
         return []
@@ -157,9 +155,7 @@ def _task(work: Work, share: Share, trees: Trees) -> tuple[Task, list[Finding]]:
         for side in {at.side for at in places}
         for path, lines in read_lines(folder, run, side, paths).items()
     }
-    names = {n for f in run.files for n in (f.path, f.renamed_from) if n}
-    rules = Rules(cleared=frozenset(run.cleared_secrets), reviewed=frozenset(names))
-    patches = {file.path: decode(file.patch) for file in read_change(Frozen(trees), rules).files}
+    patches = {file.path: decode(file.patch) for file in read_again(Frozen(trees), run)}
     toolchain = prover.toolchain if prover else None
     text, given = checker_context(
         share.findings, share.others, code, patches, checker, share.question, toolchain

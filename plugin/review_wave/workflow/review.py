@@ -48,7 +48,7 @@ class Reviewing:
         folder = store.new_run(store.runs_folder(runs_dir, repository))
         try:
             run = plan_run(request, repository, folder, access)
-            allotments = (each for stage in STAGES for each in stage.allot(request, run))
+            allotments = (each for stage in STAGES for each in stage.allot(run))
             run = run.replace(allotments=tuple(allotments))
             if run.prove and (run.waves or run.allotments):
                 run = run.replace(toolchain=toolchain_of(folder, run, access))

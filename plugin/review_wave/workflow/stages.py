@@ -22,7 +22,6 @@ from review_wave.result.stored_run import StoredRun
 from review_wave.wave.tasks import Watcher
 from review_wave.workflow.access import Access
 from review_wave.workflow.conclude import conclude, withdraw
-from review_wave.workflow.prepare import Request
 
 JOBS_AT_ONCE = 3
 # A job gives the records that change the result, by their paths. Until they are written the last
@@ -64,7 +63,7 @@ class Stage(NamedTuple):
     # Gives one round of jobs at a time. Each round sees the result of those before it.
     rounds: Callable[[Work], Iterator[Sequence[Job]]]
     # Gives what the stage may spend on a run that is being prepared.
-    allot: Callable[[Request, Run], Iterable[Allotment]] = lambda _request, _run: ()
+    allot: Callable[[Run], Iterable[Allotment]] = lambda _: ()
 
 
 def lead(work: Work, stages: Iterable[Stage]) -> Result:

@@ -19,12 +19,11 @@ from review_wave.text import count
 from review_wave.wave.admission import admit
 from review_wave.workflow.conclude import withdraw
 from review_wave.workflow.frozen_code import require_trees
-from review_wave.workflow.prepare import Request
 from review_wave.workflow.stages import Job, Stage, Work
 from review_wave.workflow.waves import paying
 
 
-def _allot(_: Request, run: Run) -> Iterator[Allotment]:
+def _allot(run: Run) -> Iterator[Allotment]:
     for wave in run.waves:
         if wave.sweeps and (lead := wave.reviewers[0]).model:
             said = f"If {wave.sweep_after} findings are medium or worse, " * bool(wave.sweep_after)
