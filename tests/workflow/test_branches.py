@@ -157,3 +157,32 @@ def test_prune_keeps_the_run_that_closed_a_kept_runs_finding(cli, project, provi
     cli("prune", "--keep", "1")
     provider.script = review
     assert paid(cli).code == 0
+
+
+@pytest.mark.parametrize("how", ["uncommitted", "stacked", "amended"])
+def test_a_finding_follows_its_line_to_another_branch_though_a_neighbour_is_edited(
+    cli, project, provider, how
+):
+    if how != "uncommitted":
+        project.git("switch", "--quiet", *(["--detach"] if how == "amended" else ["-c", "first"]))
+        project.commit()
+    provider.script, path = finds(OFF_BY_ONE), project.path / "pager.py"
+    assert paid(cli).code == 1
+    path.write_text(path.read_text().replace("    start =", '    "A page."\n    start ='))
+    if how == "amended":
+        project.git("commit", "--quiet", "--all", "--amend", "--no-edit")
+    else:
+        project.git("switch", "--quiet", "--create", "second")
+    provider.script = review
+    assert cli("status").code == paid(cli, "--full").code == 1
+
+
+def test_a_stacked_branch_has_its_parents_findings_whatever_they_cite(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "first")
+    project.commit()
+    provider.script = finds(IN_CALLER)
+    assert paid(cli).code == 1
+    project.git("switch", "--quiet", "--create", "second")
+    project.write("pager.py", (project.path / "pager.py").read_text() + "# New.\n")
+    provider.script = review
+    assert cli("status").code == paid(cli, "--thorough").code == 1

@@ -62,3 +62,16 @@ def test_a_gate_dies_with_us_and_its_request_still_blocks(cli, machine, project,
     eventually(lambda: not machine.processes())
     outcome = cli("conclude", run, "--format", "json")
     assert (outcome.code, states(outcome.json)) == (3, {"test": "could-not-run"})
+
+
+def test_a_failed_gate_fails_the_branch_until_it_runs_again(cli, project, tmp_path):
+    configure(project, f'[gates]\ntest = "test -e {tmp_path}/mended"\n')
+    assert paid(cli, "--gates").code == 1
+    assert states(paid(cli).json) == {"test": "not-run"}
+    status = cli("status", "--format", "json")
+    assert (
+        status.code == 1
+        and Path(status.json["run_dir"], status.json["gates"][0]["log_path"]).exists()
+    )
+    (tmp_path / "mended").touch()
+    assert paid(cli, "--gates").code == cli("status").code == 0

@@ -86,7 +86,8 @@ def test_a_fix_in_another_file_is_asked_about_again_when_it_is_undone(
     project.write("other.py", FIXED)
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
-    project.write("other.py", module("other", 3))
+    project.write("other.py", module("other", 2))
+    project.write("README.md", "New.\n")
     provider.script = finds(OFF_BY_ONE)
     (found,) = paid(cli).json["findings"]
     assert (found["id"], found["disposition"]) == (faulty["findings"][0]["id"], "open")
@@ -255,6 +256,14 @@ def test_an_invented_citation_stays_rejected_while_its_file_is_unchanged(cli, pr
     cli("resolve", report["run_id"], report["findings"][0]["id"], "--reject", "--why", "Made up.")
     project.write("other.py", module("other", 2))
     assert [found["disposition"] for found in paid(cli).json["findings"]] == ["rejected"]
+
+
+def test_a_decision_on_a_file_that_is_not_there_outlasts_other_edits(cli, project, provider):
+    provider.script = finds(finding("no-test", "tests/test_pager.py:1: (missing)"))
+    cli("resolve", paid(cli).json["findings"][0]["id"], "--accept")
+    project.write("README.md", "New.\n")
+    provider.script = review
+    assert paid(cli).code == cli("status").code == 0
 
 
 def test_rejecting_one_secret_hides_no_other_and_lasts(cli, project):

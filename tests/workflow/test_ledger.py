@@ -295,21 +295,86 @@ def test_a_fix_may_be_cited_in_another_file(cli, project, provider):
     assert (outcome.code, [f["path"] for f in outcome.json["findings"]]) == (0, ["pager.py"])
 
 
-@pytest.mark.parametrize("undo", ["remove", "empty"])
-def test_a_fix_away_from_the_cited_line_is_owed_again_once_its_file_changes(
-    cli, project, provider, undo
-):
-    paid(cli)
+def fixed_by_a_guard(cli, project, provider):
+    assert paid(cli).code == 1
     guard = project.write("guard.py", "size += 1\n")
     provider.script = returns_earlier("verified-fixed")
     assert paid(cli).code == 0
-    project.write("other.py", module("other", 41))
-    provider.script = review  # This reviewer never speaks of it.
+    provider.script = review  # From here on, no reviewer speaks of it.
+    return guard
+
+
+def rebase(project):
+    project.git("switch", "--quiet", "main")
+    project.write("NEWS", "New.\n")
+    project.commit()
+    project.git("rebase", "--quiet", "main", "topic")
+
+
+@pytest.mark.parametrize("between", ["nothing", "rebase", "narrow review", "stack"])
+def test_a_fix_away_from_the_cited_line_is_owed_again_once_it_is_taken_back(
+    cli, project, provider, between
+):
+    project.git("switch", "--quiet", "--create", "topic")
+    project.commit()
+    guard = fixed_by_a_guard(cli, project, provider)
+    project.commit()
+    if between == "rebase":
+        rebase(project)
+    assert paid(cli, *["pager.py"] * (between == "narrow review")).code == 0
+    if between == "stack":
+        project.git("switch", "--quiet", "--create", "second")
+    guard.unlink()
+    project.write("README.md", "New.\n")
+    assert cli("status").code == paid(cli, "--full").code == 1
+    provider.script = returns_earlier("verified-fixed")
+    guard.write_text("size = size + 1\n")
     assert paid(cli).code == cli("status").code == 0
+
+
+def test_a_fix_stands_when_its_files_are_edited_or_reach_the_base(cli, project, provider):
+    guard = fixed_by_a_guard(cli, project, provider)
+    guard.write_text("size += 1  # The last item.\n")
+    assert (cli("status").code, paid(cli).code) == (3, 0)
     request = provider.requests[-1]
     assert OFF_BY_ONE["signature"] in request.context and not earlier_findings(request)
-    guard.unlink() if undo == "remove" else guard.write_text("pass\n")
-    assert paid(cli).code == cli("status").code == 1
-    provider.script = returns_earlier("verified-fixed")
-    project.write("guard.py", "size = size + 1\n")
+    commit_only(project, "guard.py")
     assert paid(cli).code == cli("status").code == 0
+
+
+@pytest.mark.parametrize("cited", ["app.py:3: print(page([1, 2, 3], 0, 2))", "pager.py:3: a[b-1]"])
+def test_a_finding_that_quotes_no_changed_line_returns_with_its_edit(cli, project, provider, cited):
+    provider.script = finds(finding("short", cited))
+    assert paid(cli).code == 1
+    project.git("stash", "--quiet")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.git("stash", "pop")
+    project.write("README.md", "New.\n")
+    provider.script = review
+    assert cli("status").code == paid(cli).code == 1
+
+
+def test_a_rejection_covers_the_comment_that_the_user_added_first(cli, project, provider):
+    id_, path = paid(cli).json["findings"][0]["id"], project.path / "pager.py"
+    path.write_text(path.read_text().replace("    return", "    # Short by design.\n    return"))
+    cli("resolve", id_, "--reject")
+    assert (cli("status").code, paid(cli).code) == (3, 0)
+    path.write_text(path.read_text().replace("number * size", "number"))
+    assert cli("status").code == 1
+
+
+def test_a_rejection_beside_a_masked_value_holds_in_status(cli, project, provider):
+    path = project.path / "pager.py"
+    path.write_text(path.read_text() + f'DIGEST = "{sha256(b"")}"\n')
+    cli("resolve", paid(cli).json["findings"][0]["id"], "--reject")
+    project.write("README.md", "New.\n")
+    assert cli("status").code == 3
+
+
+def test_a_preview_is_refused_once_one_of_its_findings_is_decided(cli, project):
+    id_ = paid(cli).json["findings"][0]["id"]
+    project.write("README.md", "New.\n")
+    preview = prepared(cli)
+    cli("resolve", id_, "--reject")
+    assert "preview-stale" in cli(*approving(preview)).err and paid(cli).code == 0

@@ -157,3 +157,13 @@ def test_a_detached_run_that_is_cancelled_in_its_sweep_is_no_pass(cli, provider)
     left = cli("show", "--format", "json")
     assert left.code == cli("status").code == 3
     assert cli(*approving(left.json)).code == 0 and asked(provider).count("sw-engineer") == 1
+
+
+@pytest.mark.parametrize("first", [["--quick"], []])
+def test_findings_call_for_a_sweep_until_one_has_taken_place(cli, project, provider, first):
+    project.write("more.py", module("more", 2))
+    provider.script = lambda r: http_error(400) if r.role == "challenger" else review(r, 3, MANY)
+    assert paid(cli, *first).code == (1 if first else 3)
+    provider.script = by_role(challenger=[OFF_BY_ONE])
+    assert len(paid(cli).json["findings"]) == len(MANY) + 1
+    assert paid(cli, "--full").code == 1 and asked(provider)[-2:] == ["challenger", "sw-engineer"]

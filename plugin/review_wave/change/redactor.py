@@ -1,12 +1,12 @@
 """Withholding sensitive files and masking secrets, alike in the diff, the tools and citations."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from review_wave import files
+from review_wave import files, store
 from review_wave.change.notebook import is_notebook, without_outputs
 from review_wave.change.skips import SIDECAR, SIDECAR_ENDINGS
 from review_wave.git.diff import SUBMODULE, Version, differences
@@ -77,11 +77,11 @@ def for_reading(path: str, text: MaskedText, cleared: Collection[str], key: byte
     return text._replace(masked=with_stand_ins(data, cleared, key))
 
 
-def inherit_key(objects: Path, others: Iterable[Path]) -> None:
+def inherit_key(objects: Path, runs: Path) -> None:
     """Give a run the key of other runs' markers, so that a masked line stays the same line."""
-    for other in others:
+    for other in store.all_runs(runs):
         with suppress(OSError):
-            return files.write(objects / _KEY, (other / _KEY).read_bytes())
+            return files.write(objects / _KEY, (other / store.OBJECTS / _KEY).read_bytes())
     return files.write(objects / _KEY, os.urandom(32))
 
 

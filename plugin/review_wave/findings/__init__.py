@@ -8,7 +8,7 @@ claims, reviewers' answers, checks, runs of a script and decisions. Events are o
    it graver.
 2. Its script fails on these trees: open.
 3. A reviewer of later trees found it fixed: closed, until its line comes back or it is found again.
-   If its line never left, the fix lies elsewhere, and is owed again when those files are edited.
+   If its line never left, the fix lies elsewhere, and lasts until a file is put back as it was.
 4. A model or the agent rejected it on these very trees: closed, unless there is an `objection`.
 5. Otherwise it is open. So a model's rejection is owed again after any edit, since the guard that
    it rests on may be anywhere.
@@ -40,8 +40,8 @@ def state(events: Sequence[Event], code: Code) -> State:
         first = events[0]
         return State("rejected" if first.says == "rejected" else "verified-fixed", first)
     for word in [event for event in events if event.author.kind == "user"][-1:]:
-        is_as_judged = word.code.around == code.around and reaches(word.tier, gravest(events))
-        if word.says == "rejected" and is_as_judged:
+        seen = word.code.around, *((word.decision and word.decision.around) or ())
+        if word.says == "rejected" and code.around in seen and reaches(word.tier, gravest(events)):
             return State("rejected", word)
     if any(e.proof and e.is_open and e.proof.tree == code.new_tree for e in events):
         return State("open")
@@ -86,17 +86,13 @@ def gravest(events: Iterable[Event]) -> Tier:
 
 
 def _stays_fixed(fix: Event, events: Sequence[Event], code: Code) -> bool:
-    """A fix counts unless its line is back, or the defect was found on its trees or later."""
+    """A fix counts unless faulty code is back, or the defect was found on its trees or later."""
     later = _after(fix, events) if fix.code.trees != code.trees else ()
     found = [e for e in events if e.says == "open" or (e.is_open and e.run >= fix.run)]
     is_found = any(e.code.new_tree == fix.code.new_tree for e in found) or any(
         e.code.trees == code.trees or e in later for e in found
     )
-    # A file that has left the change was taken in by a new base, or else it was put back.
-    then = dict(fix.code.files)
-    now = (then if fix.code.old_tree != code.old_tree else {}) | dict(code.files)
-    is_intact = not code.lines or then.items() <= now.items()
-    return set(code.lines) <= set(fix.code.lines) and is_intact and not is_found
+    return {*code.lines, *code.files} <= {*fix.code.lines, *fix.code.files} and not is_found
 
 
 def _after(event: Event, events: Sequence[Event]) -> Sequence[Event]:

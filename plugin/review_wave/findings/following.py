@@ -1,7 +1,8 @@
 """Finds a place in later trees, by the code that was quoted there."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from review_wave.digest import sha256
 from review_wave.findings.citations import LINE_CHARACTERS, Files, excerpt_at, squeeze
@@ -11,11 +12,21 @@ from review_wave.records.review import Citation
 from review_wave.records.run import Run
 
 
+class Lookups(NamedTuple):
+    """What can be asked of one run's frozen code."""
+
+    lines: Files
+    # The mode and blob of every file in the new tree, written as in a `FileVersion`.
+    versions: Callable[[], Mapping[str, str]]
+    # Whether an earlier run reviewed one of this change's own commits.
+    is_ancestor: Callable[[Run], bool]
+
+
 def code_at(at: Citation, run: Run, lines: Iterable[str]) -> Code:
-    """Describe a place. With no line to go by, its surroundings are its file, or all the code."""
+    """Describe a place. With no line to go by, its surroundings are the edit to its file."""
     around = [text for row in at.excerpt if (text := squeeze(row.text))]
     if at.state == "unverified":
-        around = [f.new for f in run.files if f.path == at.path] or [run.target.new_tree or ""]
+        around = [f.new for f in run.files if f.path == at.path]
     return Code(
         old_tree=run.target.old_tree,
         new_tree=run.target.new_tree,
@@ -27,9 +38,9 @@ def code_at(at: Citation, run: Run, lines: Iterable[str]) -> Code:
 class Follower:
     """Looks for places in one run's two trees."""
 
-    def __init__(self, run: Run, read: Files, cited: Iterable[str | None]) -> None:
-        self._run, self._read = run, read
-        self._changed = {file.path: file.new for file in run.files}
+    def __init__(self, run: Run, ask: Lookups, cited: Iterable[str | None]) -> None:
+        self._run, self._ask = run, ask
+        self._changed = {file.path for file in run.files}
         # A read has a fixed cost, so the first takes all the files that places cite.
         self._cited = set(filter(None, cited))
         self._lines: dict[tuple[Side, str], Sequence[str]] = {}
@@ -51,17 +62,19 @@ class Follower:
             lost = last.replace(state="unverified", path=path, excerpt=())
             at = next(filter(None, (*faulty, *found[::-1])), lost)
             lines = [here.text for here in faulty if here.side == "new" or self._is_edit(here)]
-        files = tuple((p, self._changed[p]) for p in place.edited if lines and p in self._changed)
+        before = place.edited if lines or not place.quoted else ()
+        files = tuple((p, was) for p, was in before if self._ask.versions().get(p, "") == was)
         return place.replace(at=at, code=code_at(at, self._run, lines).replace(files=files))
 
     def is_edited(self, place: Place) -> bool:
-        """Whether the change adds or removes the very code that a place quotes."""
+        """Whether the change adds or removes a place's line, amid most of the same neighbours."""
         at = place.at
         if at.path not in self._changed or not at.excerpt or not place.code.lines:
             return False
         votes = self._votes(at, at.side, [at.path])
+        numbers = self._numbers[at.side, at.path].get(squeeze(at.text), ())
         rows = sum(bool(squeeze(row.text)) for row in at.excerpt)
-        return max(votes.values(), default=0) >= rows and self._is_edit(at)
+        return any(votes[at.path, n] * 2 > rows for n in numbers) and self._is_edit(at)
 
     def _is_edit(self, at: Citation) -> bool:
         """Whether the other tree lacks the line, or has it only in other surroundings."""
@@ -110,7 +123,7 @@ class Follower:
         if all((side, path) in self._lines for path in paths):
             return
         wanted = {path for path in (*paths, *self._cited) if (side, path) not in self._lines}
-        found = self._read(side, wanted)
+        found = self._ask.lines(side, wanted)
         for path in wanted:
             self._lines[side, path] = found.get(path, ())
             numbers = self._numbers[side, path] = defaultdict(list)

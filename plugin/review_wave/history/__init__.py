@@ -15,6 +15,7 @@ those of all the branch's runs, and `findings` says what follows from them.
 - Every place that is not fixed goes with every review of its branch. Only a review that the user
   narrowed to other files leaves one waiting.
 - Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
+  A branch's first review builds in this way on that of the branch that it was cut from.
 - Another branch's place applies if this change makes the same edit. One that the user closed also
   applies wherever its file is changed and its code still stands, so that it outlasts a merge.
 """

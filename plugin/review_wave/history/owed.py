@@ -5,10 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from review_wave.findings import gravest, state
-from review_wave.findings.citations import Files
 from review_wave.findings.claims import secret_claims
-from review_wave.findings.following import Follower
-from review_wave.history import EarlierRun, edited, edits_of
+from review_wave.findings.following import Follower, Lookups
+from review_wave.history import EarlierRun, edits_of
 from review_wave.records.ledger import Event, Place
 from review_wave.records.run import Run
 
@@ -42,13 +41,19 @@ class Owed:
         run: Run,
         branch: str,
         runs: Sequence[EarlierRun],
-        read: Files,
+        ask: Lookups,
         of_whole_branch: bool = False,
     ) -> None:
         """With `of_whole_branch`, an empty change has places too, unless it undid their edits."""
         self._run, self._edits = run, edits_of(run)
         self._has_code = bool(run.files) or of_whole_branch
         self._secrets = secret_claims(run).keys()
+        whole = [each for each in runs if each.result and each.was_attempted]
+        is_first = all(each.branch != branch or each.run.is_narrowed for each in whole)
+        parents = reversed(whole) if is_first and not run.is_narrowed else ()
+        self._parent = next(
+            (e for e in parents if e.branch != branch and ask.is_ancestor(e.run)), None
+        )
         others = ledgers(runs)
         own = others.pop(branch, {})
         if of_whole_branch:
@@ -57,11 +62,11 @@ class Owed:
         else:
             due = [entry for entry in own.values() if _is_under_review(entry, run)]
         waiting = (own[id_].place for id_ in own.keys() - {entry.place.id for entry in due})
-        self.waiting = len({p.finding for p in waiting if state(p.events, p.code).is_open})
+        self.waiting = len({place.finding for place in still_open(waiting)})
         theirs = [entry for ledger in others.values() for entry in ledger.values()]
         self._paths = {name for file in run.files for name in (file.path, file.renamed_from)}
         near = self._paths & {entry.place.at.path for entry in theirs}
-        self._follower = Follower(run, read, near | {entry.place.at.path for entry in due})
+        self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
         for place, _ in theirs:  # The user's word holds wherever its code goes.
@@ -71,6 +76,7 @@ class Owed:
 
     def places(self, base: EarlierRun | None = None) -> tuple[Place, ...]:
         """Give each place in this run's trees, for a review that builds on the run `base`."""
+        base = base or self._parent
         places = {id_: self._with_edits(entry) for id_, entry in self._due.items()}
         for known in (self._with_edits(Entry(p, base.run)) for p in base.ledger) if base else ():
             place = _with(places.get(known.id, known), known.events)
@@ -87,8 +93,9 @@ class Owed:
         """Note the files in which a place that was open may have been fixed since."""
         if not entry.lasts:
             return entry.place
-        paths = {*entry.place.edited, *edited(entry.run, self._run)}
-        return entry.place.replace(edited=tuple(sorted(paths)))
+        then = {f.path: f.old for f in self._run.files} | {f.path: f.new for f in entry.run.files}
+        versions = then.items() - {(file.path, file.new) for file in self._run.files}
+        return entry.place.replace(edited=tuple(sorted({*entry.place.edited, *versions})))
 
     def _applies(self, place: Place) -> bool:
         """The screen finds a secret again by itself, so only decisions on one are carried."""
@@ -109,6 +116,10 @@ class Owed:
 def was_heard(place: Place) -> bool:
     """Whether anyone has raised or answered a place on the trees that it is in now."""
     return any(event.claim and event.code.trees == place.code.trees for event in place.events)
+
+
+def still_open(places: Iterable[Place]) -> list[Place]:
+    return [p for p in places if state(p.events, p.code).is_open and not p.is_secret]
 
 
 def is_decided(place: Place) -> bool:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from review_wave import hosts
 from review_wave.change import ChangedFile
-from review_wave.findings import state
-from review_wave.findings.citations import Files
+from review_wave.findings.following import Lookups
 from review_wave.findings.showing import alone
 from review_wave.history import EarlierRun, edited
-from review_wave.history.owed import Owed, was_heard
+from review_wave.history.owed import Owed, still_open, was_heard
 from review_wave.plan.draft import Draft, Recap
-from review_wave.plan.routing import Routing
+from review_wave.plan.routing import MANY_FINDINGS, Routing
+from review_wave.records.fields import reaches
 from review_wave.records.ledger import Place
 from review_wave.records.review import Finding
 from review_wave.records.run import CarriedWave, Earlier, Omission, Run
@@ -21,21 +21,19 @@ from review_wave.result.verdict import rests_on_findings
 class Sources(NamedTuple):
     """What planning asks of the world outside."""
 
-    read: Files
+    code: Lookups
     # The difference between an earlier run's new tree and this one; empty if that tree is gone.
     edits_since: Callable[[Run], Sequence[ChangedFile]]
     # The waves that an earlier run's result rests on; empty unless the run verifies.
     waves_of: Callable[[Run], Sequence[CarriedWave]]
     draft: Callable[[Sequence[ChangedFile], Recap], tuple[list[Draft], list[Omission]]]
-    # Whether an earlier run reviewed one of this change's own commits.
-    is_ancestor: Callable[[Run], bool] = lambda _: False
 
 
 def plan_review(
     run: Run, branch: str, changed: Sequence[ChangedFile], runs: Sequence[EarlierRun], ask: Sources
 ) -> tuple[Run, list[Draft]]:
     """Return the run with its readers and what it inherits, and the waves that are left to send."""
-    owed = Owed(run, branch, runs, ask.read)
+    owed = Owed(run, branch, runs, ask.code)
     whole, too_large = ask.draft(changed, Recap(_handed(every := owed.places(), run)))
     run = run.replace(readers=_readers(whole), unreviewed=(*run.unreviewed, *too_large))
     attempts = _attempts(run, runs) if whole and not run.starts_over else []
@@ -56,7 +54,7 @@ def plan_review(
 
     complete = [each for each in attempts if each.is_complete]
     own = (each for each in complete if each.branch == branch)
-    base = next(own, None) or next((e for e in complete if ask.is_ancestor(e.run)), None)
+    base = next(own, None) or next((e for e in complete if ask.code.is_ancestor(e.run)), None)
     if base and base.result and rests_on_findings(base.result):
         places = owed.places(base)
         unchanged = {file.path for file in run.files} - edited(base.run, run)
@@ -74,6 +72,19 @@ def plan_review(
     return run, whole
 
 
+def owes_sweep(branch: str, runs: Sequence[EarlierRun]) -> bool:
+    """Whether enough findings call for a sweep that their reviews, quick or failed, never had."""
+    raised = 0
+    for each in (each for each in runs if each.branch == branch):
+        if result := each.result:
+            raised += sum(not f.since and reaches(f.tier, "medium") for f in result.findings)
+            waves = each.run.waves
+            was_swept = any(r.wave > len(waves) and r.state == "accepted" for r in result.reviewers)
+            if was_swept or (each.is_complete and any(wave.sweeps for wave in waves)):
+                raised = 0
+    return raised >= MANY_FINDINGS
+
+
 def _joined(waves: Sequence[Routing]) -> Routing:
     return waves[0]._replace(
         roles={role: why for wave in waves for role, why in wave.roles.items()},
@@ -85,10 +96,6 @@ def _joined(waves: Sequence[Routing]) -> Routing:
 
 def _handed(places: Sequence[Place], run: Run) -> list[Finding]:
     return [alone(place, run.id) for place in places if not place.is_secret]
-
-
-def still_open(places: Sequence[Place]) -> list[Place]:
-    return [p for p in places if state(p.events, p.code).is_open and not p.is_secret]
 
 
 def _attempts(run: Run, runs: Sequence[EarlierRun]) -> list[EarlierRun]:

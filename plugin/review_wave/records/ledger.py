@@ -16,7 +16,7 @@ class Code(Record):
     around: str = ""
     # Those of the lines that were quoted as faulty which are in the change.
     lines: tuple[str, ...] = ()
-    # While such a line stands: each path of `Place.edited` that is in the change, and its version.
+    # Unless those lines are gone: the versions in `Place.edited` that the new tree holds.
     files: tuple[tuple[str, str], ...] = ()
 
     @property
@@ -77,8 +77,8 @@ class Place(Record):
     code: Code
     # The code that claims have quoted as faulty, the latest first.
     quoted: tuple[Citation, ...] = ()
-    # The files that were edited while it was open, so that its fix lies in one of them.
-    edited: tuple[str, ...] = ()
+    # Each file that was edited while it was open, as it was before. A fix lies in one of them.
+    edited: tuple[tuple[str, str], ...] = ()
     # Oldest first.
     events: tuple[Event, ...] = ()
 

@@ -93,6 +93,8 @@ class Decision(Record):
     at: str = ""
     # The claims that were judged. The decision follows them if their finding gets another id.
     claims: tuple[str, ...] = ()
+    # The `Code.around` of its places in the work tree, if that has changed since the review.
+    around: tuple[str, ...] | None = None
 
 
 class Check(Record):

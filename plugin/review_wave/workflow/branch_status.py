@@ -5,12 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from review_wave import store
 from review_wave.change import Rules
 from review_wave.change.read import read_change
+from review_wave.change.redactor import inherit_key
 from review_wave.config import cleared_secrets, project_config
 from review_wave.findings.showing import alone
 from review_wave.git.base import BaseFinder
@@ -22,7 +22,7 @@ from review_wave.history import EarlierRun, edits_of
 from review_wave.history.owed import Owed, ledgers
 from review_wave.prompt_line import is_triggered
 from review_wave.records.result import Coverage, Report, Result, Step
-from review_wave.records.run import Earlier, Omission, Run
+from review_wave.records.run import Earlier, Gate, Omission, Run
 from review_wave.records.watching import Standing, Week
 from review_wave.report.wording import to_type
 from review_wave.result.assemble import assemble
@@ -32,7 +32,7 @@ from review_wave.result.verdict import exit_code, failing, lapsed, verdict_of
 from review_wave.text import count
 from review_wave.workflow import approval
 from review_wave.workflow.earlier_runs import branch_of, of_repository, read_runs
-from review_wave.workflow.frozen_code import read_lines
+from review_wave.workflow.frozen_code import lookups
 from review_wave.workflow.prepare import describe
 
 
@@ -54,6 +54,7 @@ class Checkout:
         with tempfile.TemporaryDirectory(prefix="review-wave-") as scratch:
             folder = Path(scratch, store.new_id())
             frozen = freeze(self.repository, self._target(branch), (), folder / store.OBJECTS)
+            inherit_key(frozen.trees.objects, self._runs)
             yield self._report(folder, frozen)
 
     def _target(self, branch: str | None) -> Target:
@@ -69,14 +70,15 @@ class Checkout:
         working = [e for e in self._earlier if store.is_busy(self._runs / e.run.id)]
         ended = [each for each in self._earlier if each.result and each not in working]
         # Only the latest attempt counts, so that no pass is taken from behind a failure.
-        review = next((e for e in reversed(ended) if _covers(e, run)), None)
+        covering = [each for each in reversed(ended) if _covers(each, run)]
+        review = next(iter(covering), None)
         stated = None
         if review and review.result and review.result.status != "failed":
             stored, stated = verify(self._runs / review.run.id)
         if stated:
             folder, run = stored.folder, stored.run.replace(fail_on=run.fail_on)
-        read = partial(read_lines, folder, run)
-        owed = Owed(run, branch, self._earlier, read, of_whole_branch=True)
+            stated = stated.replace(gates=_last_gates(covering))
+        owed = Owed(run, branch, self._earlier, lookups(folder, run), of_whole_branch=True)
         inherited = Earlier(run="", carried=(), places=owed.places(review if stated else None))
         now = assemble(StoredRun(folder, run.replace(earlier=inherited, waves=()), (), {}))
         own = [each for each in self._earlier if each.branch == branch and each.was_attempted]
@@ -156,7 +158,21 @@ def _with_findings(stated: Result, now: Result) -> Result:
     reviewers = lapsed(stated.reviewers, now.findings)
     accepted = [reviewer for reviewer in reviewers if reviewer.state == "accepted"]
     verdict = verdict_of(accepted, now.findings, stated.gates, stated.status == "complete")
-    return stated.replace(findings=now.findings, reviewers=reviewers, verdict=verdict)
+    return stated.replace(
+        findings=now.findings, ledger=now.ledger, reviewers=reviewers, verdict=verdict
+    )
+
+
+def _last_gates(covering: list[EarlierRun]) -> tuple[Gate, ...]:
+    """Give the gates as they last ran on this code, which a review without them does not undo."""
+    latest, *earlier = (each.result for each in covering if each.result)
+    ran = (r for r in (latest, *earlier) if any(gate.state != "not-run" for gate in r.gates))
+    if (last := next(ran, latest)) is latest:
+        return latest.gates
+    return tuple(
+        gate.replace(log_path=gate.log_path and f"../{last.run_id}/{gate.log_path}")
+        for gate in last.gates
+    )
 
 
 def _unreviewed(now: Result, run: Run, own: list[EarlierRun]) -> Result:

@@ -3,16 +3,18 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from review_wave import files, limits, records, store
-from review_wave.errors import BadInput, Stopped
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.findings import objection, state
 from review_wave.findings.showing import find_finding
 from review_wave.git.process import to_system
+from review_wave.git.repository import Repository
 from review_wave.plan.cards import installed_card
 from review_wave.records.answer import Notes, OwnFinding, RawFinding
+from review_wave.records.ledger import Place
 from review_wave.records.result import Result
 from review_wave.records.review import Decision, Finding, Route
 from review_wave.records.run import Addition, Decisions, PlannedReviewer
@@ -23,7 +25,9 @@ from review_wave.secrets import masked
 from review_wave.text import one_line
 from review_wave.wave.answers import parse_answer
 from review_wave.workflow import fixing
+from review_wave.workflow.branch_status import Checkout
 from review_wave.workflow.conclude import conclude, with_citations, withdraw
+from review_wave.workflow.frozen_code import has_moved_on
 
 _RULES = "REVIEW.md"
 _TELL = "Nothing was recorded. Tell the user, who can run `review-wave resolve`."
@@ -35,6 +39,7 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
         if any(ruling.action == "accept" for ruling in notes.decisions):
             raise BadInput("decision-refused", "Only the user can accept a finding.", _TELL)
         fixing.check_notes(read_run(folder), notes)
+    present = _present_places(folder) if notes.decisions and by != "agent" else ()
     with _editing(folder) as stored:
         now = store.stamp(time.time())
         known = assemble(with_citations(stored)).findings if notes.decisions else ()
@@ -47,6 +52,7 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
                 tier=found.tier,
                 claims=tuple(claim.id for claim in found.claims),
                 at=now,
+                around=tuple(p.code.around for p in present if p.finding == found.id) or None,
             )
             for ruling in notes.decisions
         ]
@@ -71,6 +77,15 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
         result = conclude(folder, stored.run)[1]
     added = [set(addition.finding.evidence) for addition in additions]
     return [f for f in result.findings if any(own.issubset(f.evidence) for own in added)], result
+
+
+def _present_places(folder: Path) -> list[Place]:
+    """Give the faulty lines that stand in the work tree, which the user may have commented on."""
+    with suppress(ReviewWaveError):
+        if has_moved_on(folder, run := read_run(folder)):
+            with Checkout(Repository.discover(Path(run.repository)), folder.parent).report() as now:
+                return [place for place in now.result.ledger if place.code.lines]
+    return []
 
 
 def _require_effect(result: Result, decisions: Sequence[Decision]) -> None:

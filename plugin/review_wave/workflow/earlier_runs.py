@@ -2,9 +2,8 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
 from pathlib import Path
 
 from review_wave import store
@@ -18,12 +17,11 @@ from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository, within
 from review_wave.history import EarlierRun, edited
-from review_wave.history.owed import Owed
-from review_wave.history.reuse import still_open
+from review_wave.history.owed import Owed, is_decided, still_open
 from review_wave.records.run import CarriedWave, Run
 from review_wave.result.integrity import verify
 from review_wave.result.stored_run import last_result, read_run
-from review_wave.workflow.frozen_code import read_lines
+from review_wave.workflow.frozen_code import lookups
 
 
 def branch_of(run: Run) -> str:
@@ -70,20 +68,8 @@ def of_repository(runs: Path, found: list[EarlierRun], repository: Repository) -
     ]
 
 
-def ancestry(frozen: Frozen) -> Callable[[Run], bool]:
-    """Give a test of whether a run was made at one of a change's commits, or reviewed its tree."""
-
-    @cache
-    def ids() -> set[str]:
-        span = "..".join(filter(None, (frozen.base_commit, frozen.head_commit)))
-        listing = ("rev-list", "--no-commit-header", "--format=%H %T", span, "--")
-        return set(frozen.trees.git.line(*listing).split()) if span else set()
-
-    return lambda run: not ids().isdisjoint((run.target.head_commit, run.target.new_tree))
-
-
 def require_current(folder: Path, run: Run) -> None:
-    """Refuse a preview that lacks a finding which its branch has gained since."""
+    """Refuse a preview that lacks a finding or a decision which its branch has gained since."""
     runs, prepared = folder.parent, folder / store.RUN
     results = (other / store.RESULT for other in store.all_runs(runs) if other != folder)
     if not run.git_dir or not any(_modified(path) >= _modified(prepared) for path in results):
@@ -91,12 +77,13 @@ def require_current(folder: Path, run: Run) -> None:
     with suppress(BadInput):  # The work tree may be gone.
         repository, branch = Repository.discover(Path(run.repository)), branch_of(run)
         earlier = [each for each in read_runs(runs, repository, [branch]) if each.run.id != run.id]
-        owed = Owed(
-            run, branch, of_repository(runs, earlier, repository), partial(read_lines, folder, run)
-        )
+        now = Owed(
+            run, branch, of_repository(runs, earlier, repository), lookups(folder, run)
+        ).places()
         known = {place.id for place in still_open(run.inherited)}
-        for place in (place for place in still_open(owed.places()) if place.id not in known):
-            message = f"Finding {place.finding} was opened after this preview was made."
+        opened = [place for place in still_open(now) if place.id not in known]
+        for place in (*opened, *(p for p in now if p.id in known and is_decided(p))):
+            message = f"Finding {place.finding} was opened or decided after this preview was made."
             raise Stopped("preview-stale", message, "Nothing was sent. Review again.")
 
 

@@ -1,6 +1,7 @@
 """A run's frozen code: from its trees while git has them, and otherwise from its snapshots."""
 
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from review_wave import files, limits, store
@@ -8,6 +9,8 @@ from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.snapshot import read_snapshot, split_lines
 from review_wave.change.text import decode
 from review_wave.errors import ReviewWaveError, Stopped
+from review_wave.findings.following import Lookups
+from review_wave.git import diff
 from review_wave.git.freeze import work_tree_matches
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository
@@ -51,6 +54,27 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
             contents = read_snapshot(source).contents
             found |= {path: contents[path] for path in missing & contents.keys()}
     return found
+
+
+def lookups(folder: Path, run: Run) -> Lookups:
+    """Git is asked for the versions and the commits once, and only if they are needed."""
+
+    @cache
+    def versions() -> dict[str, str]:
+        listed = diff.versions(trees, trees.new, ()) if (trees := trees_of(folder, run)) else ()
+        return {path: f"{mode} {blob}" for path, mode, blob in listed}
+
+    @cache
+    def commits_and_trees() -> set[str]:
+        span = "..".join(filter(None, (run.target.base_commit, run.target.head_commit)))
+        listing = ("rev-list", "--no-commit-header", "--format=%H %T", span, "--")
+        trees = trees_of(folder, run)
+        return set(trees.git.line(*listing).split()) if trees and span else set()
+
+    def is_ancestor(other: Run) -> bool:
+        return not commits_and_trees().isdisjoint((other.target.head_commit, other.target.new_tree))
+
+    return Lookups(partial(read_lines, folder, run), versions, is_ancestor)
 
 
 def is_work_tree(

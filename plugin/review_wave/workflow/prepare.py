@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from review_wave.git.objects import Reader
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.github.fetch import fetch_pull_request
-from review_wave.history.reuse import Sources, plan_review
+from review_wave.history.reuse import Sources, owes_sweep, plan_review
 from review_wave.plan.context import INTENT_BYTES, guideline_paths, write_brief
 from review_wave.plan.draft import draft_waves, require_affordable
 from review_wave.plan.roster import roster_for
@@ -30,14 +29,13 @@ from review_wave.records.run import FileVersion, PullRequest, Run, Subject
 from review_wave.secrets import masked
 from review_wave.workflow.access import Access
 from review_wave.workflow.earlier_runs import (
-    ancestry,
     branch_of,
     carried_waves,
     edits_since,
     of_repository,
     read_runs,
 )
-from review_wave.workflow.frozen_code import read_lines
+from review_wave.workflow.frozen_code import lookups
 from review_wave.workflow.gates import require_gates
 
 
@@ -74,9 +72,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     if request.plan and not approved_plan.strip():
         raise BadInput("plan-empty", f"--plan: {request.plan} is empty.", "Write the plan first.")
     frozen, pull_request, description = _freeze(request, repository, folder)
-    inherit_key(
-        frozen.trees.objects, (run / store.OBJECTS for run in store.all_runs(folder.parent))
-    )
+    inherit_key(frozen.trees.objects, folder.parent)
     project = project_config(frozen.trees)
     if request.gates:
         require_gates(project.gates)
@@ -133,9 +129,8 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     branch, runs = branch_of(run), folder.parent
     earlier = read_runs(runs, repository, [branch])
     sources = Sources(
-        read=partial(read_lines, folder, run),
+        code=lookups(folder, run),
         edits_since=lambda base: edits_since(base, run, frozen, rules),
-        is_ancestor=ancestry(frozen),
         waves_of=lambda base: carried_waves(runs / base.id),
         draft=lambda changed, recap: draft_waves(
             changed, roster, brief, recap, request.whole_files
@@ -143,6 +138,8 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     )
     earlier = of_repository(runs, earlier, repository)
     run, drafts = plan_review(run, branch, change.files, earlier, sources)
+    if owes_sweep(branch, earlier):
+        drafts = [each._replace(routing=each.routing._replace(sweep_after=0)) for each in drafts]
     require_affordable(drafts, request.ceiling or project.ceiling)
     waves = tuple(
         write_wave(folder, number, draft, repository.root, frozen.trees, run.cleared_secrets)
