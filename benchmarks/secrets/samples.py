@@ -170,6 +170,9 @@ jdbc:sqlserver://db:1433;user=sa;password=§
 host=db user=app password=§ dbname=main
 amqp://app:§@queue.internal/
 $p = ConvertTo-SecureString "§" -AsPlainText
+page.locator("#password").fill("§")
+store.load(stream, "§".toCharArray());
+oracledb.connect("app/§@db/main")
 """
 
 AROUND_AWS = r"""
@@ -197,6 +200,10 @@ GROUPS = {
     "Tokens after a colour code": (COLOURS, ["ghp_<a36>"]),
     "Named keys and tokens": (_lines(AROUND_KEYS), KEYS),
     "Passwords": (_lines(AROUND_PASSWORDS), PASSWORDS),
+    "Passwords of plain words": (
+        ['password = "§"', "pw: '§',", 'req.SetBasicAuth("app", "§")'],
+        ["lemonsandlanterns", "quiet-otter-paints", "lighthouse4anna"],
+    ),
     "AWS secret keys": (_lines(AROUND_AWS), ["<b40>"]),
     "Django keys": (["SECRET_KEY = '§'", "SECRET_KEY=§"], ["<j50>", "django-insecure-<j50>"]),
 }

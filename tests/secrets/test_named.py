@@ -85,6 +85,8 @@ def test_some_names_say_secret_only_in_a_query_or_a_cookie(name):
     [
         "postgresql://app:replace-me-with-a-random-string@db/app",
         "password = form.password1",
+        "'password' => 'prohibited', password: 'current-password', ['pass', 'pixelfragment']",
+        "decode('Hello%20World1')",
         "password = get_password(user1)",
         "password: ${{ secrets.DB2_PASSWORD }}",
         'password = "<your-password-1>"',

@@ -1,11 +1,12 @@
 """A whole review, on the real Codex, asserting on what leaves the machine."""
 
 import runpy
+from base64 import urlsafe_b64encode
 
 import pytest
 
 from review_wave.change.text import ESCAPES
-from support.credentials import github_token
+from support.credentials import github_token, noise
 from support.environment import ROOT
 from support.provider import look, review
 from support.stories import OFF_BY_ONE, commit_only, finds, paid
@@ -56,3 +57,20 @@ def test_a_secret_in_a_question_is_neither_sent_nor_stored(cli, project, provide
     stored = [path.read_bytes() for path in (project.path / ".git").rglob("*.json")]
     assert b"Even with [masked github-token]" in provider.checks[-1].raw
     assert token.encode() not in b"".join(stored)
+
+
+@pytest.mark.parametrize(
+    ("path", "claims", "code"),
+    [
+        ("tests/test_jwt.py", '{"message":"hello world"}', 0),
+        ("tests/test_jwt.py", '{"sub":"1042","iat":1633046400}', 1),
+        ("settings.py", '{"server":true,"iat":1633046400}', 1),
+    ],
+)
+def test_only_in_a_test_does_a_jwt_about_nobody_pass(cli, project, provider, path, claims, code):
+    parts = (
+        urlsafe_b64encode(t.encode()).decode().rstrip("=") for t in ('{"alg":"HS256"}', claims)
+    )
+    project.write(path, f'check("{".".join(parts)}.{noise(43)}")\n')
+    provider.script = review
+    assert paid(cli).code == code and noise(43) not in provider.requests[0].context

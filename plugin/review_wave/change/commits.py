@@ -2,13 +2,21 @@
 
 from collections.abc import Callable, Collection, Iterator
 
-from review_wave.change.leaks import FileSecrets, Unsent, certain, in_name, of_unsent, readable
+from review_wave.change.leaks import (
+    FileSecrets,
+    Unsent,
+    certain,
+    in_name,
+    known_before,
+    of_unsent,
+    readable,
+)
 from review_wave.git.diff import SUBMODULE, SYMLINK, commit_edits
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import Reader
 from review_wave.git.repository import within
 from review_wave.records.run import MaskedSecret
-from review_wave.secrets import masked, screen, sensitive_name
+from review_wave.secrets import masked, screen
 
 MESSAGE = "(commit message)"
 
@@ -23,9 +31,9 @@ def with_commits(
     first: dict[str, MaskedSecret] = {}
     known: set[str] = set()
     for commit, files in _screened(frozen, is_vendored, cleared):
-        known |= certain(s for file in files if not sensitive_name(file.path) for s in file.old)
+        known |= known_before(files)
         for path, old, new in files:
-            added = certain(new) - certain(old) - known - first.keys()
+            added = certain(path, new) - certain(path, old) - known - first.keys()
             first |= {
                 mark: MaskedSecret(
                     path=masked(path, cleared),

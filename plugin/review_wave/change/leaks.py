@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave.change.coverage import MAX_CHANGE_BYTES, Fates
+from review_wave.change.kinds import kind_of
 from review_wave.change.redactor import Redactor
 from review_wave.change.text import is_text
 from review_wave.git.diff import SUBMODULE, SYMLINK, Difference, prefetch
@@ -14,10 +15,10 @@ from review_wave.git.objects import MAX_FILE_BYTES, Reader
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import Secret, masked, screen, sensitive_name
 from review_wave.secrets.names import credential_lines, is_often_harmless
-from review_wave.secrets.tokens import UNCERTAIN, fingerprint
+from review_wave.secrets.tokens import ANONYMOUS_JWT, UNCERTAIN, fingerprint
 
 # Other people's tests are full of these, and none is the project's to rotate.
-_FIXTURES = ("private-key", "encoded-private-key", "json-web-token", "url-password")
+_FIXTURES = ("private-key", "encoded-private-key", "json-web-token", ANONYMOUS_JWT, "url-password")
 
 
 class Unsent(NamedTuple):
@@ -99,15 +100,13 @@ def found_secrets(
     """A value that only moves is not brought in, unless it leaves a sensitive file."""
     others = [of_unsent(item, cleared) for item in unsent]
     names = list(_of_names(differences, cleared))
-    known = certain(
-        s for i in (*sent, *others, *names) if not sensitive_name(i.path) for s in i.old
-    )
+    known = known_before((*sent, *others, *names))
     found = set()
     for items, is_masked in ((sent, True), (names, True), (others, False)):
         for path, old, new in items:
-            had, kept = certain(old), {secret.fingerprint for secret in new}
+            brought, kept = certain(path, new) - certain(path, old), {s.fingerprint for s in new}
             for rule, line, mark in (*new, *(s for s in old if s.fingerprint not in kept)):
-                added = rule not in UNCERTAIN and mark not in known and mark not in had
+                added = mark in brought and mark not in known
                 if added or is_masked:
                     found.add(
                         MaskedSecret(
@@ -121,9 +120,17 @@ def found_secrets(
     return tuple(sorted(found))
 
 
-def certain(secrets: Iterable[Secret]) -> set[str]:
-    """The fingerprints of those that raise a finding."""
-    return {secret.fingerprint for secret in secrets if secret.rule not in UNCERTAIN}
+def certain(path: str, secrets: Iterable[Secret]) -> set[str]:
+    """The fingerprints of those that raise a finding. Tests make up tokens that name nobody."""
+    sure = (secret for secret in secrets if secret.rule not in UNCERTAIN)
+    return {s.fingerprint for s in sure if s.rule != ANONYMOUS_JWT or kind_of(path) != "test"}
+
+
+def known_before(files: Iterable[FileSecrets]) -> set[str]:
+    """The fingerprints that were already in a file whose name does not keep it private."""
+    return {
+        m for path, old, _ in files if old and not sensitive_name(path) for m in certain(path, old)
+    }
 
 
 def in_name(path: str, cleared: Collection[str]) -> tuple[Secret, ...]:

@@ -4,7 +4,7 @@ One may be a secret, a digest or an image. None tells a reviewer more than its l
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from review_wave.secrets.values import TERMS, is_made_up, is_syntax
@@ -17,9 +17,11 @@ _FOLLOWERS = b"""
 """
 _USUAL = {(row[0], letter) for row in _FOLLOWERS.split() for letter in row[1:]}
 _SHORTEST = 16
+_LONG = b"a" * _SHORTEST
 _BLOB = 200  # bytes; a longer run is judged by this much of it, and is never a path or a name
 
 _SHAPE = bytes(b"a"[0] if 32 < n < 127 and n not in b"\"'`" else 32 for n in range(256))
+_RUN_SHAPE = re.sub(rb"[^a]", b" ", re.sub(rb"[\w+/\\-]", b"a", bytes(range(256))))
 # The letters of an escape, such as `\n` or `%3D`, are not part of the run that follows.
 _RUN = re.compile(
     rb"(?:\\[a-z]|%[2-7][\dA-F]|(?<![\w+/-]))(?=[\w+/\\-]{16})"
@@ -47,10 +49,15 @@ _ALPHABETS = {
 
 def literals(data: bytes) -> Iterator[tuple[int, int, str]]:
     """The start and end of each, in order, and a description such as `32-char-hex`."""
-    shape, end = data.translate(_SHAPE) + b" ", 0
-    while (start := shape.find(b"a" * _SHORTEST, end)) >= 0:
+    shape, runs, end = data.translate(_SHAPE) + b" ", data.translate(_RUN_SHAPE), 0
+    while (start := shape.find(_LONG, end)) >= 0:
         end = shape.find(b" ", start)
-        for first, last in _spans(data, start, end):
+        is_string = data[start - 1 : start] == data[end : end + 1] in (b'"', b"'")
+        if is_string and _is_generated_password(data[start:end]):
+            spans: Iterable[tuple[int, int]] = [(start, end)]
+        else:
+            spans = _spans(data, start, end) if runs.find(_LONG, start, end) >= 0 else ()
+        for first, last in spans:
             text = data[first:last]
             name = next(name for name, whole in _ALPHABETS.items() if re.fullmatch(whole, text))
             yield first, last, f"{len(text)}-char-{name}"
@@ -66,10 +73,6 @@ def is_noise(text: bytes, shortest: int = 10) -> bool:
 
 def _spans(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
     """The values in a stretch that has no space and no quote."""
-    is_string = data[start - 1 : start] == data[end : end + 1] in (b'"', b"'")
-    if is_string and _is_generated_password(data[start:end]):
-        yield start, end
-        return
     for run in _RUN.finditer(data, start, end):
         head = run[1][:_BLOB]
         is_base64 = len(head) == _BLOB or re.search(rb"\+|=$", head)

@@ -7,6 +7,7 @@ so a tag confirms no guess, as long as no text that a model wrote is masked with
 import hmac
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from review_wave.secrets.keys import private_keys
@@ -17,6 +18,7 @@ from review_wave.secrets.tokens import UNCERTAIN, Match, fingerprint, tokens, ur
 # A terminal's colour code. Its escape character may be raw, spelled out or lost.
 _COLOUR = rb"\[(?:\d[\d;:]{0,32}[mKG]|(?<=[\x1bbB3]\[)[mK])"
 _ESCAPE = rb"(?:\x1b|\\{1,4}(?:u001[bB]|x1[bB]|033|e))\Z"
+_NAME_BYTES = 200
 
 
 class Secret(NamedTuple):
@@ -34,7 +36,7 @@ def screen(data: bytes, cleared: Collection[str] = (), key: bytes = b"") -> Scre
     """Mask every secret whose fingerprint is not in `cleared`. Lines are counted by `\\n`."""
     secrets, spans = [], []
     line, counted = 1, 0
-    for match in _matches(data):
+    for match in _in_name(data) if len(data) < _NAME_BYTES else _matches(data):
         if (mark := fingerprint(match.identity)) not in cleared:
             line += data.count(b"\n", counted, match.spans[0][0])
             counted = match.spans[0][0]
@@ -67,6 +69,11 @@ def _matches(data: bytes) -> Iterator[Match]:
         if match.rule not in UNCERTAIN:  # those raise no finding, so must not hide a token
             covered = max(covered, end)
         yield match
+
+
+@lru_cache(maxsize=8_192)  # A path is screened in the change, in its name and in each report.
+def _in_name(data: bytes) -> list[Match]:
+    return list(_matches(data))
 
 
 def _replaced(data: bytes, spans: Iterable[tuple[int, int, str]], key: bytes) -> bytes:

@@ -50,9 +50,11 @@ _DIGEST = rb"[0-9a-fA-F-]+"
 _JUDGED = 64  # bytes of a value
 
 _APP_PASSWORD = r"(?:[a-z]{4} ){3}[a-z]{4}(?![ \w])"  # as Google shows them
+# Small letters, too many for a rule or a type such as `nullable`, that do not speak of a password.
+_WORDS = r"(?![a-z-]*(?:pass|secret|token|key))[a-z][a-z-]{11,40}"
 # This only saves time. A value has a digit, a symbol or several capitals, and is no member or call.
 _MAY_BE_VALUE = (
-    rf"{_APP_PASSWORD}|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
+    rf"{_APP_PASSWORD}|{_WORDS}[\"']|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
     r"(?:\S{0,63}?[\d!@#$%^&*]|(?:[^\sA-Z]{0,63}+[A-Z]){3})"
 )
 
@@ -115,9 +117,12 @@ _PLACES = {
             "<ARGUMENT><ARGUMENT><OPEN>",
         ),
     ),
-    r"(?:htpasswd -\w*b\w* \S+|rabbitmqctl (?:add_user|change_password)) ": (
-        ("", r"\S{1,64} <OPEN>?"),
-    ),
+    r"htpasswd -\w*b\w* \S+ ": (("", r"\S{1,64} <OPEN>?"),),
+    r"rabbitmqctl (?:add_user|change_password) ": (("", r"\S{1,64} <OPEN>?"),),
+    # What a browser test types, what opens a key store, and Oracle's USER/PASSWORD@HOST.
+    r"\)\.(?:send_?keys|type|fill)\(": ((r"pass.{0,40}", "<OPEN>"),),
+    r""", (?="[^\s"]{6,64}"\.tochararray)""": (("", "<OPEN>"),),
+    r"""connect\((?=["']\w{1,30}/[^\s"'/]{6,64}@)""": (("", r"<OPEN>\w+/"),),
     r"""echo (?=\S{8,99} ?\| ?(?:sudo )?chpasswd)""": (("", r"<OPEN>?[\w.-]{1,32}:"),),
     r"""echo (?=\S{6,99} ?\| ?(?:sudo -s|[^\n|]{0,99}(?:password-|passwd --)stdin))""": (
         ("", "<OPEN>?"),
@@ -137,13 +142,17 @@ _SURE_PLACES = {
     ),
     _CALL: (
         (r"(?:mysqli?(?:_connect)?|pdo|ftp|plainauth)\(", "<ARGUMENT><ARGUMENT><OPEN>"),
+        (r"basic_?auth\(", "<ARGUMENT><OPEN>"),
         (r"real_connect\(", "<ARGUMENT><ARGUMENT><ARGUMENT><OPEN>"),
     ),
     "pass(?::|word=)": ((r"-pass\w* pass:|pgpassword=|://\S+[?&;]password=", "<OPEN>{0}"),),
     "sqlplus ": (("", r"(?:-\w )?\w{1,30}/(?=\S+@)<OPEN>?"),),
 }
 # A string that is a password by its shape alone, such as a name, a symbol and a number.
-_ANYWHERE = r"""(?P<quote>["'])(?=\w{3,20}+[!@#$]\w{0,20}+(?P=quote))"""
+_ANYWHERE = [
+    rf"(?P<quote>{quote})(?=\w{{1,20}}+[!@#$%&*][\w!@#$%&*]{{0,20}}+{quote})"
+    for quote in ("'", '"', r'\\"')
+]
 
 
 def named_values(data: bytes) -> Iterator[Match]:
@@ -175,7 +184,8 @@ def _links(lower: bytes) -> Iterator[tuple[re.Match[bytes], _Test | None]]:
                     link = _compiled(after).match(lower, at)
                     if link and _compiled(rf"(?:{before})\Z").search(lower, max(at - 160, 0), at):
                         yield link, test
-    yield from ((link, _has_every_class) for link in _compiled(_ANYWHERE).finditer(lower))
+    for pattern in _ANYWHERE:
+        yield from ((link, _has_every_class) for link in _compiled(pattern).finditer(lower))
 
 
 def _value(data: bytes, link: re.Match[bytes], limit: int) -> bytes:
@@ -224,6 +234,8 @@ def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, _Test | None]:
     if (is_path or core == "key") and not is_in_url:
         return name, _is_random_and_no_digest
     if is_password_name:
+        if link["quote"] and re.search(rb"[=:]", link[0]) and not core.endswith("secret"):
+            return name, _is_phrase
         return name, _is_password_in_prose if is_in_prose else is_password
     return name, _is_login if re.search(r"(?:auth|cred\w*)$", core) else is_random
 
@@ -233,9 +245,13 @@ def _is_no_placeholder(value: bytes) -> bool:
     return is_password(value) or bool(is_word and not stands_for_password(b"", value))
 
 
+def _is_phrase(value: bytes) -> bool:
+    return (_is_no_placeholder if _compiled(_WORDS).fullmatch(value) else is_password)(value)
+
+
 def _has_every_class(value: bytes) -> bool:
     """Whether it has capitals, small letters and digits, and is unlike `Outer$1` or `Icon@2x`."""
-    is_mixed = re.match(rb"[A-Z](?=.*[a-z])(?=.*\d)(?!.*(?:\$\d|#L\d+|@\dx)$).{7}", value)
+    is_mixed = re.match(rb"[A-Z](?=.*[a-z])(?=.*\d)(?!.*(?:\$\d|#L\d+|@\dx|%20.*)$).{7}", value)
     return bool(is_mixed) and is_password(value)
 
 

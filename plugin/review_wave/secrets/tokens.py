@@ -1,8 +1,11 @@
 """Finding provider tokens and passwords in URLs."""
 
+import base64
+import json
 import re
 import string
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
@@ -20,7 +23,8 @@ from review_wave.secrets.formats import (
 )
 from review_wave.secrets.literals import is_noise
 
-SAMPLE_PASSWORD = "sample-password"  # in a URL that leads to no other machine
+SAMPLE_PASSWORD = "sample-password"  # of one or two letters, or for no other machine
+ANONYMOUS_JWT = "anonymous-json-web-token"
 NAMED_VALUE = "named-value"
 # What these rules find may well be no live secret. It is masked and reported, and fails no review.
 # The three letters that start a crates.io token also turn up by chance in base64.
@@ -44,6 +48,7 @@ _SAMPLE_HOST = (
     rb"(?i)(?:(?:[\w-]+\.){0,8}(?:example\.(?:com|net|org)|localhost)"
     rb"|(?:[\w-]+\.){1,8}(?:example|test|invalid)|127(?:\.\d+){3}|\[::1\])(?!\.?[\w$%{-])"
 )
+_SOMEBODY = rb'(?i)sub|user|name|mail|id"|role|scop|perm|admin|key|[\w-]{20}'
 # In reverse order a word comes before its own beginning, so the longest is taken.
 _ONLY_WORDS = rb"(?>(?:%b|[-_.])+)" % b"|".join(sorted(PASSWORD_WORDS, reverse=True))
 
@@ -133,7 +138,16 @@ def _tokens_of(data: bytes, start: bytes, form: Format) -> Iterator[Match]:
                 rest = _compiled(form.rest).match(data, found.end())
                 end = (rest or found).end()
                 if not _is_in_base64(data, at, end):
-                    yield Match(form.rule, ((begin, end),), value)
+                    is_bare = form.rule == "json-web-token" and _is_about_nobody(value)
+                    yield Match(ANONYMOUS_JWT if is_bare else form.rule, ((begin, end),), value)
+
+
+def _is_about_nobody(jwt: bytes) -> bool:
+    """Whether a JWT's claims name no account and no right."""
+    with suppress(ValueError):
+        json.loads(claims := base64.urlsafe_b64decode(jwt.split(b".")[1] + b"=="))
+        return len(claims) < 100 and not re.search(_SOMEBODY, claims)
+    return False
 
 
 def _is_in_base64(data: bytes, start: int, end: int) -> bool:
@@ -171,7 +185,7 @@ def url_passwords(data: bytes) -> Iterator[Match]:
         for at in _occurrences(data, start):
             found = re.compile(_USER_INFO).match(data, at + len(start))
             if found and not stands_for_password(found[1], found[2]):
-                is_sample = re.compile(_SAMPLE_HOST).match(data, found.end())
+                is_sample = len(found[2]) < 3 or re.compile(_SAMPLE_HOST).match(data, found.end())
                 rule = SAMPLE_PASSWORD if is_sample else "url-password"
                 yield Match(rule, (found.span(2),), password_identity(found[1], found[2]))
 

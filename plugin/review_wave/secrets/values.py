@@ -35,12 +35,12 @@ _CODE = (
 _NO_CODE = rb"\d[!@#%]$|^\w+[(\[{]\w+[)\]}]\w"
 # Digits that belong to a technical term, or that number a field.
 TERMS = (
-    rb"(?i)(?:sha|md|base|b(?=64)|utf|oauth|aes|rsa|argon|pbkdf|u?int|float|[hr]s|ed|pkcs|rfc|tls|ssl|ipv"
+    rb"(?i:(?:sha|md|base|b(?=64)|utf|oauth|aes|rsa|argon|pbkdf|u?int|float|[hr]s|ed|pkcs|rfc|tls|ssl|ipv"
     rb"|http|win|krb|socks|auth|log|sqlite|iso)[-_]?(?:\d|16|32|64|128|256|384|512|25519|1[12])(?!\d)"
     rb"|argon2(?:id|i|d)|x?(?:cha|salsa)(?:cha)?20|poly1305|blake[23][bs]?|(?:secp|prime)\d{3}[krv]1|x25519"
     rb"|(?<![a-z\d])(?:[ep]s|p-?|a|sha3-)(?:128|192|256|384|512|521)(?!\d)|(?<![a-z\d])(?:1024|2048|3072|4096)$"
     rb"|passphrase|k8s|e2e|x509|i18n|2fa|(?<![a-z\d])(?:[uif](?:8|16|32|64)|s3|ec2|v\d)(?![a-z\d])"
-    rb"|(?:pass(?:word|wd)?|pwd?|secret|key|token|value|arg|param|field)[-_]?\d(?!\d)"
+    rb"|(?:pass(?:word|wd)?|pwd?|secret|key|token|value|arg|param|field)[-_]?\d(?!\d))"
 )
 
 
@@ -68,7 +68,7 @@ def is_password(value: bytes) -> bool:
         return len(value) >= 8
     if value.isalpha():
         return len(value) >= 10 and _is_noise(value)
-    rest = re.sub(TERMS, b"a", value)
+    rest = re.sub(rb"(?:(?<![a-z])|(?=[A-Z]))" + TERMS, b"a", value)
     # A label of one word may end with `!` or `*`.
     has_mark = re.search(rb"\d|[!@#$%^&*][A-Za-z]|^(?:[A-Z][a-z]+){2,}[!@#$]", rest)
     return bool(has_mark and len(re.findall(rb"[A-Za-z]", value)) >= 3)
