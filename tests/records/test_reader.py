@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
 
 from review_wave import records
 from review_wave.errors import BadInput
@@ -72,7 +73,7 @@ def test_a_record_reads_back_as_it_was_written(kind, data):
 @each_kind
 @quick
 @given(st.data())
-def test_any_value_in_any_place_is_refused_or_survives_a_round_trip(kind, data):
+def test_any_value_in_any_place_is_refused_or_fits_the_schema_and_survives_a_round_trip(kind, data):
     value = records.plain(data.draw(valid(kind)))
     places = list(slots(value))
     holder, key = places[data.draw(st.integers(0, len(places) - 1))]
@@ -83,6 +84,7 @@ def test_any_value_in_any_place_is_refused_or_survives_a_round_trip(kind, data):
         assert error.message.startswith("it") and len(error.message) < 400  # noqa: PT017
     else:
         assert records.load(kind, records.dump(record), "it") == record
+        Draft202012Validator(records.schema(kind)).validate(value)
 
 
 @given(st.binary(max_size=40) | JSON.map(json.dumps))

@@ -10,8 +10,6 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-import pathspec
-
 from review_wave.change import Rules
 from review_wave.change.text import content_of, has_unreadable_bytes, is_utf8
 from review_wave.errors import BadInput
@@ -208,6 +206,10 @@ def _is_generated(data: bytes) -> bool:
 
 
 def matcher(patterns: Sequence[str], option: str) -> Callable[[str], bool]:
+    if not patterns:
+        return lambda _: False
+    import pathspec  # It is slow to import, and most reviews have no pattern.
+
     try:
         return pathspec.GitIgnoreSpec.from_lines(patterns).match_file
     except (ValueError, re.error) as error:

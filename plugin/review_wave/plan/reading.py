@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave import files, hosts, limits, records
-from review_wave.change.excerpt import rows
+from review_wave.change.excerpt import Row, rows
 from review_wave.change.snapshot import Snapshot, read_snapshot, require_leaf_scope
 from review_wave.digest import Measure, measure, measure_file, sha256
 from review_wave.errors import BadInput
@@ -71,6 +71,13 @@ class FrozenPlan(NamedTuple):
                 raise BadInput("input-drift", message, "Prepare the review again.")
 
 
+class _Lines(NamedTuple):
+    """Each file's lines, and each row of the diff by its text in an excerpt."""
+
+    source: dict[str, list[str]]
+    diff: dict[str, Row]
+
+
 def read_bound(folder: Path, relative: str, digest: str, limit: int) -> tuple[Path, bytes, Measure]:
     path = files.beneath(folder, relative)
     measured = measure(data := files.read(path, limit))
@@ -96,8 +103,11 @@ def read_plan(path: Path) -> FrozenPlan:
     if patch.exists() and frozen.digests.get(patch) != plan.review_input_sha256:
         _bind(frozen, DIFF, plan.review_input_sha256, limits.RUN_RECORD)
     has_excerpts = any(node.sent_path for node in plan.nodes)
-    contents = read_snapshot(frozen.source).contents if has_excerpts else {}
-    return frozen._replace(contexts=tuple(_context(frozen, node, contents) for node in plan.nodes))
+    change = _Lines(
+        source=read_snapshot(frozen.source).contents if has_excerpts else {},
+        diff={str(row): row for row in rows(frozen.diff)} if has_excerpts else {},
+    )
+    return frozen._replace(contexts=tuple(_context(frozen, node, change) for node in plan.nodes))
 
 
 def _with_change(frozen: FrozenPlan) -> FrozenPlan:
@@ -116,7 +126,7 @@ def _with_change(frozen: FrozenPlan) -> FrozenPlan:
     return frozen._replace(source=source, diff=diff)
 
 
-def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> Context:
+def _context(frozen: FrozenPlan, node: Node, change: _Lines) -> Context:
     whose = f"The context of {node.role_id}"
     data, measured = _bind(frozen, node.context_path, node.context_sha256, limits.CONTEXT)
     if measured.code_points is None:
@@ -129,7 +139,7 @@ def _context(frozen: FrozenPlan, node: Node, contents: dict[str, list[str]]) -> 
     if node.sent_path:
         record, _ = _bind(frozen, node.sent_path, node.sent_sha256 or "", limits.RUN_RECORD)
         sent = records.load(SentLines, record, node.sent_path)
-        framing = _around_excerpt(frozen, node, sent, contents, data)
+        framing = _around_excerpt(frozen, node, sent, change, data)
     else:
         framing = _around_whole_files(frozen, whose, data, len(card))
     if frozen.plan.schema_version == 2:
@@ -149,14 +159,14 @@ def _around_whole_files(frozen: FrozenPlan, whose: str, data: bytes, card_end: i
 
 
 def _around_excerpt(
-    frozen: FrozenPlan, node: Node, sent: SentLines, contents: dict[str, list[str]], data: bytes
+    frozen: FrozenPlan, node: Node, sent: SentLines, change: _Lines, data: bytes
 ) -> bytes:
     """Require the lines that are recorded as sent, and of the first reviewer the whole diff.
 
     A removed line may be left out if the diff adds the same code somewhere.
     """
     whose, lines = f"The context of {node.role_id}", data.decode().split("\n")
-    of_diff = {str(row): row for row in rows(frozen.diff)}
+    contents, of_diff = change
     of_source = {
         f"{number}| {text}"
         for path, spans in sent.files.items()

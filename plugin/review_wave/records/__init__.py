@@ -1,13 +1,13 @@
-"""Typed records to and from JSON. Those that other programs write are checked by their schema."""
+"""Typed records to and from JSON. A record's type checks it, and gives its schema."""
 
 import json
 import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast, dataclass_transform
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import msgspec
 
@@ -61,13 +61,6 @@ def load(
     kind: type[R], text: str | bytes, where: str, upgrade: Callable[[Any], None] | None = None
 ) -> R:
     """Parse and check a record. `upgrade` may edit the JSON first."""
-    is_slow = issubclass(kind, Exchanged) and len(text) <= limits.METADATA
-    return cast(R, (_load_once if is_slow else _load)(kind, text, where, upgrade))
-
-
-def _load(
-    kind: type[Record], text: str | bytes, where: str, upgrade: Callable[[Any], None] | None
-) -> Record:
     try:
         value = parse(text)
     except ValueError as error:
@@ -81,13 +74,9 @@ def _load(
 def convert(kind: type[R], value: Any, where: str) -> R:
     """Check a decoded value and build the record. Raises BadInput, naming `where`."""
     try:
-        problem = _schema_problem(kind, value) if issubclass(kind, Exchanged) else None
-        if problem is None:
-            return msgspec.convert(value, kind)
+        return msgspec.convert(value, kind)
     except (msgspec.ValidationError, UnicodeError) as error:
-        problem = str(error)[:200]
-    except RecursionError:  # jsonschema quotes a wrong value, however deep it is.
-        problem = "a value is nested too deeply"
+        problem = (issubclass(kind, Exchanged) and _schema_problem(kind, value)) or str(error)[:200]
     raise BadInput(f"{schema_name(kind)}-invalid", f"{where}: {problem}.")
 
 
@@ -147,17 +136,18 @@ def _strict(node: dict[str, Any]) -> dict[str, Any]:
     return kept
 
 
-# A review reads its plans and evidence at each step, and checking a schema takes milliseconds.
-_load_once = lru_cache(maxsize=64)(_load)
 _fields = cache(msgspec.structs.fields)
-_cached_schema = cache(schema)
 
 
 def _schema_problem(kind: type[Record], value: Any) -> str | None:
+    """Say what is wrong in the terms of the published schema."""
     import jsonschema  # It takes longer to import than `list` or `--help` take to run.
 
-    errors = jsonschema.Draft202012Validator(_cached_schema(kind)).iter_errors(value)
-    if (error := next(iter(errors), None)) is None:
+    try:
+        error = next(iter(jsonschema.Draft202012Validator(schema(kind)).iter_errors(value)), None)
+    except RecursionError:  # jsonschema quotes a wrong value, however deep it is.
+        return "a value is nested too deeply"
+    if error is None:
         return None
     while error.context:  # The first choice of an optional value is the one that was meant.
         error = error.context[0]

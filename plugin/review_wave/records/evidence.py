@@ -8,7 +8,8 @@ from review_wave.records import Exchanged, Record
 from review_wave.records.fields import NOT_EMPTY, Count, RoleId, Sha256, Text
 
 # These would claim the lineage of a native subagent, which a host's reviewer does not have.
-NeverFilled = Annotated[Any, Meta(extra_json_schema={"enum": [None, [], {}]})]
+_EMPTY = Meta(max_length=0)
+NeverFilled = Annotated[tuple[Any, ...], _EMPTY] | Annotated[dict[str, Any], _EMPTY] | None
 # Providers bill input that is sent again, and that they have cached, at this share of its price.
 RESENT = 0.1
 

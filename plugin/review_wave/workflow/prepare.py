@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,6 +72,9 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     approved_plan = read_prose(request.plan, INTENT_BYTES)[1] if request.plan else ""
     if request.plan and not approved_plan.strip():
         raise BadInput("plan-empty", f"--plan: {request.plan} is empty.", "Write the plan first.")
+    # A host takes a while to list its models, so it does that while the change is read.
+    selection = (asking := ThreadPoolExecutor(1)).submit(access.select)
+    asking.shutdown(wait=False)
     frozen, pull_request, description = _freeze(request, repository, folder)
     inherit_key(frozen.trees.objects, folder.parent)
     project = project_config(frozen.trees)
@@ -85,7 +89,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         guidelines = reader.followed(frozen.trees.old, guideline_paths(paths))
         base = reader.files(frozen.trees.old, [role.card for role in project.cards.values()])
     brief = write_brief(guidelines, request.focus, approved_plan, description, cleared)
-    choosers, without_default = access.select()
+    choosers, without_default = selection.result()
     roster = roster_for(
         request.roles, request.quick, project, base, paths, choosers, request.thorough
     )
