@@ -68,6 +68,7 @@ def test_show_passes_over_the_review_of_another_branch(cli, project, provider):
     project.git("switch", "--quiet", "--create", "other")
     project.commit()
     project.git("switch", "--quiet", "main")
+    time.sleep(1.1)  # A reflog counts whole seconds.
     project.write("pager.py", FIXED)
     provider.script = finds(IN_CALLER)
     paid(cli)
@@ -186,3 +187,60 @@ def test_a_stacked_branch_has_its_parents_findings_whatever_they_cite(cli, proje
     project.write("pager.py", (project.path / "pager.py").read_text() + "# New.\n")
     provider.script = review
     assert cli("status").code == paid(cli, "--thorough").code == 1
+
+
+def comment(project):
+    project.write("pager.py", (project.path / "pager.py").read_text() + "# New.\n")
+
+
+@pytest.mark.parametrize("move", ["switch", "merge", "rebase"])
+def test_a_finding_goes_where_the_work_that_caused_it_goes(cli, project, provider, move):
+    cli("watch", "on", "--yes")  # This gives main a base.
+    if move != "switch":
+        project.git("switch", "--quiet", "--create", "first")
+    provider.script = finds(IN_CALLER)
+    assert paid(cli).code == 1
+    (project.path / ".git/hooks/post-commit").unlink()
+    if move != "switch":
+        project.commit()
+        project.git("switch", "--quiet", "main")
+    if move == "rebase":
+        project.commit("Another base")
+        project.write("NEWS", "New.\n")
+        project.commit()
+        project.git("rebase", "--quiet", "main", "first")
+    project.git(*(("merge", "first") if move == "merge" else ("switch", "--create", "second")))
+    comment(project)
+    provider.script = review
+    assert cli("status").code == paid(cli).code == 1
+
+
+def test_a_branch_has_neither_its_siblings_finding_nor_its_fix(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "parent")
+    project.commit()
+    provider.script = finds(IN_CALLER)
+    (kept,) = paid(cli).json["findings"]
+    project.git("switch", "--quiet", "--create", "sibling")
+    project.write("pager.py", FIXED)
+    project.write("zero.py", "x = 1 / 0\n")
+    provider.script = finds(
+        IN_CALLER | {"disposition": "verified-fixed"}, finding("zero", "zero.py:1: x = 1 / 0")
+    )
+    paid(cli)
+    project.commit()
+    project.git("switch", "--quiet", "--create", "ours", "parent")
+    comment(project)
+    provider.script = review
+    assert [(f["id"], f["disposition"]) for f in paid(cli).json["findings"]] == [
+        (kept["id"], "open")
+    ]
+
+
+def test_a_branch_does_not_answer_for_a_finding_in_its_base(cli, project, provider):
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    project.commit()
+    project.git("switch", "--quiet", "--create", "topic")
+    comment(project)
+    provider.script = review
+    assert paid(cli).code == 0

@@ -174,3 +174,20 @@ def test_a_merge_that_drops_the_bases_fix_is_not_covered_by_the_earlier_review(c
     topic.git("switch", "--quiet", "topic")
     topic.git("merge", "--quiet", "--strategy=ours", "--message=Merge", "main")
     assert cli("status").code == 3
+
+
+@pytest.mark.parametrize(("fate", "code"), [("kept", 1), ("discarded", 3), ("mended", 3)])
+def test_with_no_change_a_finding_counts_while_its_code_stands(cli, project, provider, fate, code):
+    provider.script = finds(OFF_BY_ONE)
+    paid(cli)
+    if fate == "discarded":
+        project.git("restore", ".")
+    elif fate == "mended":
+        project.write("pager.py", FIXED)
+    project.write("NEWS", "New.\n")
+    project.commit()
+    assert cli("status").code == code
+    provider.script, scratch = review, project.write("scratch.py", "x = 1\n")
+    paid(cli)
+    scratch.unlink()
+    assert cli("status").code == code

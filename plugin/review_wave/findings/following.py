@@ -18,7 +18,7 @@ class Lookups(NamedTuple):
     lines: Files
     # The mode and blob of every file in the new tree, written as in a `FileVersion`.
     versions: Callable[[], Mapping[str, str]]
-    # Whether an earlier run reviewed one of this change's own commits.
+    # Whether an earlier run reviewed one of this change's commits, or the work it was cut from.
     is_ancestor: Callable[[Run], bool]
 
 

@@ -4,7 +4,7 @@ Reuse (`reuse.py`). A file's bugs depend on the other files, so no file is ever 
 
 1. A complete run reviewed the same two trees with the same settings, and had every reader that is
    now called for. Its result is stated again, unless a place is open that nobody judged on them.
-2. A complete run of this branch, or else of one of its commits on another, had the same old tree,
+2. A complete run of this branch, or else of its own earlier code on another, had the same old tree,
    settings and readers. They are sent the whole difference between its new tree and this one, if
    that is cheaper than case 3.
 3. Otherwise the whole change is sent.
@@ -15,7 +15,8 @@ those of all the branch's runs, and `findings` says what follows from them.
 - Every place that is not fixed goes with every review of its branch. Only a review that the user
   narrowed to other files leaves one waiting.
 - Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
-  A branch's first review builds in this way on that of the branch that it was cut from.
+- A branch that this one was cut from, or that was merged in, brings the places that it had then,
+  if this change edits the files that they were raised against.
 - Another branch's place applies if this change makes the same edit. One that the user closed also
   applies wherever its file is changed and its code still stands, so that it outlasts a merge.
 """

@@ -48,17 +48,11 @@ class Owed:
         self._run, self._edits = run, edits_of(run)
         self._has_code = bool(run.files) or of_whole_branch
         self._secrets = secret_claims(run).keys()
-        whole = [each for each in runs if each.result and each.was_attempted]
-        is_first = all(each.branch != branch or each.run.is_narrowed for each in whole)
-        parents = reversed(whole) if is_first and not run.is_narrowed else ()
-        self._parent = next(
-            (e for e in parents if e.branch != branch and ask.is_ancestor(e.run)), None
-        )
+        self._versions, self._raisers = ask.versions, {each.run.id: each.run for each in runs}
         others = ledgers(runs)
         own = others.pop(branch, {})
         if of_whole_branch:
-            now = None if run.files else run.target.new_tree
-            due = [entry for entry in own.values() if entry.run.target.old_tree != now]
+            due = [entry for entry in own.values() if run.files or not self._is_undone(entry)]
         else:
             due = [entry for entry in own.values() if _is_under_review(entry, run)]
         waiting = (own[id_].place for id_ in own.keys() - {entry.place.id for entry in due})
@@ -68,6 +62,19 @@ class Owed:
         near = self._paths & {entry.place.at.path for entry in theirs}
         self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
+        latest = {
+            e.branch: e
+            for e in runs
+            if others.get(e.branch) and e.was_attempted and ask.is_ancestor(e.run)
+        }
+        brought = (Entry(place, each.run) for each in latest.values() for place in each.ledger)
+        starts = {(name, file.old) for file in run.files for name in (file.path, file.renamed_from)}
+        shared += (
+            e
+            for e in brought
+            if e.place.id not in own
+            and any((path, old) in starts for path, old, _ in self._cause(e))
+        )
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
         for place, _ in theirs:  # The user's word holds wherever its code goes.
             if mine := self._due.get(place.id):
@@ -76,7 +83,6 @@ class Owed:
 
     def places(self, base: EarlierRun | None = None) -> tuple[Place, ...]:
         """Give each place in this run's trees, for a review that builds on the run `base`."""
-        base = base or self._parent
         places = {id_: self._with_edits(entry) for id_, entry in self._due.items()}
         for known in (self._with_edits(Entry(p, base.run)) for p in base.ledger) if base else ():
             place = _with(places.get(known.id, known), known.events)
@@ -85,9 +91,22 @@ class Owed:
                 place = known.replace(events=tuple(kept))
             places[known.id] = place
         present = [_trimmed(self._follower.follow(p)) for p in places.values() if self._applies(p)]
+        if not self._edits:  # No review could be asked about a line that is gone.
+            present = [
+                p
+                for p in present
+                if p.code.lines or not p.quoted or p.at.side == "old" or p.is_secret
+            ]
         fixed = [p for p in present if _is_fixed(p) and not was_heard(p)]
         forgotten = {place.id for place in fixed[:-_FIXED_LISTED]}
         return tuple(place for place in present if place.id not in forgotten)
+
+    def _cause(self, entry: Entry) -> set[tuple[str, str, str]]:
+        """Give the edits against which a place was first raised."""
+        return entry._replace(run=self._raisers.get(entry.place.events[0].run, entry.run)).edits
+
+    def _is_undone(self, entry: Entry) -> bool:
+        return all(self._versions().get(path, "") == old for path, old, _ in self._cause(entry))
 
     def _with_edits(self, entry: Entry) -> Place:
         """Note the files in which a place that was open may have been fixed since."""

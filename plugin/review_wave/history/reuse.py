@@ -72,11 +72,12 @@ def plan_review(
     return run, whole
 
 
-def owes_sweep(branch: str, runs: Sequence[EarlierRun]) -> bool:
+def owes_sweep(run: Run, branch: str, runs: Sequence[EarlierRun]) -> bool:
     """Whether enough findings call for a sweep that their reviews, quick or failed, never had."""
-    raised = 0
-    for each in (each for each in runs if each.branch == branch):
-        if result := each.result:
+    raised, inherited = 0, {place.id for place in run.inherited}
+    for each in runs:
+        is_ours = each.branch == branch or any(place.id in inherited for place in each.ledger)
+        if is_ours and (result := each.result):
             raised += sum(not f.since and reaches(f.tier, "medium") for f in result.findings)
             waves = each.run.waves
             was_swept = any(r.wave > len(waves) and r.state == "accepted" for r in result.reviewers)

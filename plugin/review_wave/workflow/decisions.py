@@ -79,13 +79,13 @@ def record(folder: Path, notes: Notes, by: str) -> tuple[list[Finding], Result]:
     return [f for f in result.findings if any(own.issubset(f.evidence) for own in added)], result
 
 
-def _present_places(folder: Path) -> list[Place]:
-    """Give the faulty lines that stand in the work tree, which the user may have commented on."""
+def _present_places(folder: Path) -> Sequence[Place]:
+    """Give the places as they are in the work tree, since that is the code that the user judges."""
     with suppress(ReviewWaveError):
         if has_moved_on(folder, run := read_run(folder)):
             with Checkout(Repository.discover(Path(run.repository)), folder.parent).report() as now:
-                return [place for place in now.result.ledger if place.code.lines]
-    return []
+                return now.result.ledger
+    return ()
 
 
 def _require_effect(result: Result, decisions: Sequence[Decision]) -> None:

@@ -11,6 +11,7 @@ from review_wave.change.text import decode
 from review_wave.errors import ReviewWaveError, Stopped
 from review_wave.findings.following import Lookups
 from review_wave.git import diff
+from review_wave.git.branches import Held, cut_from, names_held
 from review_wave.git.freeze import work_tree_matches
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository
@@ -58,21 +59,28 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
 
 def lookups(folder: Path, run: Run) -> Lookups:
     """Git is asked for the versions and the commits once, and only if they are needed."""
+    trees = trees_of(folder, run)
 
     @cache
     def versions() -> dict[str, str]:
-        listed = diff.versions(trees, trees.new, ()) if (trees := trees_of(folder, run)) else ()
+        listed = diff.versions(trees, trees.new, ()) if trees else ()
         return {path: f"{mode} {blob}" for path, mode, blob in listed}
 
     @cache
-    def commits_and_trees() -> set[str]:
+    def own_trees() -> set[str]:
         span = "..".join(filter(None, (run.target.base_commit, run.target.head_commit)))
-        listing = ("rev-list", "--no-commit-header", "--format=%H %T", span, "--")
-        trees = trees_of(folder, run)
+        listing = ("rev-list", "--no-commit-header", "--format=%T", span, "--")
         return set(trees.git.line(*listing).split()) if trees and span else set()
 
+    @cache
+    def source() -> list[Held]:
+        repository, branch = Repository.discover(Path(run.repository)), run.target.branch
+        name = branch and cut_from(repository, branch)
+        return [Held(name, 0, names_held(repository, branch)[-1].since)] if branch and name else []
+
     def is_ancestor(other: Run) -> bool:
-        return not commits_and_trees().isdisjoint((other.target.head_commit, other.target.new_tree))
+        is_source = store.was_made_as(other.id, other.target.branch or "", source())
+        return is_source or other.target.new_tree in own_trees()
 
     return Lookups(partial(read_lines, folder, run), versions, is_ancestor)
 

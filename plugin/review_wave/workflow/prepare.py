@@ -142,7 +142,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     )
     earlier = of_repository(runs, earlier, repository)
     run, drafts = plan_review(run, branch, change.files, earlier, sources)
-    if owes_sweep(branch, earlier):
+    if owes_sweep(run, branch, earlier):
         drafts = [each._replace(routing=each.routing._replace(sweep_after=0)) for each in drafts]
     require_affordable(drafts, request.ceiling or project.ceiling)
     waves = tuple(
