@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -178,6 +179,16 @@ def test_nothing_is_reviewed_in_the_middle_of_a_rebase(cli, project, provider, o
     assert not provider.requests
 
 
+def test_a_commits_review_waits_for_the_end_of_a_rebase(cli, project, provider, on, monkeypatch):
+    commit = project.commit()
+    project.git("rebase", "--exec", "false", "HEAD~", check=False)
+    steps = iter([("status",), ("status",), ("rebase", "--continue")])
+    clock = SimpleNamespace(**vars(time) | {"sleep": lambda _: project.git(*next(steps))})
+    monkeypatch.setattr(watch, "time", clock)
+    cli("watch", "trigger", "--commit", commit)
+    assert cli("status").code == 0 and len(provider.requests) == 1
+
+
 @pytest.mark.parametrize("name", ["approval.json", "run.json", "evidence.json", "result.sha256"])
 def test_a_full_disk_gives_no_pass_and_no_free_review(cli, provider, on, monkeypatch, name):
     write = files.write
@@ -324,3 +335,16 @@ def test_it_pauses_when_the_quota_runs_low(cli, project, provider, machine, held
     until = time.strftime("%H:%M", time.localtime(window["reset-at"]))
     expected = f"{until}: Your subscription's quota is 80% used."
     assert (standing(cli)["paused"] or "").endswith(expected) == (percent == 80)
+
+
+@pytest.mark.codex
+def test_a_commit_that_is_pushed_at_once_is_reviewed(cli, project, machine, held, tmp_path):
+    git(machine, project, "switch", "--quiet", "main")
+    git(machine, project, "init", "--bare", tmp_path / "remote")
+    git(machine, project, "remote", "add", "origin", tmp_path / "remote")
+    git(machine, project, "push", "--set-upstream", "origin", "main")
+    commit(machine, project, "first.py")
+    git(machine, project, "push")
+    held.set()
+    settled(machine)
+    assert cli("status", "--line").out == "fails, 1 failing\n"

@@ -125,12 +125,13 @@ def off() -> None:
 
 @watch.command(hidden=True)
 @click.option("--wait", is_flag=True)
+@click.option("--commit")
 @options.timeout_option("--timeout", "The deadline of each wave.")
-def trigger(wait: bool, timeout: float) -> None:
+def trigger(wait: bool, commit: str | None, timeout: float) -> None:
     """For hooks: review the work tree, if watching is on."""
     with suppress(PermissionError):  # Closing the terminal must not end it.
         os.setsid()
-    watching.trigger(_here(), timeout, wait)
+    watching.trigger(_here(), timeout, wait, commit)
 
 
 @watch.command(hidden=True)

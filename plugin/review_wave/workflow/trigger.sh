@@ -12,4 +12,5 @@ case $1 in */plugins/cache/*/*/*/bin/review-wave)
 esac
 
 unset GIT_INDEX_FILE
-[ -x "$1" ] && "$@" watch trigger </dev/null >/dev/null 2>&1 &
+commit=$(git rev-parse HEAD)
+[ -x "$1" ] && "$@" watch trigger --commit "$commit" </dev/null >/dev/null 2>&1 &

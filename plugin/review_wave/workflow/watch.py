@@ -34,41 +34,51 @@ _WAKING = (
 )
 
 
-def trigger(repository: Repository, timeout: float, waits: bool) -> None:
+def trigger(repository: Repository, timeout: float, waits: bool, commit: str | None) -> None:
     """Review the work tree once it is quiet and its last review is over.
 
     One process works and one queues. That one will see the latest code, so others leave, unless
-    they must wait for the outcome.
+    they must wait for the outcome. `commit` is the one whose hook this is.
     """
     own, git = repository.git_dir / "review-wave", repository.git()
+
+    def is_under_way() -> bool:
+        return any((repository.git_dir / name).exists() for name in _UNDER_WAY)
+
     with suppress(BlockingIOError), ExitStack() as work:
         with files.locked(own / "queue.lock", None if waits else BlockingIOError()):
             work.enter_context(files.locked(own / "work.lock"))
-            head = None
-            while not waits and head != (head := git.line("rev-parse", "HEAD")):
+            head, deadline = None, time.monotonic() + timeout
+            # A rebase that stops for an edit may end with no further commit.
+            while not waits and approval.load(repository) and time.monotonic() < deadline:
+                if head == (head := git.line("rev-parse", "HEAD")) and not is_under_way():
+                    break
                 time.sleep(_QUIET_SECONDS)
         watching = approval.load(repository)
-        if watching and not any((repository.git_dir / name).exists() for name in _UNDER_WAY):
+        if watching and not is_under_way():
             try:
-                _review(repository, watching, timeout)
+                _review(repository, watching, timeout, commit)
             except (ReviewWaveError, OSError) as error:  # Nothing was paid, or it stays reserved.
                 why = storage_failure(error) if isinstance(error, OSError) else error
                 _pause(repository, Pause(why=str(why), at=time.time(), until=0))
 
 
-def _review(repository: Repository, watching: Watching, timeout: float) -> None:
+def _review(repository: Repository, watching: Watching, timeout: float, commit: str | None) -> None:
     with Checkout(repository).report() as now:
         assert now.standing
         is_held = now.standing.paused and watching.pause and watching.pause.until > time.time()
-        if is_held or now.standing.reviewed_by or not has_changes(now.run):
+        base = now.run.target.base_commit
+        was_pushed = commit and base and repository.git().merge_base(commit, base) == commit
+        if is_held or now.standing.reviewed_by or not (was_pushed or has_changes(now.run)):
             return None
     if now.standing.running:  # The user's own review may cover it.
         runs.wait(store.default_runs(repository.common_dir) / now.standing.running, timeout)
-        return _review(repository, approval.load(repository) or watching, timeout)
+        return _review(repository, approval.load(repository) or watching, timeout, commit)
     hosts.require_unconfined()
     (access := Access(None, tuple(watching.payers))).require_payers(watching.payers)
     reviewing = Reviewing(access, lambda _: nullcontext(lambda *_: None))
-    report = reviewing.prepare(Request(Target("default")), None)
+    target = Target("base", f"{commit}^") if was_pushed else Target("default")
+    report = reviewing.prepare(Request(target), None)
     folder = Path(report.run_dir)
     if report.result.status == "prepared":
         try:
