@@ -1,7 +1,7 @@
 - id: review-wave
   name: review-wave
   description: Have Codex review the commits that are being pushed. Each review is paid for.
-  entry: review-wave review --pushed --yes
+  entry: review-wave review --pushed --yes --allow-skipped
   language: python
   stages: [pre-push]
   pass_filenames: false

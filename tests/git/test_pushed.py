@@ -8,11 +8,12 @@ from hypothesis import strategies as st
 
 from review_wave.change import Rules
 from review_wave.change.read import read_change
-from review_wave.errors import BadInput
+from review_wave.errors import BadInput, Stopped
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
 from review_wave.workflow.push import _read_updates, pushed_targets
 from support.changes import fates
+from support.credentials import github_token
 
 
 @pytest.fixture
@@ -126,3 +127,30 @@ def test_every_line_of_the_input_is_read_or_refused(lines):
     else:
         with pytest.raises(BadInput, match=r"line \d of the input is not from git"):
             _read_updates(stdin)
+
+
+@pytest.mark.parametrize("published", [1, 3])
+def test_after_a_merge_of_main_only_what_is_new_in_it_is_reviewed(mine, theirs, push, published):
+    mine.publish("first.py", "topic")
+    mine.publish("second.py", "topic")
+    for number in range(published):
+        theirs.publish(f"theirs{number}.py")
+    mine.git("pull", "--no-rebase", "--no-edit", "origin", "main")
+    assert push("origin", "topic") == [("topic", [])]
+    mine.add("third.py")
+    assert push("origin", "topic") == [("topic", ["third.py"])]
+
+
+def test_other_peoples_commits_are_reviewed_unless_the_remote_has_them(mine, theirs, push):
+    theirs.add("theirs.py")
+    mine.git("remote", "add", "fork", theirs.path)
+    mine.git("pull", "fork", "main")
+    assert push("origin", "main", REVIEW_WAVE_REMOTE="origin") == [("main", ["theirs.py"])]
+
+
+def test_the_message_of_a_tag_and_a_note_are_screened(mine, push):
+    mine.git("tag", "-m", github_token(), "v1")
+    mine.git("notes", "add", "-m", github_token(1))
+    for ref in ("refs/tags/v1", "refs/notes/commits"):
+        with pytest.raises(Stopped, match=f"{ref} holds a secret"):
+            push("origin", ref)

@@ -101,3 +101,25 @@ def test_a_branch_whose_only_trace_is_a_deleted_secret_fails(cli, topic):
     topic.git("rm", ".env")
     topic.commit()
     assert paid(cli).code == 1
+
+
+@pytest.mark.parametrize(("padding", "encoding"), [(5_000_000, "utf-8"), (0, "utf-16")])
+def test_a_deleted_file_is_screened_though_no_reviewer_could_read_it(cli, topic, padding, encoding):
+    topic.write("debug.log", ("\n" * padding + f"token {github_token()}\n").encode(encoding))
+    topic.commit()
+    topic.git("rm", "debug.log")
+    topic.commit()
+    assert [path for path, _ in titles(paid(cli))] == ["debug.log"]
+
+
+@pytest.mark.parametrize(("first", "code"), [("origin", 1), ("upstream", 0)])
+def test_a_push_is_screened_for_its_own_remote(cli, topic, machine, tmp_path, first, code):
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    tip = topic.commit()
+    topic.git("push", "origin", "topic:main")
+    if first != "origin":
+        topic.git("remote", "rename", "origin", first)
+    topic.git("remote", "add", "public", tmp_path / "public")
+    machine.env["REVIEW_WAVE_REMOTE"] = "public"
+    feed = f"refs/heads/topic {tip} refs/heads/topic {'0' * 40}\n"
+    assert cli("review", "--pushed", "--yes", feed=feed).code == code

@@ -13,7 +13,7 @@ from review_wave.change.leaks import (
 )
 from review_wave.git.diff import SUBMODULE, SYMLINK, commit_edits
 from review_wave.git.freeze import Frozen
-from review_wave.git.objects import Reader
+from review_wave.git.objects import MAX_LOCK_FILE_BYTES, Reader
 from review_wave.git.repository import within
 from review_wave.records.run import MaskedSecret
 from review_wave.secrets import masked, screen
@@ -63,8 +63,10 @@ def _screened(
     edits = commit_edits(frozen.trees.git, frozen.unpushed)
     with Reader(frozen.trees.git) as reader:
 
-        def read(name: str, path: str = "") -> bytes | None:
-            (found,) = reader.fetch([name], [path]) if name.strip("0") else [None]
+        def read(name: str) -> bytes | None:
+            (found,) = (
+                reader.fetch([name], limit=MAX_LOCK_FILE_BYTES) if name.strip("0") else [None]
+            )
             return found and found.content
 
         for commit in frozen.unpushed:
@@ -76,8 +78,8 @@ def _screened(
                 name = in_name(path, cleared)
                 files.append(FileSecrets(path, name if before else (), name))
                 if mode not in (SUBMODULE, SYMLINK) and blob not in moved:
-                    old = b"\n".join(readable(read(each, path)) or b"" for each in before)
-                    new, first_blob = readable(read(blob, path)), "" if before else blob
+                    old = b"\n".join(readable(read(each)) or b"" for each in before)
+                    new, first_blob = readable(read(blob)), "" if before else blob
                     unsent = Unsent(path, old, new, first_blob, is_vendored(path))
                     files.append(of_unsent(unsent, cleared))
             yield commit, files

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from review_wave.change.coverage import MAX_CHANGE_BYTES, Fates
 from review_wave.change.kinds import kind_of
 from review_wave.change.redactor import Redactor
-from review_wave.change.text import is_text
+from review_wave.change.text import content_of, is_text
 from review_wave.git.diff import SUBMODULE, SYMLINK, Difference, prefetch
 from review_wave.git.freeze import Frozen
 from review_wave.git.objects import MAX_FILE_BYTES, Reader
@@ -73,6 +73,9 @@ def read_unsent(
 
 
 def readable(data: bytes | None) -> bytes | None:
+    """Give text in a form that can be screened, or None for anything else."""
+    if data and content_of(data) == "utf-16":
+        return data.decode("utf-16", "replace").encode()
     return None if data is None or not is_text(data) else data
 
 

@@ -82,11 +82,10 @@ class BaseFinder:
         found = (base for revision in revisions for base in self._bases(revision))
         return min(found, key=lambda base: len(base.authors), default=None)
 
-    def last_pushed(self, remote: str, known: Sequence[str]) -> list[str]:
-        """The commits at which this work leaves the other branches of a remote."""
-        theirs = (
-            r for r in self._refs if r.startswith(f"{REMOTES}{remote}/") and not self._is_own(r)
-        )
+    def last_pushed(self, remotes: Sequence[str], known: Sequence[str]) -> list[str]:
+        """The commits at which this work leaves the other branches of these remotes."""
+        folders = tuple(f"{REMOTES}{remote}/" for remote in remotes)
+        theirs = (ref for ref in self._refs if ref.startswith(folders) and not self._is_own(ref))
         held = "".join(f"^{ref}\n" for ref in (*known, *theirs))
         rows = self._git.run("rev-list", "--boundary", *self._heads, "--stdin", stdin=to_git(held))
         return (

@@ -55,15 +55,17 @@ class Reader:
     def __exit__(self, *_: object) -> None:
         self._job.close()
 
-    def fetch(self, names: list[str], paths: Sequence[str] = ()) -> Iterator[Stored | None]:
+    def fetch(
+        self, names: list[str], paths: Sequence[str] = (), limit: int = MAX_FILE_BYTES
+    ) -> Iterator[Stored | None]:
         """Yield the object for each name, or None. Read to the end before asking again.
 
-        `paths`, if given, has the path of each object, which sets its size limit.
+        `paths`, if given, has the path of each object, which sets its size limit instead.
         """
         requests = [to_git(self._one_line(name)) for name in names]
         self._send(requests)
         for number in range(1, len(requests) + 1):
-            found = self._answer(size_limit(paths[number - 1] if paths else ""))
+            found = self._answer(size_limit(paths[number - 1]) if paths else limit)
             if found and found.content is None:  # Restart git, so as not to read a huge blob.
                 self._job.close()
                 self._start()

@@ -64,6 +64,11 @@ def split_ranges(arguments: Sequence[str]) -> tuple[list[Target], list[str]]:
     return [target for _, target in found if target], [text for text, target in found if not target]
 
 
+def holders(remote: str | None) -> list[str]:
+    """The remotes whose commits are not new in a push to this one. A fork's are its upstream's."""
+    return [remote, "upstream"] if remote else ["upstream"]
+
+
 def resolve(repository: Repository, git: Git, target: Target) -> Resolved:
     """Find the commits that a target stands for."""
     with Reader(git) as reader:
@@ -147,18 +152,27 @@ class _Resolver:
     def push(self, before: str, after: str, branch: str | None, remote: str | None) -> Resolved:
         tip = self.require(after, "--pushed")
         finder = BaseFinder(self.repository, self.git, [tip.id], branch)
-        name = finder.default_branch() or ""
         # The remote's commit is unknown here if a force push replaces work that was never fetched.
-        known = [before] if self.find(before) else []
-        known += finder.published(name)
-        if base := finder.nearest([*known, *(finder.last_pushed(remote, known) if remote else ())]):
-            base = finder.past_sources(finder.past_copies(base, name))
-        elif self.repository.is_shallow:
+        theirs = [before] if self.find(before) else []
+        known = [*theirs, *finder.published(finder.default_branch() or "")]
+        starts = [*known, *finder.last_pushed(holders(remote), known)]
+        if not (base := finder.nearest(starts)) and self.repository.is_shallow:
             message = f"It is not known where the pushed commits up to {tip.id[:8]} start."
             raise BadInput("shallow-history", message, _DEEPEN)
-        # With no other revision, "" still tells a push from a range.
-        pushed = (*known, f"--remotes={remote}" if remote else "")
-        return self.commits(base, tip, branch)._replace(pushed=pushed)
+        pushed = [*(theirs if remote else known), *(f"--remotes={r}" for r in holders(remote))]
+        found = self.commits(base, tip, branch)._replace(pushed=tuple(pushed))
+        if found.base and (tree := self.merged(starts, tip)):
+            label = f"{found.label}, beyond git's own merge"
+            return found._replace(base=found.base._replace(tree=tree), label=label)
+        return found
+
+    def merged(self, starts: Sequence[str], tip: Commit) -> str:
+        """If a push joins two published lines of work, give their merge. Git needs to be 2.38."""
+        forks = filter(None, (self.git.merge_base(tip.id, start) for start in starts))
+        if len(pair := self.git.line("merge-base", "--independent", *forks).split()) != 2:
+            return ""
+        merge = ("merge-tree", "--write-tree", "--no-messages", *pair)
+        return self.git.line(*merge, ok=(0, 1, 128, 129)).partition("\n")[0]
 
     def commits(self, base: Base | None, tip: Commit, branch: str | None) -> Resolved:
         if not base:

@@ -5,11 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from review_wave.errors import BadInput
+from review_wave.change.leaks import certain
+from review_wave.config import cleared_secrets
+from review_wave.errors import BadInput, Stopped
 from review_wave.git.branches import branch_named
 from review_wave.git.process import Git, from_git, from_system
 from review_wave.git.repository import Repository
-from review_wave.git.target import Target
+from review_wave.git.target import Target, holders
+from review_wave.secrets import screen
 from review_wave.text import one_line, size
 
 MAX_INPUT_BYTES = 16_000_000
@@ -55,6 +58,8 @@ def pushed_targets(
     targets: dict[tuple[str, str], Target] = {}
     tagged = {}
     for update, commit in zip(updates, commits, strict=True):
+        if update.remote_ref.startswith(("refs/tags/", "refs/notes/")):
+            _require_no_secret(repository, update)
         if commit.endswith(" missing") or update.remote_ref.startswith("refs/notes/"):
             continue  # Notes, and tags of a blob or a tree, are not code.
         if update.remote_ref.startswith("refs/tags/"):
@@ -63,12 +68,30 @@ def pushed_targets(
         before = update.remote_id if update.remote_id.strip("0") else None
         branch = branch_named(repository, update.local_ref)
         targets.setdefault((before or "", commit), Target("push", before, commit, branch, remote))
-    # A tag needs a review of its own only for commits that no branch has taken to a remote.
+    # A tag needs a review of its own only for commits that no branch has taken to the remote.
     revisions = "".join([*(f"{c}\n" for c in tagged), *(f"^{c}\n" for _, c in targets)]).encode()
-    listing = git.run("rev-list", "--parents", "--stdin", "--not", "--remotes", stdin=revisions)
+    held = [f"--remotes={name}" for name in holders(remote)] if remote else ["--remotes"]
+    listing = git.run("rev-list", "--parents", "--stdin", "--not", *held, stdin=revisions)
     rows = [row.split() for row in listing.decode().splitlines()]
     tips = {row[0] for row in rows} - {parent for row in rows for parent in row[1:]}
     return [*targets.values(), *(target for commit, target in tagged.items() if commit in tips)]
+
+
+def _require_no_secret(repository: Repository, update: _Update) -> None:
+    """Screen an annotated tag's message, or new notes. No review would see them."""
+    git, name = repository.git(), update.local_id
+    if update.remote_ref.startswith("refs/notes/"):
+        options = ("--ignore-missing", "--patch", "--no-ext-diff", "--no-textconv")
+        text = git.run("log", *options, name, f"^{update.remote_id}", "--")
+    else:
+        text = git.run("cat-file", "tag", name, ok=(0, 128))
+    secrets = screen(text, cleared_secrets(repository.common_dir)).secrets
+    for mark in sorted(certain("", secrets)):
+        message = f"{one_line(update.remote_ref)} holds a secret (fingerprint {mark})."
+        step = (
+            "Write it again without that, or clear a false alarm with `review-wave allow-secret`."
+        )
+        raise Stopped("push-holds-secret", message, step)
 
 
 def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
