@@ -244,3 +244,52 @@ def test_a_branch_does_not_answer_for_a_finding_in_its_base(cli, project, provid
     comment(project)
     provider.script = review
     assert paid(cli).code == 0
+
+
+@pytest.fixture
+def failed(cli, project, provider):
+    """Commit to the branch `first`, and review it beside a stray file. Main has a base."""
+    cli("watch", "on", "--yes")
+    (project.path / ".git/hooks/post-commit").unlink()
+    project.git("switch", "--quiet", "--create", "first")
+    project.commit()
+    stray = project.write("notes.txt", "To do.\n")
+    provider.script = finds(IN_CALLER)
+    assert paid(cli).code == 1
+    stray.unlink()
+    provider.script = review
+
+
+@pytest.mark.parametrize(
+    ("moved", "copy"),
+    [("pager.py", ("merge",)), ("NEWS", ("merge", "--squash")), ("NEWS", ("cherry-pick",))],
+)
+def test_a_finding_follows_its_work_onto_a_base_that_has_moved(cli, project, failed, moved, copy):
+    project.git("switch", "--quiet", "main")
+    project.write(moved, "# Pages.\n\n\n" + (project.path / "pager.py").read_text())
+    project.commit()
+    project.git("switch", "--quiet", "--create", "second")
+    project.git(*copy, "first")
+    project.commit()
+    comment(project)
+    assert paid(cli, "--base", "main").code == 1
+
+
+def test_a_narrowed_review_hides_no_finding_from_a_branch_cut_after_it(cli, project, failed):
+    project.write("other.py", "x = 1\n")
+    project.commit()
+    assert paid(cli, "--commit", "HEAD").code == 0
+    project.git("switch", "--quiet", "--create", "second")
+    comment(project)
+    assert cli("status").code == paid(cli).code == 1
+
+
+@pytest.mark.parametrize("raised", [OFF_BY_ONE, IN_CALLER], ids=lambda f: f["signature"])
+def test_a_branch_does_not_answer_for_work_that_was_put_aside(cli, project, provider, raised):
+    provider.script = finds(raised)
+    assert paid(cli).code == 1
+    project.git("stash")
+    project.git("switch", "--quiet", "--create", "unrelated")
+    comment(project)
+    provider.script = review
+    assert (cli("status").code, paid(cli).code) == (3, 0)

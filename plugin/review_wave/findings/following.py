@@ -18,8 +18,10 @@ class Lookups(NamedTuple):
     lines: Files
     # The mode and blob of every file in the new tree, written as in a `FileVersion`.
     versions: Callable[[], Mapping[str, str]]
-    # Whether an earlier run reviewed one of this change's commits, or the work it was cut from.
+    # Whether an earlier run reviewed a past state of this change, or the work it was cut from.
     is_ancestor: Callable[[Run], bool]
+    # For each file that both change, whether this change keeps any line of an earlier run's edit.
+    kept_edits: Callable[[Run], Mapping[str, bool]]
 
 
 def code_at(at: Citation, run: Run, lines: Iterable[str]) -> Code:

@@ -15,8 +15,8 @@ those of all the branch's runs, and `findings` says what follows from them.
 - Every place that is not fixed goes with every review of its branch. Only a review that the user
   narrowed to other files leaves one waiting.
 - Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
-- A branch that this one was cut from, or that was merged in, brings the places that it had then,
-  if this change edits the files that they were raised against.
+- A branch that this one was cut, merged or copied from brings the places that it had then, if
+  this change keeps any line of the edits that they were raised against.
 - Another branch's place applies if this change makes the same edit. One that the user closed also
   applies wherever its file is changed and its code still stands, so that it outlasts a merge.
 """

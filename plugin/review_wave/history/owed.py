@@ -62,19 +62,15 @@ class Owed:
         near = self._paths & {entry.place.at.path for entry in theirs}
         self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
-        latest = {
-            e.branch: e
-            for e in runs
-            if others.get(e.branch) and e.was_attempted and ask.is_ancestor(e.run)
-        }
-        brought = (Entry(place, each.run) for each in latest.values() for place in each.ledger)
-        starts = {(name, file.old) for file in run.files for name in (file.path, file.renamed_from)}
-        shared += (
-            e
-            for e in brought
-            if e.place.id not in own
-            and any((path, old) in starts for path, old, _ in self._cause(e))
-        )
+        kin = [e for e in runs if e.ledger and e.branch != branch and ask.is_ancestor(e.run)]
+        brought = [e for ledger in ledgers(kin).values() for e in ledger.values()]
+        raisers = {first.run.id: first.run for first in map(self._first, brought)}
+        kept = {id_: ask.kept_edits(raiser) for id_, raiser in raisers.items()}
+        for entry in brought:
+            first = self._first(entry)
+            is_kept = any(kept[first.run.id].get(path) for path, _, _ in first.edits)
+            if is_kept and entry.place.id not in own:
+                shared.append(entry)
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
         for place, _ in theirs:  # The user's word holds wherever its code goes.
             if mine := self._due.get(place.id):
@@ -101,12 +97,13 @@ class Owed:
         forgotten = {place.id for place in fixed[:-_FIXED_LISTED]}
         return tuple(place for place in present if place.id not in forgotten)
 
-    def _cause(self, entry: Entry) -> set[tuple[str, str, str]]:
-        """Give the edits against which a place was first raised."""
-        return entry._replace(run=self._raisers.get(entry.place.events[0].run, entry.run)).edits
+    def _first(self, entry: Entry) -> Entry:
+        """Give a place with the run that first raised it, whose edits are its cause."""
+        return entry._replace(run=self._raisers.get(entry.place.events[0].run, entry.run))
 
     def _is_undone(self, entry: Entry) -> bool:
-        return all(self._versions().get(path, "") == old for path, old, _ in self._cause(entry))
+        cause = self._first(entry).edits
+        return all(self._versions().get(path, "") == old for path, old, _ in cause)
 
     def _with_edits(self, entry: Entry) -> Place:
         """Note the files in which a place that was open may have been fixed since."""

@@ -54,10 +54,12 @@ def plan_review(
 
     complete = [each for each in attempts if each.is_complete]
     own = (each for each in complete if each.branch == branch)
-    base = next(own, None) or next((e for e in complete if ask.code.is_ancestor(e.run)), None)
+    paths = {file.path for file in run.files}
+    inside = (each for each in complete if paths.issuperset(f.path for f in each.run.files))
+    base = next(own, None) or next((e for e in inside if ask.code.is_ancestor(e.run)), None)
     if base and base.result and rests_on_findings(base.result):
         places = owed.places(base)
-        unchanged = {file.path for file in run.files} - edited(base.run, run)
+        unchanged = paths - edited(base.run, run)
         routing = _joined([wave.routing for wave in whole])
         recap = Recap(_handed(places, run), routing, sorted(unchanged))
         second, left = ask.draft(ask.edits_since(base.run), recap)

@@ -78,7 +78,8 @@ class Checkout:
         if stated:
             folder, run = stored.folder, stored.run.replace(fail_on=run.fail_on)
             stated = stated.replace(gates=_last_gates(covering))
-        owed = Owed(run, branch, self._earlier, lookups(folder, run), of_whole_branch=True)
+        code = lookups(folder, run, self._runs)
+        owed = Owed(run, branch, self._earlier, code, of_whole_branch=True)
         inherited = Earlier(run="", carried=(), places=owed.places(review if stated else None))
         now = assemble(StoredRun(folder, run.replace(earlier=inherited, waves=()), (), {}))
         own = [each for each in self._earlier if each.branch == branch and each.was_attempted]

@@ -77,9 +77,8 @@ def require_current(folder: Path, run: Run) -> None:
     with suppress(BadInput):  # The work tree may be gone.
         repository, branch = Repository.discover(Path(run.repository)), branch_of(run)
         earlier = [each for each in read_runs(runs, repository, [branch]) if each.run.id != run.id]
-        now = Owed(
-            run, branch, of_repository(runs, earlier, repository), lookups(folder, run)
-        ).places()
+        code = lookups(folder, run, runs)
+        now = Owed(run, branch, of_repository(runs, earlier, repository), code).places()
         known = {place.id for place in still_open(run.inherited)}
         opened = [place for place in still_open(now) if place.id not in known]
         for place in (*opened, *(p for p in now if p.id in known and is_decided(p))):

@@ -16,7 +16,7 @@ from review_wave.git.freeze import work_tree_matches
 from review_wave.git.objects import Reader, Trees
 from review_wave.git.repository import Repository
 from review_wave.records.fields import Side
-from review_wave.records.run import Run
+from review_wave.records.run import FileVersion, Run
 from review_wave.secrets import sensitive_name
 
 
@@ -57,9 +57,11 @@ def read_lines(folder: Path, run: Run, side: Side, paths: set[str]) -> dict[str,
     return found
 
 
-def lookups(folder: Path, run: Run) -> Lookups:
+def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
     """Git is asked for the versions and the commits once, and only if they are needed."""
     trees = trees_of(folder, run)
+    changed = {name: file for file in run.files for name in (file.renamed_from, file.path)}
+    ends = {(name, version) for name, file in changed.items() for version in (file.old, file.new)}
 
     @cache
     def versions() -> dict[str, str]:
@@ -67,10 +69,14 @@ def lookups(folder: Path, run: Run) -> Lookups:
         return {path: f"{mode} {blob}" for path, mode, blob in listed}
 
     @cache
-    def own_trees() -> set[str]:
-        span = "..".join(filter(None, (run.target.base_commit, run.target.head_commit)))
-        listing = ("rev-list", "--no-commit-header", "--format=%T", span, "--")
-        return set(trees.git.line(*listing).split()) if trees and span else set()
+    def committed(base: str | None, head: str | None) -> set[tuple[str, str]]:
+        """Give each file's versions in these commits, or none if git has dropped them."""
+        if not (trees and head):
+            return set()
+        span = trees.git.line("rev-list", f"{base}..{head}" if base else head, "--", ok=(0, 128))
+        edits = diff.commit_edits(trees.git, span.split()).values()
+        found = (version for files in edits for _, version in files)
+        return {(v.path, f"{v.mode} {v.blob}" if v.blob.strip("0") else "") for v in found}
 
     @cache
     def source() -> list[Held]:
@@ -79,10 +85,37 @@ def lookups(folder: Path, run: Run) -> Lookups:
         return [Held(name, 0, names_held(repository, branch)[-1].since)] if branch and name else []
 
     def is_ancestor(other: Run) -> bool:
-        is_source = store.was_made_as(other.id, other.target.branch or "", source())
-        return is_source or other.target.new_tree in own_trees()
+        seen, theirs = {(file.path, file.new) for file in other.files}, other.target
+        lacked = seen - ends - committed(run.target.base_commit, run.target.head_commit)
+        # It may also have seen a stray file that was never committed.
+        return store.was_made_as(other.id, theirs.branch or "", source()) or (
+            lacked < seen
+            and not any(path in changed for path, _ in lacked)
+            and not (lacked and lacked & committed(theirs.base_commit, theirs.head_commit))
+        )
 
-    return Lookups(partial(read_lines, folder, run), versions, is_ancestor)
+    def kept_edits(other: Run) -> dict[str, bool]:
+        shared = [file for file in other.files if file.path in changed]
+        theirs = _edited_lines(trees_of(runs / other.id, other), shared)
+        ours = _edited_lines(trees, [changed[file.path] for file in shared])
+        rows = zip(shared, theirs, ours, strict=True)
+        return {file.path: not lines or bool(lines & own) for file, lines, own in rows}
+
+    return Lookups(partial(read_lines, folder, run), versions, is_ancestor, kept_edits)
+
+
+def _edited_lines(trees: Trees | None, edits: list[FileVersion]) -> list[set[bytes]]:
+    """Give each file's added and removed lines, with their signs. Empty if its blobs are gone."""
+    if trees and edits and trees.objects.is_dir():
+        names = [version.partition(" ")[2] for file in edits for version in (file.old, file.new)]
+        with suppress(Stopped), Reader(trees.git) as reader:
+            texts = [(blob and blob.content) or b"" for blob in reader.fetch(names)]
+            sides = [set(map(bytes.strip, text.split(b"\n"))) for text in texts]
+            return [
+                {b"-" + line for line in old - new} | {b"+" + line for line in new - old}
+                for old, new in zip(sides[::2], sides[1::2], strict=True)
+            ]
+    return [set() for _ in edits]
 
 
 def is_work_tree(

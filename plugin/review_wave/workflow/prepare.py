@@ -133,7 +133,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
     branch, runs = branch_of(run), folder.parent
     earlier = read_runs(runs, repository, [branch])
     sources = Sources(
-        code=lookups(folder, run),
+        code=lookups(folder, run, runs),
         edits_since=lambda base: edits_since(base, run, frozen, rules),
         waves_of=lambda base: carried_waves(runs / base.id),
         draft=lambda changed, recap: draft_waves(
