@@ -9,9 +9,8 @@ from typing import Any, TypeVar
 from review_wave import files, hosts, limits, records
 from review_wave.errors import BadInput
 from review_wave.git.objects import Trees
+from review_wave.git.repository import PROJECT_FILE
 from review_wave.records.settings import ProjectConfig, UserConfig
-
-PROJECT_FILE = ".review-wave.toml"
 
 T = TypeVar("T", bound=records.Record)
 

@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from review_wave.change import Rules
 from review_wave.change.read import read_change
+from review_wave.config import project_config
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.freeze import freeze
 from review_wave.git.repository import Repository
+from review_wave.git.target import Target
 from review_wave.workflow.push import _read_updates, pushed_targets
 from support.changes import fates
 from support.credentials import github_token
@@ -154,3 +156,16 @@ def test_the_message_of_a_tag_and_a_note_are_screened(mine, push):
     for ref in ("refs/tags/v1", "refs/notes/commits"):
         with pytest.raises(Stopped, match=f"{ref} holds a secret"):
             push("origin", ref)
+
+
+def test_no_rules_are_read_from_a_conflict(mine, theirs):
+    mine.git("switch", "-c", "topic")
+    for repo, tier, name in ((mine, "low", "topic"), (theirs, "medium", "main")):
+        repo.write(".review-wave.toml", f'fail-on = "{tier}"\n')
+        repo.commit()
+        repo.git("push", "origin", f"HEAD:{name}")
+    mine.git("pull", "--no-rebase", "--no-edit", "--strategy=ours", "origin", "main")
+    repository, tip = Repository.discover(mine.path), mine.git("rev-parse", "HEAD")
+    target = Target("push", mine.git("rev-parse", "HEAD^"), tip, "topic", "origin")
+    frozen = freeze(repository, target, [], mine.path.with_name("objects"))
+    assert project_config(frozen.trees).fail_on in ("low", "medium")

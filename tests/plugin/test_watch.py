@@ -84,6 +84,6 @@ def test_the_git_hook_follows_an_update_and_ends_with_the_plugin(
     source.commit()
     plugin("marketplace", "update", "review-wave")
     plugin("update", "review-wave@review-wave")
-    assert started() == {"watch trigger"}
+    assert started() == {f"watch trigger --commit {project.git('rev-parse', 'HEAD')}"}
     plugin("uninstall", "review-wave@review-wave")
     assert started() == set() and not (project.path / ".git/review-wave/runs").exists()

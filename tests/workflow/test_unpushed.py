@@ -112,14 +112,22 @@ def test_a_deleted_file_is_screened_though_no_reviewer_could_read_it(cli, topic,
     assert [path for path, _ in titles(paid(cli))] == ["debug.log"]
 
 
-@pytest.mark.parametrize(("first", "code"), [("origin", 1), ("upstream", 0)])
-def test_a_push_is_screened_for_its_own_remote(cli, topic, machine, tmp_path, first, code):
+@pytest.mark.parametrize(
+    ("first", "to", "code"),
+    [
+        ("origin", "public", 1),
+        ("origin", "{}/elsewhere", 1),
+        ("origin", "{}/remote", 0),
+        ("upstream", "public", 0),
+    ],
+)
+def test_a_push_is_screened_for_its_own_remote(cli, topic, machine, tmp_path, first, to, code):
     topic.write("a.py", f"x = '{github_token()}'\n")
     tip = topic.commit()
     topic.git("push", "origin", "topic:main")
     if first != "origin":
         topic.git("remote", "rename", "origin", first)
     topic.git("remote", "add", "public", tmp_path / "public")
-    machine.env["REVIEW_WAVE_REMOTE"] = "public"
+    machine.env["REVIEW_WAVE_REMOTE"] = to.format(tmp_path)
     feed = f"refs/heads/topic {tip} refs/heads/topic {'0' * 40}\n"
     assert cli("review", "--pushed", "--yes", feed=feed).code == code

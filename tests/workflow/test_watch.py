@@ -189,6 +189,21 @@ def test_a_commits_review_waits_for_the_end_of_a_rebase(cli, project, provider, 
     assert cli("status").code == 0 and len(provider.requests) == 1
 
 
+def test_what_was_pulled_before_a_push_is_not_paid_for(cli, project, provider, on, tmp_path):
+    project.git("clone", "--bare", ".", tmp_path / "remote")
+    project.git("clone", tmp_path / "remote", tmp_path / "theirs")
+    (theirs := Repo(tmp_path / "theirs", init=False)).write("theirs.py", "theirs = 1\n")
+    theirs.commit()
+    theirs.git("push")
+    ours = project.commit()
+    project.git("remote", "add", "origin", tmp_path / "remote")
+    project.git("pull", "--no-rebase", "--no-edit", "origin", "main")
+    project.git("push", "--set-upstream", "origin", "main")
+    cli("watch", "trigger", "--wait", "--commit", ours)
+    (request,) = provider.requests
+    assert "pager.py" in request.context and "theirs" not in request.context
+
+
 @pytest.mark.parametrize("name", ["approval.json", "run.json", "evidence.json", "result.sha256"])
 def test_a_full_disk_gives_no_pass_and_no_free_review(cli, provider, on, monkeypatch, name):
     write = files.write
@@ -338,12 +353,14 @@ def test_it_pauses_when_the_quota_runs_low(cli, project, provider, machine, held
 
 
 @pytest.mark.codex
-def test_a_commit_that_is_pushed_at_once_is_reviewed(cli, project, machine, held, tmp_path):
+def test_commits_that_are_pushed_at_once_are_reviewed(cli, project, machine, held, tmp_path):
     git(machine, project, "switch", "--quiet", "main")
     git(machine, project, "init", "--bare", tmp_path / "remote")
     git(machine, project, "remote", "add", "origin", tmp_path / "remote")
     git(machine, project, "push", "--set-upstream", "origin", "main")
     commit(machine, project, "first.py")
+    git(machine, project, "commit", "--amend", "--message=Better words")
+    commit(machine, project, "second.py")
     git(machine, project, "push")
     held.set()
     settled(machine)

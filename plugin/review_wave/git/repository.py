@@ -11,6 +11,8 @@ from review_wave.errors import BadInput
 from review_wave.git.process import Git, fields, from_git, from_system, nul_separated
 from review_wave.text import one_line
 
+PROJECT_FILE = ".review-wave.toml"
+
 
 class Repository(NamedTuple):
     root: Path

@@ -10,7 +10,7 @@ from review_wave.git.base import Base, BaseFinder
 from review_wave.git.branches import branch_named, current_branch, list_refs
 from review_wave.git.objects import Reader
 from review_wave.git.process import Git, from_system
-from review_wave.git.repository import Repository
+from review_wave.git.repository import PROJECT_FILE, Repository
 from review_wave.text import one_line
 
 TargetKind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
@@ -24,7 +24,10 @@ _WIDEN = (
 
 
 class Target(NamedTuple):
-    """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has."""
+    """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has.
+
+    A commit with a `head` takes in those after it, up to that one.
+    """
 
     kind: TargetKind
     ref: str | None = None
@@ -85,6 +88,9 @@ class _Resolver:
         if target.kind == "commit":
             target = parse_range(target.ref or "") or target
         ref, tip = from_system(target.ref or ""), from_system(target.head or "")
+        if target.kind == "commit" and tip not in ("", ref):
+            last, label = self.require(tip, "--commit"), f"commits {ref[:8]}^..{tip[:8]}"
+            return self.one_commit(ref)._replace(kind="range", label=label, head=last)
         if target.kind == "commit":
             return self.one_commit(ref)
         if target.kind == "range":
@@ -171,8 +177,9 @@ class _Resolver:
         forks = filter(None, (self.git.merge_base(tip.id, start) for start in starts))
         if len(pair := self.git.line("merge-base", "--independent", *forks).split()) != 2:
             return ""
-        merge = ("merge-tree", "--write-tree", "--no-messages", *pair)
-        return self.git.line(*merge, ok=(0, 1, 128, 129)).partition("\n")[0]
+        merge = ("merge-tree", "--write-tree", "--no-messages", "--name-only", *pair)
+        tree, *conflicts = self.git.line(*merge, ok=(0, 1, 128, 129)).split("\n")
+        return "" if PROJECT_FILE in conflicts else tree  # The review's rules are read from it.
 
     def commits(self, base: Base | None, tip: Commit, branch: str | None) -> Resolved:
         if not base:

@@ -10,9 +10,9 @@ from review_wave.change import ChangedFile
 from review_wave.change.excerpt import Excerpt, excerpts
 from review_wave.change.kinds import kind_of
 from review_wave.change.snapshot import write_snapshot
-from review_wave.config import PROJECT_FILE
 from review_wave.digest import sha256
 from review_wave.errors import BadInput
+from review_wave.git.repository import PROJECT_FILE
 from review_wave.hosts.base import Model
 from review_wave.plan import capacity, context
 from review_wave.plan.capacity import group

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from review_wave import hosts, limits
 from review_wave.change.skips import matcher
-from review_wave.config import PROJECT_FILE
 from review_wave.errors import BadInput
+from review_wave.git.repository import PROJECT_FILE
 from review_wave.hosts.base import USUAL_PERCENT, Model, Offer
 from review_wave.plan.cards import RoleCard, installed_card, project_card
 from review_wave.plan.routing import RoleRequest

@@ -10,12 +10,12 @@ from itertools import product
 from pathlib import Path, PurePosixPath
 
 from review_wave import files
-from review_wave.config import PROJECT_FILE, project_config
+from review_wave.config import project_config
 from review_wave.errors import BadInput
 from review_wave.git.diff import versions
 from review_wave.git.objects import Trees
 from review_wave.git.process import from_system, to_system
-from review_wave.git.repository import within
+from review_wave.git.repository import PROJECT_FILE, within
 from review_wave.records.run import Toolchain
 from review_wave.records.settings import UserConfig
 

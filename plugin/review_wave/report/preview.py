@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from review_wave.config import PROJECT_FILE
 from review_wave.findings.showing import shown
+from review_wave.git.repository import PROJECT_FILE
 from review_wave.hosts import DEFAULT
 from review_wave.plan.context import GUIDELINE_NAMES
 from review_wave.plan.cost import cost_of

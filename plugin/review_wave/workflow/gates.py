@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import IO
 
 from review_wave import files, processes, records, store
-from review_wave.config import PROJECT_FILE, project_config
+from review_wave.config import project_config
 from review_wave.errors import BadInput
+from review_wave.git.repository import PROJECT_FILE
 from review_wave.records.run import Gate, Gates, Run
 from review_wave.secrets import screen
 from review_wave.wave.tasks import Watcher

@@ -95,11 +95,13 @@ def _require_no_secret(repository: Repository, update: _Update) -> None:
 
 
 def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
-    """The remote that the hook names, or else the only one. A URL has no known branches."""
-    remotes = from_git(git.run("remote")).split()
-    named = environment.get("REVIEW_WAVE_REMOTE") or environment.get("PRE_COMMIT_REMOTE_NAME")
-    found = [name for name in remotes if not named or name == from_system(named)]
-    return found[0] if len(found) == 1 else None
+    """The remote that the hook names, or else the only one. Any other URL has no known branches."""
+    urls = git.configured(r"^remote\..*\.url$")
+    remotes = {url: key.removeprefix("remote.").removesuffix(".url") for key, url in urls}
+    if named := environment.get("REVIEW_WAVE_REMOTE") or environment.get("PRE_COMMIT_REMOTE_NAME"):
+        return remotes.get(from_system(named), from_system(named))
+    names = from_git(git.run("remote")).split()
+    return names[0] if len(names) == 1 else None
 
 
 def _is_first_reader(repository: Repository, stdin: IO[bytes] | None) -> bool:

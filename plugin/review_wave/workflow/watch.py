@@ -42,6 +42,9 @@ def trigger(repository: Repository, timeout: float, waits: bool, commit: str | N
     """
     own, git = repository.git_dir / "review-wave", repository.git()
 
+    if commit:  # Whoever works next must know of it, in case it has been pushed by then.
+        files.write(_new_commits(repository) / commit)
+
     def is_under_way() -> bool:
         return any((repository.git_dir / name).exists() for name in _UNDER_WAY)
 
@@ -57,27 +60,42 @@ def trigger(repository: Repository, timeout: float, waits: bool, commit: str | N
         watching = approval.load(repository)
         if watching and not is_under_way():
             try:
-                _review(repository, watching, timeout, commit)
+                _review(repository, watching, timeout)
             except (ReviewWaveError, OSError) as error:  # Nothing was paid, or it stays reserved.
                 why = storage_failure(error) if isinstance(error, OSError) else error
                 _pause(repository, Pause(why=str(why), at=time.time(), until=0))
 
 
-def _review(repository: Repository, watching: Watching, timeout: float, commit: str | None) -> None:
+def _new_commits(repository: Repository) -> Path:
+    return repository.watch_folder / f"commits in {repository.git_dir.name}"
+
+
+def _review(repository: Repository, watching: Watching, timeout: float) -> None:
+    noted = list(_new_commits(repository).glob("[0-9a-f]*"))
     with Checkout(repository).report() as now:
         assert now.standing
-        is_held = now.standing.paused and watching.pause and watching.pause.until > time.time()
-        base = now.run.target.base_commit
-        was_pushed = commit and base and repository.git().merge_base(commit, base) == commit
-        if is_held or now.standing.reviewed_by or not (was_pushed or has_changes(now.run)):
-            return None
     if now.standing.running:  # The user's own review may cover it.
         runs.wait(store.default_runs(repository.common_dir) / now.standing.running, timeout)
-        return _review(repository, approval.load(repository) or watching, timeout, commit)
+        return _review(repository, approval.load(repository) or watching, timeout)
+    for note in noted:
+        note.unlink()
+    if now.standing.paused and watching.pause and watching.pause.until > time.time():
+        return None
+    git, base = repository.git(), now.run.target.base_commit
+    if pushed := [n.name for n in noted if base and git.merge_base(n.name, base) == n.name]:
+        first = git.line("merge-base", "--octopus", *pushed)
+        last = git.line("merge-base", "--independent", *pushed).split()[0]
+        _spend(repository, watching, timeout, Target("commit", first, last))
+        return _review(repository, approval.load(repository) or watching, timeout)
+    if has_changes(now.run) and not now.standing.reviewed_by:
+        _spend(repository, watching, timeout, Target("default"))
+    return None
+
+
+def _spend(repository: Repository, watching: Watching, timeout: float, target: Target) -> None:
     hosts.require_unconfined()
     (access := Access(None, tuple(watching.payers))).require_payers(watching.payers)
     reviewing = Reviewing(access, lambda _: nullcontext(lambda *_: None))
-    target = Target("base", f"{commit}^") if was_pushed else Target("default")
     report = reviewing.prepare(Request(target), None)
     folder = Path(report.run_dir)
     if report.result.status == "prepared":
