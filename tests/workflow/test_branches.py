@@ -6,6 +6,7 @@ import pytest
 
 from support.credentials import github_token, key_lines
 from support.provider import finding, review
+from support.repos import Repo
 from support.stories import FIXED, OFF_BY_ONE, finds, module, paid, prepared, returns_earlier
 
 REMOVED = finding("end-is-lost", "pager.py:3: return items[start:start + size]")
@@ -293,3 +294,69 @@ def test_a_branch_does_not_answer_for_work_that_was_put_aside(cli, project, prov
     comment(project)
     provider.script = review
     assert (cli("status").code, paid(cli).code) == (3, 0)
+
+
+def edit_caller(project, before="", after=""):
+    project.write("app.py", before + (project.path / "app.py").read_text() + after)
+
+
+@pytest.mark.parametrize(("kept", "code"), [(True, 0), (False, 1)])
+def test_a_fix_in_another_file_counts_where_it_goes(cli, project, provider, failed, kept, code):
+    edit_caller(project, after="print('the rest')\n")
+    provider.script = returns_earlier("verified-fixed")
+    assert paid(cli).code == 0
+    project.commit() if kept else project.git("stash")
+    project.git("switch", "--quiet", "main")
+    edit_caller(project, before="# The caller.\n\n\n")
+    project.commit()
+    project.git("switch", "--quiet", "--create", "second")
+    project.git("cherry-pick", "main..first")
+    provider.script = review
+    assert paid(cli, "--base", "main").code == code
+
+
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_finding_and_its_fix_outlast_the_landing_of_a_stacks_bottom(
+    cli, project, provider, fixed
+):
+    for branch, text in (("main", "x = 1\n"), ("top", "x = 2\n")):
+        project.git("switch", "--quiet", "--force-create", branch)
+        project.git("add", project.write("util.py", text))
+        project.git("commit", "--message=The bottom")
+    bottom = project.git("rev-parse", "HEAD")
+    project.commit()
+    provider.script = finds(IN_CALLER)
+    assert paid(cli).code == 1
+    if fixed:
+        comment(project)
+        project.commit()
+        provider.script = returns_earlier("verified-fixed")
+        assert paid(cli).code == 0
+    project.git("branch", "--force", "main", bottom)
+    project.git("switch", "--quiet", "--create", "release", "main")
+    project.git("merge", "top")
+    project.write("NEWS", "New.\n")
+    provider.script = review
+    assert paid(cli).code == (0 if fixed else 1)
+
+
+def test_a_stacked_branch_keeps_the_finding_in_a_new_file_that_it_renames(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "first")
+    project.write("zero.py", "x = 1 / 0\n")
+    project.commit()
+    provider.script = finds(finding("zero", "zero.py:1: x = 1 / 0"))
+    paid(cli)
+    project.git("switch", "--quiet", "--create", "second")
+    project.git("mv", "zero.py", "nought.py")
+    provider.script = review
+    assert [f["path"] for f in paid(cli, "--full").json["findings"]] == ["nought.py"]
+
+
+def test_status_outlasts_the_work_tree_of_its_review(cli, project, provider, failed, tmp_path):
+    project.git("worktree", "add", "-b", "other", tmp_path / "other", "main")
+    (other := Repo(tmp_path / "other", init=False)).write("other.py", "x = 1\n")
+    other.commit()
+    assert cli("review", "--yes", cwd=other.path).code == 0
+    project.git("worktree", "remove", other.path)
+    project.git("switch", "--quiet", "other")
+    assert cli("status").code == 0

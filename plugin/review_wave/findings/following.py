@@ -20,8 +20,8 @@ class Lookups(NamedTuple):
     versions: Callable[[], Mapping[str, str]]
     # Whether an earlier run reviewed a past state of this change, or the work it was cut from.
     is_ancestor: Callable[[Run], bool]
-    # For each file that both change, whether this change keeps any line of an earlier run's edit.
-    kept_edits: Callable[[Run], Mapping[str, bool]]
+    # For each file that both change, the lines that an earlier run and this one add and remove.
+    both_edits: Callable[[Run], Mapping[str, tuple[set[bytes], set[bytes]]]]
 
 
 def code_at(at: Citation, run: Run, lines: Iterable[str]) -> Code:

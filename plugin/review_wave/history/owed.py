@@ -1,7 +1,8 @@
 """Gathers the places that a review must answer for, from earlier runs, which come oldest first."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from review_wave.findings import gravest, state
@@ -48,7 +49,7 @@ class Owed:
         self._run, self._edits = run, edits_of(run)
         self._has_code = bool(run.files) or of_whole_branch
         self._secrets = secret_claims(run).keys()
-        self._versions, self._raisers = ask.versions, {each.run.id: each.run for each in runs}
+        self._versions, self._runs = ask.versions, {each.run.id: each.run for each in runs}
         others = ledgers(runs)
         own = others.pop(branch, {})
         if of_whole_branch:
@@ -63,14 +64,7 @@ class Owed:
         self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
         kin = [e for e in runs if e.ledger and e.branch != branch and ask.is_ancestor(e.run)]
-        brought = [e for ledger in ledgers(kin).values() for e in ledger.values()]
-        raisers = {first.run.id: first.run for first in map(self._first, brought)}
-        kept = {id_: ask.kept_edits(raiser) for id_, raiser in raisers.items()}
-        for entry in brought:
-            first = self._first(entry)
-            is_kept = any(kept[first.run.id].get(path) for path, _, _ in first.edits)
-            if is_kept and entry.place.id not in own:
-                shared.append(entry)
+        shared += (e for e in self._brought(kin, others, ask) if e.place.id not in own)
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
         for place, _ in theirs:  # The user's word holds wherever its code goes.
             if mine := self._due.get(place.id):
@@ -97,9 +91,40 @@ class Owed:
         forgotten = {place.id for place in fixed[:-_FIXED_LISTED]}
         return tuple(place for place in present if place.id not in forgotten)
 
+    def _brought(
+        self, kin: Sequence[EarlierRun], others: dict[str, dict[str, Entry]], ask: Lookups
+    ) -> Iterator[Entry]:
+        """Give the places of runs on this change's past. In doubt, a fix does not come along."""
+        compared = cache(lambda id_: ask.both_edits(self._runs[id_]))
+
+        def has_cause(entry: Entry) -> bool:
+            first, path = self._first(entry), entry.place.at.path
+            pairs = filter(None, (compared(first.run.id).get(p) for p, _, _ in first.edits))
+            if any(not theirs or theirs & ours for theirs, ours in pairs):
+                return True
+            # Git sees no rename of a file that the base lacks.
+            is_gone = path not in self._versions()
+            return is_gone and bool(self._follower.follow(entry.place).code.lines)
+
+        def is_copied(run: Run) -> bool:
+            pairs = compared(run.id).values()
+            return len(pairs) == len(run.files) and all(a and a == b for a, b in pairs)
+
+        def lacks_an_edit(run: Run) -> bool:
+            apart = (file for file in run.files if file.old and file.path not in self._paths)
+            return any(self._versions().get(file.path, "") != file.new for file in apart)
+
+        unsure = {each.run.id for each in kin if lacks_an_edit(each.run)}
+        entries = (Entry(place, each.run) for each in kin for place in each.ledger)
+        sure = (entry for entry in entries if entry.lasts or entry.run.id not in unsure)
+        last = {place.id: others[e.branch][place.id] for e in kin for place in e.ledger}
+        for id_, entry in _merged(sure).items():
+            if has_cause(entry):
+                yield last[id_] if not last[id_].lasts and is_copied(last[id_].run) else entry
+
     def _first(self, entry: Entry) -> Entry:
         """Give a place with the run that first raised it, whose edits are its cause."""
-        return entry._replace(run=self._raisers.get(entry.place.events[0].run, entry.run))
+        return entry._replace(run=self._runs.get(entry.place.events[0].run, entry.run))
 
     def _is_undone(self, entry: Entry) -> bool:
         cause = self._first(entry).edits

@@ -8,7 +8,7 @@ from review_wave import files, limits, store
 from review_wave.change.redactor import Redactor, masked_files
 from review_wave.change.snapshot import read_snapshot, split_lines
 from review_wave.change.text import decode
-from review_wave.errors import ReviewWaveError, Stopped
+from review_wave.errors import BadInput, ReviewWaveError, Stopped
 from review_wave.findings.following import Lookups
 from review_wave.git import diff
 from review_wave.git.branches import Held, cut_from, names_held
@@ -80,28 +80,30 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
 
     @cache
     def source() -> list[Held]:
-        repository, branch = Repository.discover(Path(run.repository)), run.target.branch
-        name = branch and cut_from(repository, branch)
-        return [Held(name, 0, names_held(repository, branch)[-1].since)] if branch and name else []
+        with suppress(BadInput):  # The work tree may be gone.
+            repository, branch = Repository.discover(Path(run.repository)), run.target.branch
+            if branch and (name := cut_from(repository, branch)):
+                return [Held(name, 0, names_held(repository, branch)[-1].since)]
+        return []
 
     def is_ancestor(other: Run) -> bool:
         seen, theirs = {(file.path, file.new) for file in other.files}, other.target
+        if store.was_made_as(other.id, theirs.branch or "", source()):
+            return True
         lacked = seen - ends - committed(run.target.base_commit, run.target.head_commit)
-        # It may also have seen a stray file that was never committed.
-        return store.was_made_as(other.id, theirs.branch or "", source()) or (
-            lacked < seen
-            and not any(path in changed for path, _ in lacked)
-            and not (lacked and lacked & committed(theirs.base_commit, theirs.head_commit))
-        )
+        if lacked == seen or any(path in changed for path, _ in lacked):
+            return False
+        # Its other files must be in the base by now, or be strays that were never committed.
+        lacked = {(path, new) for path, new in lacked if versions().get(path, "") != new}
+        return not (lacked and lacked & committed(theirs.base_commit, theirs.head_commit))
 
-    def kept_edits(other: Run) -> dict[str, bool]:
+    def both_edits(other: Run) -> dict[str, tuple[set[bytes], set[bytes]]]:
         shared = [file for file in other.files if file.path in changed]
         theirs = _edited_lines(trees_of(runs / other.id, other), shared)
         ours = _edited_lines(trees, [changed[file.path] for file in shared])
-        rows = zip(shared, theirs, ours, strict=True)
-        return {file.path: not lines or bool(lines & own) for file, lines, own in rows}
+        return {file.path: (a, b) for file, a, b in zip(shared, theirs, ours, strict=True)}
 
-    return Lookups(partial(read_lines, folder, run), versions, is_ancestor, kept_edits)
+    return Lookups(partial(read_lines, folder, run), versions, is_ancestor, both_edits)
 
 
 def _edited_lines(trees: Trees | None, edits: list[FileVersion]) -> list[set[bytes]]:
@@ -110,7 +112,7 @@ def _edited_lines(trees: Trees | None, edits: list[FileVersion]) -> list[set[byt
         names = [version.partition(" ")[2] for file in edits for version in (file.old, file.new)]
         with suppress(Stopped), Reader(trees.git) as reader:
             texts = [(blob and blob.content) or b"" for blob in reader.fetch(names)]
-            sides = [set(map(bytes.strip, text.split(b"\n"))) for text in texts]
+            sides = [set(map(bytes.rstrip, text.split(b"\n"))) for text in texts]
             return [
                 {b"-" + line for line in old - new} | {b"+" + line for line in new - old}
                 for old, new in zip(sides[::2], sides[1::2], strict=True)
