@@ -204,6 +204,37 @@ def test_what_was_pulled_before_a_push_is_not_paid_for(cli, project, provider, o
     assert "pager.py" in request.context and "theirs" not in request.context
 
 
+def push(project, tmp_path):
+    if not project.git("remote"):
+        project.git("init", "--bare", tmp_path / "remote")
+        project.git("remote", "add", "origin", tmp_path / "remote")
+    project.git("push", "--set-upstream", "origin", "main")
+
+
+def test_each_line_of_work_in_a_push_is_reviewed(cli, project, provider, on, tmp_path):
+    project.git("switch", "--quiet", "--create", "topic")
+    first = project.commit()
+    project.git("switch", "--quiet", "main")
+    project.write("other.py", "other = 1\n")
+    with files.locked(project.path / ".git/review-wave/queue.lock"):
+        cli("watch", "trigger", "--commit", project.commit())
+    project.git("merge", "--no-edit", "topic")
+    push(project, tmp_path)
+    cli("watch", "trigger", "--wait", "--commit", first)
+    assert sorted("other = 1" in request.context for request in provider.requests) == [False, True]
+
+
+def test_a_pushed_fix_in_another_file_closes_its_finding(cli, project, provider, on, tmp_path):
+    for script in (finds(OFF_BY_ONE), returns_earlier("verified-fixed")):
+        provider.script, made = script, project.commit()
+        push(project, tmp_path)
+        cli("watch", "trigger", "--wait", "--commit", made)
+        project.write("app.py", "print('no pages')\n")
+    project.git("restore", ".")
+    found = cli("status", "--format", "json").json["findings"]
+    assert len(provider.requests) == 2 and all(f["disposition"] != "open" for f in found)
+
+
 @pytest.mark.parametrize("name", ["approval.json", "run.json", "evidence.json", "result.sha256"])
 def test_a_full_disk_gives_no_pass_and_no_free_review(cli, provider, on, monkeypatch, name):
     write = files.write

@@ -26,7 +26,7 @@ _WIDEN = (
 class Target(NamedTuple):
     """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has.
 
-    A commit with a `head` takes in those after it, up to that one.
+    A commit with a `head` stands for a branch's own commits from there to that one.
     """
 
     kind: TargetKind
@@ -34,6 +34,11 @@ class Target(NamedTuple):
     head: str | None = None
     branch: str | None = None  # The local branch that a push sends.
     remote: str | None = None  # Where a push goes, if that is known.
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether it may be less than a branch's work, so that other findings can wait."""
+        return self.kind not in ("default", "base") and not (self.kind == "commit" and self.head)
 
 
 class Commit(NamedTuple):

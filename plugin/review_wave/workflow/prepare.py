@@ -119,8 +119,7 @@ def plan_run(request: Request, repository: Repository, folder: Path, access: Acc
         prove=request.prove,
         wants_check=not request.no_check
         and any((request.check, request.prove, project.check, access.user.check, choosers[1:])),
-        is_narrowed=bool(frozen.paths)
-        or (request.target.kind not in ("default", "base") and not pull_request),
+        is_narrowed=bool(frozen.paths) or (request.target.is_narrow and not pull_request),
         arguments=tuple(masked(word, cleared) for word in request.arguments),
         offered={chooser.host: chooser.offer.served for chooser in choosers},
         payers={chooser.host: chooser.offer.payer for chooser in choosers},

@@ -83,9 +83,13 @@ def _review(repository: Repository, watching: Watching, timeout: float) -> None:
         return None
     git, base = repository.git(), now.run.target.base_commit
     if pushed := [n.name for n in noted if base and git.merge_base(n.name, base) == n.name]:
-        first = git.line("merge-base", "--octopus", *pushed)
-        last = git.line("merge-base", "--independent", *pushed).split()[0]
-        _spend(repository, watching, timeout, Target("commit", first, last))
+        rows = git.line("rev-list", "--no-walk", "--parents", *pushed, "--").split("\n")
+        parents = {row[0]: row[1:2] for row in map(str.split, rows)}
+        for last in sorted(parents.keys() - {p for each in parents.values() for p in each}):
+            first = last
+            while parents.keys() & parents[first]:
+                (first,) = parents[first]
+            _spend(repository, watching, timeout, Target("commit", first, last))
         return _review(repository, approval.load(repository) or watching, timeout)
     if has_changes(now.run) and not now.standing.reviewed_by:
         _spend(repository, watching, timeout, Target("default"))
