@@ -16,9 +16,13 @@ from review_wave.git.repository import Repository
 _FRESH_SECONDS = 20
 
 
+def work_lock(repository: Repository) -> Path:
+    return repository.own_folder / "work.lock"
+
+
 def is_triggered(repository: Repository) -> bool:
     """Whether watching is at work in this work tree, though it may have no run yet."""
-    with suppress(OSError), open(repository.git_dir / "review-wave" / "work.lock", "rb") as lock:
+    with suppress(OSError), open(work_lock(repository), "rb") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -40,7 +44,7 @@ def fingerprint(repository: Repository) -> str:
 
 
 def kept_at(repository: Repository) -> Path:
-    return repository.git_dir / "review-wave" / "line"
+    return repository.own_folder / "line"
 
 
 def answer() -> None:

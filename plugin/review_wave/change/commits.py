@@ -64,9 +64,7 @@ def _screened(
     with Reader(frozen.trees.git) as reader:
 
         def read(name: str) -> bytes | None:
-            (found,) = (
-                reader.fetch([name], limit=MAX_LOCK_FILE_BYTES) if name.strip("0") else [None]
-            )
+            (found,) = reader.fetch([name], limit=MAX_LOCK_FILE_BYTES) if name else [None]
             return found and found.content
 
         for commit in frozen.unpushed:

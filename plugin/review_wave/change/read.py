@@ -66,7 +66,7 @@ def read_change(frozen: Frozen, rules: Rules) -> Change:
 
 def read_again(frozen: Frozen, run: Run) -> list[ChangedFile]:
     """Read and mask the files that a run reviews, as `prepare` did."""
-    names = frozenset(name for f in run.files for name in (f.path, f.renamed_from) if name)
+    names = run.changed_names
     change = read_change(frozen, Rules(cleared=frozenset(run.cleared_secrets), reviewed=names))
     return [file for file in change.files if file.path in names]
 

@@ -210,9 +210,10 @@ def _decide(
 def _triage(by: str, runs_dir: Path | None) -> None:
     """Ask about each open finding of the branch, the gravest first."""
     checkout = Checkout(Repository.discover(Path.cwd()), runs_dir)
+    raised = checkout.raised()
     with checkout.report() as report:
         # Only a review can hold a decision, and a secret may be newer than any.
-        waiting = [f for f in report.result.findings if f.is_open and f.id in checkout.raised]
+        waiting = [f for f in report.result.findings if f.is_open and f.id in raised]
     for number, finding in enumerate(waiting, 1):
         click.echo(f"\n({number}/{len(waiting)})")
         options.print_finding(report, finding, "text")

@@ -42,8 +42,7 @@ class BaseFinder:
         self._heads = heads
         self._branch = branch
         self._refs = branches.list_refs(git)
-        urls = git.configured(r"^remote\..*\.url$")
-        named = {key.removeprefix("remote.").removesuffix(".url") for key, _ in urls}
+        named = {name for name, _ in branches.remote_urls(git)}
         fetched = {ref.split("/")[2] for ref in self._refs if ref.startswith(REMOTES)}
         self._remotes = sorted(named | fetched, key=lambda name: (name != "origin", name))
 

@@ -31,6 +31,12 @@ def list_refs(git: Git) -> dict[str, Ref]:
     return {name: Ref(points_to, upstream) for name, points_to, upstream in rows}
 
 
+def remote_urls(git: Git) -> list[tuple[str, str]]:
+    """Each remote's name with each of its URLs."""
+    urls = git.configured(r"^remote\..*\.url$")
+    return [(key.removeprefix("remote.").removesuffix(".url"), url) for key, url in urls]
+
+
 def local_branches(repository: Repository) -> frozenset[str]:
     """The names of the local branches. The current one counts even before its first commit."""
     names = [

@@ -30,6 +30,11 @@ class Version(NamedTuple):
     mode: str
     blob: str
 
+    @property
+    def stated(self) -> str:
+        """Its mode and blob, as a run records them. A deleted file has none."""
+        return self.blob and f"{self.mode} {self.blob}"
+
 
 class Difference(NamedTuple):
     status: FileStatus
@@ -102,7 +107,7 @@ def _compare(trees: Trees, similarity: str) -> list[Difference]:
 def commit_edits(git: Git, commits: Iterable[str]) -> dict[str, list[tuple[list[str], Version]]]:
     """Each commit's changed files: their blobs in its parents, and their version in it.
 
-    A merge has those that differ from every parent. A deleted file's new blob is all zeros.
+    A merge has those that differ from every parent. A deleted file's new blob is empty.
     """
     options = ("--stdin", "-r", "-z", "--raw", "--root", "-c", "--no-renames")
     output = git.run("diff-tree", *options, stdin="".join(f"{c}\n" for c in commits).encode())
@@ -112,10 +117,9 @@ def commit_edits(git: Git, commits: Iterable[str]) -> dict[str, list[tuple[list[
         if not (parents := item.count(":")):
             edits = found[item] = []
         else:
-            mode, *old, new, _ = item.split(" ")[parents:]
-            edits.append(
-                ([blob for blob in old if blob.strip("0")], Version(next(items), mode, new))
-            )
+            mode, *blobs, _ = item.split(" ")[parents:]
+            *old, new = (blob if blob.strip("0") else "" for blob in blobs)
+            edits.append((list(filter(None, old)), Version(next(items), mode, new)))
     return found
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from review_wave.errors import BadInput
-from review_wave.git.process import Git, fields, from_git, from_system, nul_separated
+from review_wave.git.process import Git, fields, from_git, from_system, nul_separated, to_system
 from review_wave.text import one_line
 
 PROJECT_FILE = ".review-wave.toml"
@@ -55,6 +55,11 @@ class Repository(NamedTuple):
         return (self.common_dir / "shallow").exists()
 
     @property
+    def own_folder(self) -> Path:
+        """Where we keep what belongs to this work tree alone."""
+        return self.git_dir / "review-wave"
+
+    @property
     def watch_folder(self) -> Path:
         """Where `watch on` keeps its approval. No checkout can plant one there."""
         return self.common_dir / "review-wave" / "watch"
@@ -69,6 +74,14 @@ class Repository(NamedTuple):
         """Git at the root. Given `objects`, it writes new objects to that folder only."""
         git = Git(self.root).using(GIT_DIR=self.git_dir, GIT_WORK_TREE=self.root)
         return git.borrowing(self.common_dir, objects) if objects else git
+
+    def hooks_folder(self) -> Path:
+        """Where the user's git looks for hooks. Ours is told on its command line to run none."""
+        asked = ("config", "-z", "--show-scope", "--type=path", "--get-all", "core.hooksPath")
+        rows = fields(self.git().run(*asked))
+        scoped = zip(rows[::2], rows[1::2], strict=True)
+        chosen = [path for scope, path in scoped if scope != "command"]
+        return self.root / to_system(chosen[-1]) if chosen else self.common_dir / "hooks"
 
     def state(self, name: str) -> list[str]:
         """The lines of a file that git keeps during an operation, such as MERGE_HEAD."""

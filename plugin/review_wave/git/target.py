@@ -13,7 +13,9 @@ from review_wave.git.process import Git, from_system
 from review_wave.git.repository import PROJECT_FILE, Repository
 from review_wave.text import one_line
 
-TargetKind = Literal["default", "uncommitted", "staged", "base", "commit", "range", "push"]
+TargetKind = Literal[
+    "default", "uncommitted", "staged", "base", "commit", "commits", "range", "push"
+]
 
 _DEEPEN = "This clone is shallow: run `git fetch --unshallow` (in CI, fetch the full history)."
 # A shallow clone follows one branch, and deepening it brings no other.
@@ -26,7 +28,7 @@ _WIDEN = (
 class Target(NamedTuple):
     """A range goes from `ref` to `head`. So does a push, whose `ref` is what the remote has.
 
-    A commit with a `head` stands for a branch's own commits from there to that one.
+    "commits" are the newest work of a branch, from `ref` to `head` and with both.
     """
 
     kind: TargetKind
@@ -38,7 +40,7 @@ class Target(NamedTuple):
     @property
     def is_narrow(self) -> bool:
         """Whether it may be less than a branch's work, so that other findings can wait."""
-        return self.kind not in ("default", "base") and not (self.kind == "commit" and self.head)
+        return self.kind not in ("default", "base", "commits")
 
 
 class Commit(NamedTuple):
@@ -48,7 +50,7 @@ class Commit(NamedTuple):
 
 
 class Resolved(NamedTuple):
-    kind: TargetKind  # Never "default" or "push", which resolve to one of the others.
+    kind: TargetKind  # Never "default", "commits" or "push", which resolve to one of the others.
     label: str
     base: Commit | None  # None before a root commit.
     head: Commit | None  # None when there are no commits yet.
@@ -93,10 +95,10 @@ class _Resolver:
         if target.kind == "commit":
             target = parse_range(target.ref or "") or target
         ref, tip = from_system(target.ref or ""), from_system(target.head or "")
-        if target.kind == "commit" and tip not in ("", ref):
+        if target.kind == "commits" and tip != ref:
             last, label = self.require(tip, "--commit"), f"commits {ref[:8]}^..{tip[:8]}"
             return self.one_commit(ref)._replace(kind="range", label=label, head=last)
-        if target.kind == "commit":
+        if target.kind in ("commit", "commits"):
             return self.one_commit(ref)
         if target.kind == "range":
             return self.range(ref, tip)

@@ -46,7 +46,7 @@ class Owed:
         of_whole_branch: bool = False,
     ) -> None:
         """With `of_whole_branch`, an empty change has places too, unless it undid their edits."""
-        self._run, self._edits = run, edits_of(run)
+        self._run, self._edits, self._paths = run, edits_of(run), run.changed_names
         self._has_code = bool(run.files) or of_whole_branch
         self._secrets = secret_claims(run).keys()
         self._versions, self._runs = ask.versions, {each.run.id: each.run for each in runs}
@@ -59,7 +59,6 @@ class Owed:
         waiting = (own[id_].place for id_ in own.keys() - {entry.place.id for entry in due})
         self.waiting = len({place.finding for place in still_open(waiting)})
         theirs = [entry for ledger in others.values() for entry in ledger.values()]
-        self._paths = {name for file in run.files for name in (file.path, file.renamed_from)}
         near = self._paths & {entry.place.at.path for entry in theirs}
         self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
@@ -263,5 +262,4 @@ def _is_under_review(entry: Entry, run: Run) -> bool:
     if not run.is_narrowed or (is_as_before and ours.paths in ((), theirs.paths)):
         return True
     about = {path for path, _, _ in entry.edits}
-    changed = {name for file in run.files for name in (file.path, file.renamed_from)}
-    return not about.isdisjoint(changed) or any(item.path == path for item in run.skipped)
+    return not about.isdisjoint(run.changed_names) or any(item.path == path for item in run.skipped)

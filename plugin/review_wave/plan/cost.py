@@ -19,11 +19,13 @@ _USUAL_CALLS, _USUAL_SHARE = 2, 0.7
 class Cost(NamedTuple):
     likely: int
     greatest: int
+    # How many conversations there can be.
+    tasks: int
 
 
 def cost_of(run: Run) -> Cost:
     """A sweep that is sure to follow counts as likely. Others and checks count only at most."""
-    likely = greatest = 0.0
+    likely, most = 0.0, []
     for wave in run.waves:
         own = [each.context_bytes for each in wave.reviewers if each.model]
         sweeps = [each.context_bytes for each in run.allotted("sweep") if each.wave == wave.number]
@@ -31,12 +33,13 @@ def cost_of(run: Run) -> Cost:
         looked = wave.look_bytes * _USUAL_SHARE
         sure = own + sweeps[: not wave.sweep_after]
         likely += sum(_billed(size, looked, _USUAL_CALLS, 0.5) for size in sure)
-        greatest += sum(_billed(size, wave.look_bytes, TOOL_CALLS, 1) for size in own + sweeps)
+        most += [_billed(size, wave.look_bytes, TOOL_CALLS, 1) for size in own + sweeps]
     for each in run.allotted("check"):
-        most = _billed(each.context_bytes, each.look_bytes, each.look_calls, 1)
-        likely += most / 4 * run.only_checks
-        greatest += most * max(len(run.waves), 1)
-    return Cost(int(likely / _USUAL_BYTES_PER_TOKEN), int(greatest / _FEWEST_BYTES_PER_TOKEN))
+        check = _billed(each.context_bytes, each.look_bytes, each.look_calls, 1)
+        likely += check / 4 * run.only_checks
+        most += [check] * max(len(run.waves), 1)
+    greatest = int(sum(most) / _FEWEST_BYTES_PER_TOKEN)
+    return Cost(int(likely / _USUAL_BYTES_PER_TOKEN), greatest, len(most))
 
 
 def _billed(context: int, looked: float, calls: int, share_resent: float) -> float:

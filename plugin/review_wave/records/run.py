@@ -227,6 +227,11 @@ class Run(Record):
         return self.earlier.carried if self.earlier else ()
 
     @property
+    def changed_names(self) -> frozenset[str]:
+        """The paths of its files, and those that they were renamed from."""
+        return frozenset(name for f in self.files for name in (f.path, f.renamed_from) if name)
+
+    @property
     def inherited(self) -> tuple[Place, ...]:
         return self.earlier.places if self.earlier else ()
 

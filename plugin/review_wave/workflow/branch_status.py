@@ -46,7 +46,9 @@ class Checkout:
         found = read_runs(self._runs, repository, self.branches)
         self._earlier = of_repository(self._runs, found, repository)
         self._week = _week(self._earlier)
-        self.raised = {place.finding for each in self._earlier for place in each.ledger}
+
+    def raised(self) -> set[str]:
+        return {place.finding for each in self._earlier for place in each.ledger}
 
     @contextmanager
     def report(self, branch: str | None = None) -> Iterator[Report]:

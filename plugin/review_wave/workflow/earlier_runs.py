@@ -129,7 +129,7 @@ def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[Chang
     hidden = {item.path for each in (base, run) for item in each.skipped}
     with_secrets = {s.path for each in (base, run) for s in each.secrets if not s.added}
     hidden |= with_secrets & {f.path for f in (*base.files, *run.files) if f.renamed_from}
-    names = {name for f in (*base.files, *run.files) for name in (f.path, f.renamed_from) if name}
+    names = base.changed_names | run.changed_names
     between = frozen._replace(
         trees=trees._replace(old=base.target.new_tree or ""), paths=(), left_out=()
     )
@@ -137,7 +137,7 @@ def edits_since(base: Run, run: Run, frozen: Frozen, rules: Rules) -> list[Chang
         names -= hidden | _masked_by_base(trees, between.trees, with_secrets & wanted, rules)
         # An edit outside the PATHs may not be sent, yet it can break what is inside them.
         if all(within(item.path, frozen.paths) for item in differences(between.trees)):
-            read = read_change(between, rules._replace(reviewed=frozenset(names))).files
+            read = read_change(between, rules._replace(reviewed=names)).files
             files = [file for file in read if {file.path, file.old_path or file.path} <= names]
             if wanted <= {path for file in files for path in (file.path, file.old_path)}:
                 return files

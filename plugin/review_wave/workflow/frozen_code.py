@@ -66,7 +66,7 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
     @cache
     def versions() -> dict[str, str]:
         listed = diff.versions(trees, trees.new, ()) if trees else ()
-        return {path: f"{mode} {blob}" for path, mode, blob in listed}
+        return {version.path: version.stated for version in listed}
 
     @cache
     def committed(base: str | None, head: str | None) -> set[tuple[str, str]]:
@@ -75,8 +75,7 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
             return set()
         span = trees.git.line("rev-list", f"{base}..{head}" if base else head, "--", ok=(0, 128))
         edits = diff.commit_edits(trees.git, span.split()).values()
-        found = (version for files in edits for _, version in files)
-        return {(v.path, f"{v.mode} {v.blob}" if v.blob.strip("0") else "") for v in found}
+        return {(version.path, version.stated) for files in edits for _, version in files}
 
     @cache
     def source() -> list[Held]:

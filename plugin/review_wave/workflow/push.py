@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import IO, NamedTuple
 
 from review_wave.change.leaks import certain
 from review_wave.config import cleared_secrets
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.branches import branch_named
+from review_wave.git.branches import branch_named, remote_urls
 from review_wave.git.process import Git, from_git, from_system
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target, holders
@@ -96,8 +95,7 @@ def _require_no_secret(repository: Repository, update: _Update) -> None:
 
 def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
     """The remote that the hook names, or else the only one. Any other URL has no known branches."""
-    urls = git.configured(r"^remote\..*\.url$")
-    remotes = {url: key.removeprefix("remote.").removesuffix(".url") for key, url in urls}
+    remotes = {url: name for name, url in remote_urls(git)}
     if named := environment.get("REVIEW_WAVE_REMOTE") or environment.get("PRE_COMMIT_REMOTE_NAME"):
         return remotes.get(from_system(named), from_system(named))
     names = from_git(git.run("remote")).split()
@@ -106,11 +104,7 @@ def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
 
 def _is_first_reader(repository: Repository, stdin: IO[bytes] | None) -> bool:
     """Whether the input is git's pipe, and the hook runs no command before this one."""
-    # Our own git runs no hooks, which is the last of these settings.
-    named = [
-        Path(path).expanduser() for _, path in repository.git().configured(r"^core\.hookspath$")
-    ]
-    hook = repository.root / [repository.common_dir / "hooks", *named][-2] / "pre-push"
+    hook = repository.hooks_folder() / "pre-push"
     is_piped = stdin and not stdin.seekable()
     return bool(is_piped and hook.is_file() and re.match(_FIRST_COMMAND, hook.read_bytes()))
 

@@ -9,6 +9,7 @@ from review_wave.errors import ReviewWaveError, Stopped, storage_failure
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.plan.cost import cost_of
+from review_wave.prompt_line import work_lock
 from review_wave.records.result import Report
 from review_wave.records.watching import Pause, Told, Watching
 from review_wave.report import render
@@ -40,8 +41,7 @@ def trigger(repository: Repository, timeout: float, waits: bool, commit: str | N
     One process works and one queues. That one will see the latest code, so others leave, unless
     they must wait for the outcome. `commit` is the one whose hook this is.
     """
-    own, git = repository.git_dir / "review-wave", repository.git()
-
+    git, queue = repository.git(), repository.own_folder / "queue.lock"
     if commit:  # Whoever works next must know of it, in case it has been pushed by then.
         files.write(_new_commits(repository) / commit)
 
@@ -49,8 +49,8 @@ def trigger(repository: Repository, timeout: float, waits: bool, commit: str | N
         return any((repository.git_dir / name).exists() for name in _UNDER_WAY)
 
     with suppress(BlockingIOError), ExitStack() as work:
-        with files.locked(own / "queue.lock", None if waits else BlockingIOError()):
-            work.enter_context(files.locked(own / "work.lock"))
+        with files.locked(queue, None if waits else BlockingIOError()):
+            work.enter_context(files.locked(work_lock(repository)))
             head, deadline = None, time.monotonic() + timeout
             # A rebase that stops for an edit may end with no further commit.
             while not waits and approval.load(repository) and time.monotonic() < deadline:
@@ -89,7 +89,7 @@ def _review(repository: Repository, watching: Watching, timeout: float) -> None:
             first = last
             while parents.keys() & parents[first]:
                 (first,) = parents[first]
-            _spend(repository, watching, timeout, Target("commit", first, last))
+            _spend(repository, watching, timeout, Target("commits", first, last))
         return _review(repository, approval.load(repository) or watching, timeout)
     if has_changes(now.run) and not now.standing.reviewed_by:
         _spend(repository, watching, timeout, Target("default"))
@@ -118,9 +118,8 @@ def _reserve(watching: Watching, report: Report) -> Watching:
     run, left = report.run, watching.budget - approval.spent_today(watching)
     if not all(reviewer.model for reviewer in run.reviewers):
         raise Stopped("watch-refused", run.without_default or "A reviewer has no model.")
-    checks = len(run.allotted("check")) * max(len(run.waves), 1)
-    tasks = len(run.reviewers) + sum(len(wave.sweeps) for wave in run.waves) + checks
-    most = cost_of(run).greatest + approval.OUTPUT * _OUTPUT_TOKENS * tasks
+    cost = cost_of(run)
+    most = cost.greatest + approval.OUTPUT * _OUTPUT_TOKENS * cost.tasks
     if most > left:
         message = f"The review could cost {most:,} tokens, and {max(left, 0):,} are left today."
         raise Stopped("watch-refused", message, "Review by hand, or raise `watch on --budget`.")
@@ -177,7 +176,7 @@ def _forget_old(repository: Repository) -> None:
 
 def news(repository: Repository, prompt: str, limit: int) -> str:
     """Give the failing findings that the agent has not been told of, if it may be woken."""
-    path = repository.git_dir / "review-wave" / "told.json"
+    path = repository.own_folder / "told.json"
     with files.locked(path.with_suffix(".lock")), Checkout(repository).report() as report:
         if not (report.standing and report.standing.reviewed_by and report.standing.budget):
             return ""
