@@ -185,7 +185,7 @@ def test_a_stacked_branch_has_its_parents_findings_whatever_they_cite(cli, proje
     provider.script = finds(IN_CALLER)
     assert paid(cli).code == 1
     project.git("switch", "--quiet", "--create", "second")
-    project.write("pager.py", (project.path / "pager.py").read_text() + "# New.\n")
+    comment(project)
     provider.script = review
     assert cli("status").code == paid(cli, "--thorough").code == 1
 
@@ -261,10 +261,8 @@ def failed(cli, project, provider):
     provider.script = review
 
 
-@pytest.mark.parametrize(
-    ("moved", "copy"),
-    [("pager.py", ("merge",)), ("NEWS", ("merge", "--squash")), ("NEWS", ("cherry-pick",))],
-)
+@pytest.mark.parametrize("moved", ["pager.py", "NEWS"])
+@pytest.mark.parametrize("copy", [("merge",), ("merge", "--squash"), ("cherry-pick",)])
 def test_a_finding_follows_its_work_onto_a_base_that_has_moved(cli, project, failed, moved, copy):
     project.git("switch", "--quiet", "main")
     project.write(moved, "# Pages.\n\n\n" + (project.path / "pager.py").read_text())
@@ -316,12 +314,13 @@ def test_a_fix_in_another_file_counts_where_it_goes(cli, project, provider, fail
 
 
 @pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize("name", ["util.py", "app.py"])
 def test_a_finding_and_its_fix_outlast_the_landing_of_a_stacks_bottom(
-    cli, project, provider, fixed
+    cli, project, provider, fixed, name
 ):
     for branch, text in (("main", "x = 1\n"), ("top", "x = 2\n")):
         project.git("switch", "--quiet", "--force-create", branch)
-        project.git("add", project.write("util.py", text))
+        project.git("add", project.write(name, (project.path / "app.py").read_text() + text))
         project.git("commit", "--message=The bottom")
     bottom = project.git("rev-parse", "HEAD")
     project.commit()

@@ -15,9 +15,9 @@ those of all the branch's runs, and `findings` says what follows from them.
 - Every place that is not fixed goes with every review of its branch. Only a review that the user
   narrowed to other files leaves one waiting.
 - Whatever was open in the run that a review builds on is open again, whatever fixed it elsewhere.
-- A branch that this one was cut, merged or copied from brings the places that it had then, if
-  this change keeps any line of the edits that they were raised against. A fix comes too, unless
-  it was seen beside an edit that this change lacks.
+- A branch that this one was cut, merged or copied from (`kinship.py`) brings the places that it
+  had then, if this change keeps any line of the edits that they were raised against. A fix comes
+  too, unless it was seen beside an edit that this change lacks.
 - Another branch's place applies if this change makes the same edit. One that the user closed also
   applies wherever its file is changed and its code still stands, so that it outlasts a merge.
 """

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from review_wave.findings import gravest, state
 from review_wave.findings.claims import secret_claims
 from review_wave.findings.following import Follower, Lookups
 from review_wave.history import EarlierRun, edits_of
+from review_wave.history.kinship import Kinship
 from review_wave.records.ledger import Event, Place
 from review_wave.records.run import Run
 
@@ -62,8 +62,8 @@ class Owed:
         near = self._paths & {entry.place.at.path for entry in theirs}
         self._follower = Follower(run, ask, near | {entry.place.at.path for entry in due})
         shared = [e for e in theirs if e.place.id not in own and e.lasts and self._shares(e)]
-        kin = [e for e in runs if e.ledger and e.branch != branch and ask.is_ancestor(e.run)]
-        shared += (e for e in self._brought(kin, others, ask) if e.place.id not in own)
+        candidates = [each for each in runs if each.ledger and each.branch != branch]
+        shared += (e for e in self._brought(candidates, Kinship(run, ask)) if e.place.id not in own)
         self._due = _merged([*sorted(shared, key=lambda entry: entry.run.id), *due])
         for place, _ in theirs:  # The user's word holds wherever its code goes.
             if mine := self._due.get(place.id):
@@ -90,36 +90,21 @@ class Owed:
         forgotten = {place.id for place in fixed[:-_FIXED_LISTED]}
         return tuple(place for place in present if place.id not in forgotten)
 
-    def _brought(
-        self, kin: Sequence[EarlierRun], others: dict[str, dict[str, Entry]], ask: Lookups
-    ) -> Iterator[Entry]:
+    def _brought(self, runs: Sequence[EarlierRun], kinship: Kinship) -> Iterator[Entry]:
         """Give the places of runs on this change's past. In doubt, a fix does not come along."""
-        compared = cache(lambda id_: ask.both_edits(self._runs[id_]))
-
-        def has_cause(entry: Entry) -> bool:
-            first, path = self._first(entry), entry.place.at.path
-            pairs = filter(None, (compared(first.run.id).get(p) for p, _, _ in first.edits))
-            if any(not theirs or theirs & ours for theirs, ours in pairs):
-                return True
-            # Git sees no rename of a file that the base lacks.
-            is_gone = path not in self._versions()
-            return is_gone and bool(self._follower.follow(entry.place).code.lines)
-
-        def is_copied(run: Run) -> bool:
-            pairs = compared(run.id).values()
-            return len(pairs) == len(run.files) and all(a and a == b for a, b in pairs)
-
-        def lacks_an_edit(run: Run) -> bool:
-            apart = (file for file in run.files if file.old and file.path not in self._paths)
-            return any(self._versions().get(file.path, "") != file.new for file in apart)
-
-        unsure = {each.run.id for each in kin if lacks_an_edit(each.run)}
-        entries = (Entry(place, each.run) for each in kin for place in each.ledger)
-        sure = (entry for entry in entries if entry.lasts or entry.run.id not in unsure)
-        last = {place.id: others[e.branch][place.id] for e in kin for place in e.ledger}
-        for id_, entry in _merged(sure).items():
-            if has_cause(entry):
-                yield last[id_] if not last[id_].lasts and is_copied(last[id_].run) else entry
+        entries = []
+        for each in (each for each in runs if kinship.is_kin(each.run)):
+            with_fixes = kinship.has_all_of(each.run)
+            entries += [Entry(p, each.run) for p in each.ledger if with_fixes or not _is_fixed(p)]
+        for entry in _merged(entries).values():
+            first, place = self._first(entry), entry.place
+            kept = kinship.kept_files(first.run)
+            # Its cause may lie in another file, and git sees no rename of one that the base lacks.
+            if not kept.isdisjoint(path for path, _, _ in first.edits) or (
+                (kept or place.at.path not in self._versions())
+                and self._follower.follow(place).code.lines
+            ):
+                yield entry
 
     def _first(self, entry: Entry) -> Entry:
         """Give a place with the run that first raised it, whose edits are its cause."""
