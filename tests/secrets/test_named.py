@@ -155,3 +155,21 @@ def test_time_grows_linearly(unit):
     seconds(100)
     # A collection of the test process's garbage can fall into any one measurement.
     assert min(seconds(40_000) for _ in range(3)) < 24 * seconds(5_000) + 0.05
+
+
+@pytest.mark.parametrize(
+    ("spelling", "value"),
+    [
+        ("jwt.sign({ id: user.id, at: now }, '§', options)", "greenHeronWaits17"),
+        ('jwt.encode(claims, "§")', "greenheronwaits"),
+        ("secret: '§',", "greenheronwaits"),
+        ("JWT_SECRET=§", "green-herons-wait-all-day"),
+        ("password: §", "Gh870412!"),
+        ('$senha = "§";', "heron1704"),
+        ('const mnemonic = "§";', " ".join(["green", "heron", "wait"] * 4)),
+        ("SEED_PHRASE=§", " ".join(["green", "heron", "wait"] * 8)),
+    ],
+)
+def test_secrets_that_people_put_into_words(spelling, value):
+    masked = spelling.replace("§", "[masked named-value]").encode()
+    assert screen(spelling.replace("§", value).encode()).data == masked

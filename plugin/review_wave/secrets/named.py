@@ -50,11 +50,15 @@ _DIGEST = rb"[0-9a-fA-F-]+"
 _JUDGED = 64  # bytes of a value
 
 _APP_PASSWORD = r"(?:[a-z]{4} ){3}[a-z]{4}(?![ \w])"  # as Google shows them
+_SEED = (
+    r"(?:mnemonic|seed.?(?:phrase|words))<LINK><CALL>?<OPEN>?((?:[a-z]{3,8} ){11,23}[a-z]{3,8})\b"
+)
 # Small letters, too many for a rule or a type such as `nullable`, that do not speak of a password.
 _WORDS = r"(?![a-z-]*(?:pass|secret|token|key))[a-z][a-z-]{11,40}"
+_HYPHENATED = r"(?:[a-z]{2,12}-){3}"  # No variable is, so it needs no quotes.
 # This only saves time. A value has a digit, a symbol or several capitals, and is no member or call.
 _MAY_BE_VALUE = (
-    rf"{_APP_PASSWORD}|{_WORDS}[\"']|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
+    rf"{_APP_PASSWORD}|{_WORDS}[\"']|{_HYPHENATED}|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
     r"(?:\S{0,63}?[\d!@#$%^&*]|(?:[^\sA-Z]{0,63}+[A-Z]){3})"
 )
 
@@ -127,6 +131,7 @@ _PLACES = {
     r"""echo (?=\S{6,99} ?\| ?(?:sudo -s|[^\n|]{0,99}(?:password-|passwd --)stdin))""": (
         ("", "<OPEN>?"),
     ),
+    "senha": (("", "<LINK><OPEN>"),),  # Portuguese
     "identified ": (("", r"(?:with \w{1,40} )?by <OPEN>"),),
     "urestring ": (("", r"(?:-string )?<OPEN>"),),
     # Oracle's and Go's database addresses, and a token that is a URL's user name.
@@ -146,6 +151,7 @@ _SURE_PLACES = {
         (r"real_connect\(", "<ARGUMENT><ARGUMENT><ARGUMENT><OPEN>"),
     ),
     "pass(?::|word=)": ((r"-pass\w* pass:|pgpassword=|://\S+[?&;]password=", "<OPEN>{0}"),),
+    r"jwt\.(?:sign|verify|encode|decode)\(": (("", r"(?:\{[^\n]{0,160}?\}, ?|<ARGUMENT>)<OPEN>"),),
     "sqlplus ": (("", r"(?:-\w )?\w{1,30}/(?=\S+@)<OPEN>?"),),
 }
 # A string that is a password by its shape alone, such as a name, a symbol and a number.
@@ -157,6 +163,11 @@ _ANYWHERE = [
 
 def named_values(data: bytes) -> Iterator[Match]:
     lower, end = data.lower(), 0
+    for seed in (
+        _compiled(_SEED).finditer(lower) if b"mnemonic" in lower or b"seed" in lower else ()
+    ):
+        identity = password_identity(b"mnemonic", seed[2])
+        yield Match(NAMED_VALUE, (seed.span(2),), identity)
     for link, test in sorted(_links(lower), key=lambda item: item[0].end()):
         start = link.end()
         if start < end or not (test or _compiled(_MAY_BE_VALUE).match(data, start)):
@@ -234,7 +245,8 @@ def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, _Test | None]:
     if (is_path or core == "key") and not is_in_url:
         return name, _is_random_and_no_digest
     if is_password_name:
-        if link["quote"] and re.search(rb"[=:]", link[0]) and not core.endswith("secret"):
+        is_text = link["quote"] or _compiled(_HYPHENATED).match(data, link.end())
+        if is_text and re.search(rb"[=:]", link[0]):
             return name, _is_phrase
         return name, _is_password_in_prose if is_in_prose else is_password
     return name, _is_login if re.search(r"(?:auth|cred\w*)$", core) else is_random

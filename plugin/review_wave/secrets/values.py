@@ -71,7 +71,11 @@ def is_password(value: bytes) -> bool:
     rest = re.sub(rb"(?:(?<![a-z])|(?=[A-Z]))" + TERMS, b"a", value)
     # A label of one word may end with `!` or `*`.
     has_mark = re.search(rb"\d|[!@#$%^&*][A-Za-z]|^(?:[A-Z][a-z]+){2,}[!@#$]", rest)
-    return bool(has_mark and len(re.findall(rb"[A-Za-z]", value)) >= 3)
+    return bool(has_mark and len(re.findall(rb"[A-Za-z]", value)) >= 3) or bool(
+        re.fullmatch(
+            rb"[A-Za-z]{1,2}\d{6,}[!@#$%&*.]|[A-Z][a-z]\d{6,}", value
+        )  # initials and a date
+    )
 
 
 def is_made_up(value: bytes) -> bool:
