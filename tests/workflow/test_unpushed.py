@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from support.credentials import github_token, noise
+from support.provider import finding
 from support.stories import finds, paid
 
 
@@ -131,3 +132,49 @@ def test_a_push_is_screened_for_its_own_remote(cli, topic, machine, tmp_path, fi
     machine.env["REVIEW_WAVE_REMOTE"] = to.format(tmp_path)
     feed = f"refs/heads/topic {tip} refs/heads/topic {'0' * 40}\n"
     assert cli("review", "--pushed", "--yes", feed=feed).code == code
+
+
+def hook(cli, repo, name, theirs="0" * 40):
+    ours = repo.git("rev-parse", name)
+    line = f"refs/heads/{name} {ours} refs/heads/{name} {theirs}\n"
+    return cli("review", "--pushed", "--yes", feed=line).code
+
+
+@pytest.mark.parametrize(
+    ("address", "name", "code"),
+    [("public", "main", 1), ("public", "topic", 1), ("remote.git", "topic", 0)],
+)
+def test_a_remote_that_points_elsewhere_has_none_of_the_history(
+    cli, topic, tmp_path, address, name, code
+):
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    topic.git("branch", "--force", "main", topic.commit())
+    topic.git("push", "origin", "main")
+    if name == "topic":  # Only a hook that has run before can know the old address.
+        assert hook(cli, topic, name) == 0
+    topic.git("remote", "set-url", "origin", tmp_path / address)
+    assert hook(cli, topic, name) == hook(cli, topic, name) == code
+    assert (
+        hook(cli, topic, "main", topic.git("rev-parse", "main")) == hook(cli, topic, "topic") == 0
+    )
+
+
+def test_a_branch_that_the_remote_has_dropped_is_screened_again(cli, topic):
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    topic.commit()
+    topic.git("rm", "a.py")
+    topic.commit()
+    topic.git("push", "origin", "topic")
+    assert hook(cli, topic, "topic") == 1
+
+
+def test_a_failing_branch_does_not_land_because_it_was_pushed(cli, topic, provider):
+    topic.write("zero.py", "x = 1 / 0\n")
+    topic.commit()
+    topic.git("push", "origin", "topic")
+    provider.script = finds(finding("zero", "zero.py:1: x = 1 / 0"))
+    assert paid(cli).code == 1
+    topic.git("switch", "main")
+    topic.git("merge", "--no-ff", "--no-edit", "topic")
+    provider.script = finds(rating=1)
+    assert hook(cli, topic, "main", topic.git("rev-parse", "origin/main")) == 1

@@ -224,6 +224,20 @@ def test_each_line_of_work_in_a_push_is_reviewed(cli, project, provider, on, tmp
     assert sorted("other = 1" in request.context for request in provider.requests) == [False, True]
 
 
+def test_a_branch_cut_after_a_push_does_not_answer_for_it(cli, project, provider, on, tmp_path):
+    provider.script = finds(OFF_BY_ONE)
+    with files.locked(project.path / ".git/review-wave/queue.lock"):
+        cli("watch", "trigger", "--commit", project.commit())
+    push(project, tmp_path)
+    project.git("switch", "--quiet", "--create", "next")
+    trigger(cli)
+    project.write("other.py", "other = 1\n")
+    project.commit()
+    assert cli("status").code == 3
+    project.git("switch", "--quiet", "main")
+    assert cli("status").code == 1
+
+
 def test_a_pushed_fix_in_another_file_closes_its_finding(cli, project, provider, on, tmp_path):
     for script in (finds(OFF_BY_ONE), returns_earlier("verified-fixed")):
         provider.script, made = script, project.commit()

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from review_wave.errors import BadInput, Stopped
 from review_wave.git.base import Base, BaseFinder
-from review_wave.git.branches import branch_named, current_branch, list_refs
+from review_wave.git.branches import branch_named, current_branch, cut_from, list_refs
 from review_wave.git.objects import Reader
 from review_wave.git.process import Git, from_system
 from review_wave.git.repository import PROJECT_FILE, Repository
@@ -34,7 +34,7 @@ class Target(NamedTuple):
     kind: TargetKind
     ref: str | None = None
     head: str | None = None
-    branch: str | None = None  # The local branch that a push sends.
+    branch: str | None = None  # The local branch that a push sends, or that commits were made on.
     remote: str | None = None  # Where a push goes, if that is known.
 
     @property
@@ -95,10 +95,9 @@ class _Resolver:
         if target.kind == "commit":
             target = parse_range(target.ref or "") or target
         ref, tip = from_system(target.ref or ""), from_system(target.head or "")
-        if target.kind == "commits" and tip != ref:
-            last, label = self.require(tip, "--commit"), f"commits {ref[:8]}^..{tip[:8]}"
-            return self.one_commit(ref)._replace(kind="range", label=label, head=last)
-        if target.kind in ("commit", "commits"):
+        if target.kind == "commits":
+            return self.newest(ref, tip, target.branch)
+        if target.kind == "commit":
             return self.one_commit(ref)
         if target.kind == "range":
             return self.range(ref, tip)
@@ -167,12 +166,17 @@ class _Resolver:
         finder = BaseFinder(self.repository, self.git, [tip.id], branch)
         # The remote's commit is unknown here if a force push replaces work that was never fetched.
         theirs = [before] if self.find(before) else []
-        known = [*theirs, *finder.published(finder.default_branch() or "")]
-        starts = [*known, *finder.last_pushed(holders(remote), known)]
+        name, remotes = finder.default_branch() or "", holders(remote)
+        known = [*theirs, *finder.published(name)]
+        # What lands on the default branch is new there, whichever other branch has it.
+        starts = known if branch == name else [*known, *finder.last_pushed(remotes, known)]
         if not (base := finder.nearest(starts)) and self.repository.is_shallow:
             message = f"It is not known where the pushed commits up to {tip.id[:8]} start."
             raise BadInput("shallow-history", message, _DEEPEN)
-        pushed = [*(theirs if remote else known), *(f"--remotes={r}" for r in holders(remote))]
+        pushed = [*(theirs if remote else known)]
+        for each in remotes:  # The remote itself says where this branch is, or that it has none.
+            pushed += [f"--exclude={each}/{branch}"] if branch and each == remote else []
+            pushed.append(f"--remotes={each}")
         found = self.commits(base, tip, branch)._replace(pushed=tuple(pushed))
         if found.base and (tree := self.merged(starts, tip)):
             label = f"{found.label}, beyond git's own merge"
@@ -207,6 +211,15 @@ class _Resolver:
         if not branch and head and self.git.merge_base(commit.id, head.id) == commit.id:
             branch = current_branch(self.repository)
         return Resolved("commit", label, parent, commit, branch)
+
+    def newest(self, first: str, last: str, branch: str | None) -> Resolved:
+        found = self.one_commit(first)
+        if last != first:
+            label = f"commits {first[:8]}^..{last[:8]}"
+            found = found._replace(kind="range", label=label, head=self.require(last, "--commit"))
+        # A branch that the user has cut since does not answer for them.
+        is_source = found.branch and branch and cut_from(self.repository, found.branch) == branch
+        return found._replace(branch=branch) if is_source else found
 
     def nearest(self, finder: BaseFinder, revisions: list[str], name: str) -> Base:
         if base := finder.nearest(revisions):

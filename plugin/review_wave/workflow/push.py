@@ -4,11 +4,14 @@ import re
 from collections.abc import Mapping
 from typing import IO, NamedTuple
 
+from review_wave import files
 from review_wave.change.leaks import certain
 from review_wave.config import cleared_secrets
+from review_wave.digest import sha256
 from review_wave.errors import BadInput, Stopped
-from review_wave.git.branches import branch_named, remote_urls
-from review_wave.git.process import Git, from_git, from_system
+from review_wave.git.base import BaseFinder
+from review_wave.git.branches import HEADS, REMOTES, branch_named, remote_urls
+from review_wave.git.process import Git, from_git, from_system, to_git
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target, holders
 from review_wave.secrets import screen
@@ -49,6 +52,8 @@ def pushed_targets(
             "Nothing was reviewed: there are unpushed commits, but the hook's input is empty.",
             _HOOK,
         )
+    if remote and _is_another(repository, remote, updates):
+        remote = f"{remote} at its new address"
     updates = [update for update in updates if update.local_id.strip("0")]
     request = "".join(f"{update.local_id}^{{commit}}\n" for update in updates).encode()
     commits = (
@@ -100,6 +105,27 @@ def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
         return remotes.get(from_system(named), from_system(named))
     names = from_git(git.run("remote")).split()
     return names[0] if len(names) == 1 else None
+
+
+def _is_another(repository: Repository, remote: str, updates: list[_Update]) -> bool:
+    """Whether a remote's tracking branches may be of a repository that it no longer points to.
+
+    It is so if it lacks the default branch, or if its address has changed and no branch of this
+    push is where we knew it to be.
+    """
+    git = repository.git()
+    heads = {u.remote_ref.removeprefix(HEADS): u.remote_id for u in updates}
+    if not heads.get(BaseFinder(repository, git, [], None).default_branch() or "", "?").strip("0"):
+        return True
+    rows = git.line("for-each-ref", "--format=%(refname) %(objectname)", REMOTES).split("\n")
+    is_confirmed = not {f"{REMOTES}{remote}/{b} {id_}" for b, id_ in heads.items()}.isdisjoint(rows)
+    # The owner and the name, so that a change of protocol or login is none.
+    url = dict(remote_urls(git)).get(remote, "").rstrip("/").removesuffix(".git")
+    address = sha256(to_git("/".join(re.split("[/:]", url)[-2:]))).encode()
+    seen = repository.common_dir / "review-wave" / "remotes" / sha256(to_git(remote))
+    if is_confirmed or not seen.exists():
+        files.write(seen, address)
+    return seen.read_bytes() != address
 
 
 def _is_first_reader(repository: Repository, stdin: IO[bytes] | None) -> bool:

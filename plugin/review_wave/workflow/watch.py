@@ -6,6 +6,8 @@ from pathlib import Path
 
 from review_wave import files, hosts, records, store
 from review_wave.errors import ReviewWaveError, Stopped, storage_failure
+from review_wave.git.branches import current_branch
+from review_wave.git.process import from_git, to_git
 from review_wave.git.repository import Repository
 from review_wave.git.target import Target
 from review_wave.plan.cost import cost_of
@@ -43,7 +45,7 @@ def trigger(repository: Repository, timeout: float, waits: bool, commit: str | N
     """
     git, queue = repository.git(), repository.own_folder / "queue.lock"
     if commit:  # Whoever works next must know of it, in case it has been pushed by then.
-        files.write(_new_commits(repository) / commit)
+        files.write(_new_commits(repository) / commit, to_git(current_branch(repository) or ""))
 
     def is_under_way() -> bool:
         return any((repository.git_dir / name).exists() for name in _UNDER_WAY)
@@ -71,25 +73,26 @@ def _new_commits(repository: Repository) -> Path:
 
 
 def _review(repository: Repository, watching: Watching, timeout: float) -> None:
-    noted = list(_new_commits(repository).glob("[0-9a-f]*"))
+    folder = _new_commits(repository)
+    noted = {note.name: from_git(note.read_bytes()) for note in folder.glob("[0-9a-f]*")}
     with Checkout(repository).report() as now:
         assert now.standing
     if now.standing.running:  # The user's own review may cover it.
         runs.wait(store.default_runs(repository.common_dir) / now.standing.running, timeout)
         return _review(repository, approval.load(repository) or watching, timeout)
-    for note in noted:
-        note.unlink()
+    for commit in noted:
+        (folder / commit).unlink()
     if now.standing.paused and watching.pause and watching.pause.until > time.time():
         return None
     git, base = repository.git(), now.run.target.base_commit
-    if pushed := [n.name for n in noted if base and git.merge_base(n.name, base) == n.name]:
+    if pushed := [commit for commit in noted if base and git.merge_base(commit, base) == commit]:
         rows = git.line("rev-list", "--no-walk", "--parents", *pushed, "--").split("\n")
         parents = {row[0]: row[1:2] for row in map(str.split, rows)}
         for last in sorted(parents.keys() - {p for each in parents.values() for p in each}):
             first = last
             while parents.keys() & parents[first]:
                 (first,) = parents[first]
-            _spend(repository, watching, timeout, Target("commits", first, last))
+            _spend(repository, watching, timeout, Target("commits", first, last, noted[last]))
         return _review(repository, approval.load(repository) or watching, timeout)
     if has_changes(now.run) and not now.standing.reviewed_by:
         _spend(repository, watching, timeout, Target("default"))
