@@ -11,11 +11,12 @@ from tempfile import TemporaryDirectory
 
 from click import ClickException
 
-from accuracy_bench.cases import Case, copy, git
+from accuracy_bench.cases import Case, copy, diff_size, git
 from accuracy_bench.model import BYTES_PER_TOKEN, DAY, finds_nothing, scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import Checkout, Env, our_findings
 from accuracy_bench.reviews import Review, Usage
+from accuracy_bench.tables import header, row
 
 # The ten commits of Hono's branch `next` that its pull request 4340 merged.
 USUAL = ("honojs/hono", "87858fb2377b893c4cdca70b6a4162aea2accb05")
@@ -48,8 +49,7 @@ def review(
             for commit in commits[-1:] if arm == "whole" else commits:
                 git(repo, "fetch", "--quiet", "--no-tags", "--", future.as_uri(), commit)
                 git(repo, "reset", "--quiet", "--hard", commit)
-                old = "main" if arm == "base" else "HEAD^"
-                diffs.append(len(git(repo, "diff", "--no-ext-diff", "--no-color", old, "HEAD")))
+                diffs.append(diff_size(repo, "main" if arm == "base" else "HEAD^"))
                 _run(repo, env, *_command(arm, ours.launcher, commit))
             done = Review(conversations=traffic.conversations, relayed=bool(relay))
             if arm in TARGETS:
@@ -67,13 +67,14 @@ def review(
 
 def table(reviews: dict[str, Review]) -> Iterator[str]:
     prices = {arm: review.total("price") or 0 for arm, review in reviews.items()}
-    yield "| Arm | Conversations | Price | `watch` against it | Target | Open findings |"
-    yield "|---|---|---|---|---|---|"
+    yield from header(
+        "Arm", "Conversations", "Price", "`watch` against it", "Target", "Open findings"
+    )
     for arm, review in reviews.items():
         ratio = f"{prices['watch'] / prices[arm]:.2f}x" if "watch" in prices and prices[arm] else ""
         found = len(review.findings) if review.relayed and arm not in TARGETS else ""
         cells = ARMS[arm], len(review.conversations), f"{prices[arm]:,.0f}", ratio
-        yield f"| {' | '.join(map(str, (*cells, TARGETS.get(arm, ''), found)))} |"
+        yield row(*map(str, (*cells, TARGETS.get(arm, ""), found)))
     for arm, review in reviews.items():
         yield from (f"\n{arm}: {f.tier} {f.place}: {f.text}" for f in review.findings)
 

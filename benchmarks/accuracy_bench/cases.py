@@ -66,8 +66,8 @@ def copy(case: Case, mirrors: str, folder: Path) -> Path:
     return repo
 
 
-def diff_size(repo: Path) -> int:
-    return len(git(repo, "diff", "--no-ext-diff", "--no-color", "HEAD^", "HEAD"))
+def diff_size(repo: Path, old: str = "HEAD^") -> int:
+    return len(git(repo, "diff", "--no-ext-diff", "--no-color", old, "HEAD"))
 
 
 def git(folder: Path, *arguments: str) -> bytes:

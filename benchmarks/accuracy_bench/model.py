@@ -1,7 +1,6 @@
 """A scratch Codex whose model is a function, and a count of what Codex sends to it."""
 
 import json
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -62,12 +61,10 @@ class Traffic:
 class PatientProvider(Provider):
     """Answers a checker like any other, and seldom wakes, since a relay keeps many waiting."""
 
+    poll_seconds = 0.25
+
     def reply_to(self, request: Request) -> Reply:
         return self.script(request)
-
-    def __enter__(self) -> "PatientProvider":
-        threading.Thread(target=self.serve_forever, args=(0.25,), daemon=True).start()
-        return self
 
 
 @contextmanager

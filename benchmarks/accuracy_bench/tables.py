@@ -65,23 +65,23 @@ def comparison(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
 
 def _group(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
     measured: dict[tuple[str, str], Figures] = {}
-    yield from _header("Case", "Arm", *FOR_EACH_CASE, f"Price / {BASELINE}")
+    yield from header("Case", "Arm", *FOR_EACH_CASE, f"Price / {BASELINE}")
     for case, arm, review in _reviews(cases, arms):
         peer = arms.get(BASELINE, {}).get(case.name)
         own = measured[case.name, arm] = figures(review, judged.get(case.name, []), peer)
         numbers = (_number(own[title]) for title in FOR_EACH_CASE)
         ratio = _ratio(own["Price"], peer.total("price") if peer else None)
-        yield _row(case.name, arm + (" (FAILED)" if review.failure else ""), *numbers, ratio)
+        yield row(case.name, arm + (" (FAILED)" if review.failure else ""), *numbers, ratio)
     shared = [case.name for case in cases if all(case.name in arm for arm in arms.values())]
     real = [d for name in shared for d in judged.get(name, ()) if d.verdict == "real"]
     yield f"\nCases in every arm: {len(shared)} of {len(cases)}."
     yield f"Real defects in their pool: {len(real)}. Blocking: {sum(d.blocking for d in real)}.\n"
     compared = [arm for arm in arms if arm != BASELINE and BASELINE in arms]
-    yield from _header("Total", *arms, *(f"{arm} / {BASELINE}" for arm in compared))
+    yield from header("Total", *arms, *(f"{arm} / {BASELINE}" for arm in compared))
     for title in next(iter(measured.values())):
         totals = {arm: _sum(measured[name, arm][title] for name in shared) for arm in arms}
         ratios = (_ratio(totals[arm], totals[BASELINE]) for arm in compared)
-        yield _row(title, *map(_number, totals.values()), *ratios)
+        yield row(title, *map(_number, totals.values()), *ratios)
     yield ""
 
 
@@ -104,11 +104,11 @@ def findings(cases: list[Case], arms: Arms, judged: Judged) -> Iterator[str]:
 def first_requests(sizes: dict[str, tuple[int, int]]) -> Iterator[str]:
     """`sizes` has, for each case, the bytes of our first requests and of the baseline."""
     baseline = "Twice `codex review`'s opening request, plus the diff"
-    yield from _header("Case", "Our first requests", baseline, "Ratio")
+    yield from header("Case", "Our first requests", baseline, "Ratio")
     total = (sum(ours for ours, _ in sizes.values()), sum(base for _, base in sizes.values()))
     for name, (ours, base) in (sizes | {"Sum": total}).items():
-        yield _row(name, _number(ours), _number(base), _ratio(ours, base))
-    yield _row("Median", "", "", _ratio(median(ours / base for ours, base in sizes.values()), 1))
+        yield row(name, _number(ours), _number(base), _ratio(ours, base))
+    yield row("Median", "", "", _ratio(median(ours / base for ours, base in sizes.values()), 1))
 
 
 def _reviews(cases: list[Case], arms: Arms) -> Iterator[tuple[Case, str, Review]]:
@@ -129,9 +129,9 @@ def _ratio(ours: float | None, theirs: float | None) -> str:
     return f"{ours / theirs:.2f}x" if ours is not None and theirs else "-"
 
 
-def _header(*titles: str) -> tuple[str, str]:
-    return _row(*titles), "|---" * len(titles) + "|"
+def header(*titles: str) -> tuple[str, str]:
+    return row(*titles), "|---" * len(titles) + "|"
 
 
-def _row(*cells: str) -> str:
+def row(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"

@@ -156,6 +156,7 @@ class Provider(ThreadingHTTPServer):
     """Answers each request with `script(request)`: a Reply, whose body may be a generator."""
 
     daemon_threads = True
+    poll_seconds = 0.01
     request_kind = Request
     request_queue_size = 64
 
@@ -178,7 +179,7 @@ class Provider(ThreadingHTTPServer):
             super().handle_error(*request)
 
     def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self.serve_forever, args=(self.poll_seconds,), daemon=True).start()
         return self
 
     def __exit__(self, *_):
