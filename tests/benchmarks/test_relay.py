@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
@@ -16,9 +15,9 @@ from accuracy_bench.model import scratch_codex
 from accuracy_bench.relay import Relay
 from accuracy_bench.reviewers import Checkout, codex_review
 from accuracy_bench.reviews import Usage
-from support.machine import ROOT
+from support.machine import ROOT, write_launcher
 from support.provider import CREATED, Request, answer, completed, done, message, stream
-from support.stories import OFF_BY_ONE
+from support.stories import OFF_BY_ONE, eventually
 
 LOOK = {"type": "function", "name": "look", "parameters": {}}
 SCHEMA = {"type": "object", "required": ["findings"]}
@@ -34,11 +33,8 @@ def relay(folder, *words, answer=None):
     return subprocess.check_output(argv, input=answer, text=True, timeout=120)
 
 
-def wait_for(path):
-    deadline = time.monotonic() + 120
-    while not path.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+def finds_the_bug(thread, body):
+    return message(json.dumps(answer(Request(json.dumps(body).encode(), {}), 3, [OFF_BY_ONE])))
 
 
 @pytest.mark.codex
@@ -56,7 +52,7 @@ def test_codex_review_runs_its_shell_and_is_priced_through_the_relay(tmp_path, p
     verdict |= {"overall_correctness": "patch is incorrect", "overall_explanation": "Scripted."}
     run = subprocess.Popen(argv, cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
     try:
-        wait_for(folder / "c001/001.request")
+        eventually((folder / "c001/001.request").exists, 120)
         assert "TOOL exec" in relay(folder, "next", "a")
         script = 'call exec\ntext(await tools.exec_command({cmd: "git show"}))'
         result = relay(folder, "answer", "a", answer=script)
@@ -72,22 +68,17 @@ def test_codex_review_runs_its_shell_and_is_priced_through_the_relay(tmp_path, p
 @pytest.fixture
 def ours(tmp_path):
     ours = Checkout.__new__(Checkout)  # Without the set-up, which installs packages.
-    ours.launcher, ours.options = tmp_path / "launcher", ()
-    ours.launcher.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m review_wave "$@"\n')
-    ours.launcher.chmod(0o755)
+    ours.launcher, ours.options = write_launcher(tmp_path / "launcher"), ()
     ours.env = {"PYTHONPATH": str(ROOT / "plugin")}
     return ours
 
 
 @pytest.mark.codex
 def test_a_branch_is_watched_commit_by_commit(project, ours):
-    def model(thread, body):
-        return message(json.dumps(answer(Request(json.dumps(body).encode(), {}), 3, [OFF_BY_ONE])))
-
     project.commit()
     project.write("extra.py", "x = 1\n")
     tip = Case(repo="o/pager", commit=project.commit(), language="python")
-    scripted = SimpleNamespace(model=lambda _: nullcontext(model))
+    scripted = SimpleNamespace(model=lambda _: nullcontext(finds_the_bug))
     review = branch.review("watch", tip, 2, str(project.path), ours, scripted)
     assert len(review.conversations) == 2 and [f.place for f in review.findings] == ["pager.py:3"]
     assert "after each commit | 2 |" in "".join(branch.table({"watch": review}))
@@ -95,12 +86,7 @@ def test_a_branch_is_watched_commit_by_commit(project, ours):
 
 @pytest.mark.codex
 def test_our_report_gives_the_findings_and_the_usage_that_the_model_saw(tmp_path, project, ours):
-    def model(thread, body):
-        asked = Request(json.dumps(body).encode(), {})
-        is_check = "checks" in asked.schema["properties"]
-        return message(json.dumps({"checks": []} if is_check else answer(asked, 3, [OFF_BY_ONE])))
-
-    with scratch_codex(tmp_path / "codex", model) as (env, traffic):
+    with scratch_codex(tmp_path / "codex", finds_the_bug) as (env, traffic):
         review = ours.review(project.path, project.commit(), env)
     first = review.first_reviewer()
     (found,) = first.findings
@@ -159,7 +145,7 @@ def test_an_answerer_leaves_once_its_last_answer_is_accepted_and_another_follows
         assert not (tmp_path / "c002/owners").exists()
         more = {"role": "user", "content": "And more?"}
         pool.submit(model, "thread", request(asked.result(timeout=60), more))
-        wait_for(tmp_path / "c001/003.request")
+        eventually((tmp_path / "c001/003.request").exists, 120)
         whole = relay(tmp_path, "next", "b")
         assert whole.index("Task.") < whole.index("And more?")
 

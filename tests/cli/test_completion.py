@@ -4,13 +4,13 @@ import os
 import select
 import shutil
 import subprocess
-import sys
 import termios
 from contextlib import contextmanager
 
 import pyte
 import pytest
 
+from support.machine import write_launcher
 from support.stories import OFF_BY_ONE, eventually, finds, paid
 
 SOURCE = "_REVIEW_WAVE_COMPLETE={}_source review-wave"
@@ -35,10 +35,7 @@ def reviewed(cli, machine, project, provider):
 @contextmanager
 def terminal(shell, machine, project):
     """Give a function that types keys, and waits for a line to end with some text."""
-    (launcher := machine.bin / "review-wave").write_text(
-        f'#!/bin/sh\nexec "{sys.executable}" -P -m review_wave "$@"\n'
-    )
-    launcher.chmod(0o755)
+    write_launcher(machine.bin / "review-wave")
     program = shutil.which(shell)
     assert program, f"This test needs {shell} on PATH."
     screen, (ours, theirs) = pyte.Screen(200, 50), os.openpty()

@@ -37,5 +37,5 @@ def test_what_no_group_names_goes_last_and_a_summary_is_never_cut():
 
 def test_the_summaries_of_subcommands_are_whole(cli):
     for group, end in (("watch", "install the hook."), ("debate", "its findings (paid).")):
-        text = " ".join(cli(group, "--help").out.split())
+        text = cli(group, "--help").unwrapped
         assert "Commands:" in text and end in text

@@ -9,7 +9,7 @@ import textwrap
 
 import pytest
 
-from support.machine import ROOT
+from support.machine import ROOT, write_launcher
 from support.provider import finding, review
 from support.stories import commit_only, earlier_findings, returns_earlier
 
@@ -71,9 +71,7 @@ def test_a_job_that_cannot_review_fails(has_key, number, words, project):
 
 @pytest.mark.system
 def test_a_push_gets_a_second_look_from_the_cache(hub, machine, provider, tmp_path):
-    (program := tmp_path / "action/bin/review-wave").parent.mkdir(parents=True)
-    program.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P -m review_wave "$@"\n')
-    program.chmod(0o755)
+    write_launcher(tmp_path / "action/bin/review-wave")
     (machine.bin / "gh").symlink_to(shutil.which("gh"))
     cache, summary = tmp_path / "cache", tmp_path / "summary"
     given = {"GITHUB_ACTION_PATH": str(tmp_path / "action"), "GITHUB_STEP_SUMMARY": str(summary)}

@@ -43,7 +43,6 @@ def places(report):
 
 
 class GitWalk(Walk):
-    dwelling = 6
     machine = folder = current = None
 
     def __init__(self):

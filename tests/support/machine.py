@@ -33,6 +33,14 @@ def real_codex():
     return Path(bundled_codex_path())
 
 
+def write_launcher(path):
+    """Write a `review-wave` that needs no set-up. Its caller puts the plugin on PYTHONPATH."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P -m review_wave "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
 class Machine:
     def __init__(self, folder, url, codex=None):
         self.home, self.bin, self.url = folder / "home", folder / "bin", url
@@ -101,6 +109,11 @@ class Outcome:
     @property
     def json(self):
         return json.loads(self.out)
+
+    @property
+    def unwrapped(self):
+        """The output on one line, so that a phrase is found wherever it was wrapped."""
+        return " ".join(self.out.split())
 
     def __repr__(self):
         return f"exit {self.code}\n{self.out}\n{self.err}"

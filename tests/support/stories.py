@@ -4,9 +4,10 @@ import json
 import time
 from pathlib import Path
 
-from support.provider import finding, review
+from support.provider import checks, finding, review
 
 BUG = "pager.py:3: return items[start:start + size - 1]"
+START = "pager.py:2: start = number * size"
 FIXED = "def page(items, number, size):\n    return items[number * size :][:size]\n"
 OFF_BY_ONE = finding("page-drops-last-item", BUG, "Why: a page is one short.", "Fix: drop the -1.")
 
@@ -14,6 +15,11 @@ OFF_BY_ONE = finding("page-drops-last-item", BUG, "Why: a page is one short.", "
 def finds(*findings, rating=3):
     """A script in which every reviewer reports these findings."""
     return lambda request: review(request, rating, findings)
+
+
+def refutes(citation=START):
+    """A script in which the checker refutes every finding with this line."""
+    return lambda request: checks(request, "refuted", citation)
 
 
 def earlier_findings(request):
@@ -38,8 +44,8 @@ def returns_earlier(disposition, rating=1):
     return script
 
 
-def paid(cli, *args):
-    return cli("review", "--yes", "--format", "json", *args)
+def paid(cli, *args, **options):
+    return cli("review", "--yes", "--format", "json", *args, **options)
 
 
 def prepared(cli, *args):

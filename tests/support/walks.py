@@ -75,7 +75,6 @@ class Walk(RuleBasedStateMachine):
     """A subclass has `review(options)`, which gives what was `Seen`, and `prune(place)`."""
 
     steps = 0
-    dwelling = 16
 
     def __init__(self):
         super().__init__()
@@ -178,7 +177,7 @@ class Walk(RuleBasedStateMachine):
         fixed = self.tree[path]
         self.append(path, kind)
         faulty, was_found = self.tree[path], set()
-        for _ in range(self.dwelling):
+        for _ in range(6):
             step = random.choice(
                 ["review", "review", "focus", "focus", "flip", "flip", "edit", "prune"]
             )
@@ -212,7 +211,7 @@ class Walk(RuleBasedStateMachine):
         Walk.steps += 1
         old, new, scope = self.old[self.branch], self.tree, options.scope
         if all(old.get(path) == new.get(path) for path in ([scope] if scope else PATHS)):
-            return set()
+            return
         self.seen.append(new)
         code, roles, still_open, was_free = self.review(options)
         real, trees = bugs(old, new, QA).keys(), self.trees
@@ -230,4 +229,3 @@ class Walk(RuleBasedStateMachine):
             owed = self.open[self.branch] & real
             assert owed <= still_open | self.excused[trees], "a finding vanished"
             self.open[self.branch] = still_open | owed
-        return still_open

@@ -15,20 +15,16 @@ from support.stories import (
     BUG,
     FIXED,
     OFF_BY_ONE,
+    START,
     commit_only,
     configure,
     eventually,
     finds,
     paid,
+    refutes,
     returns_earlier,
     user_config,
 )
-
-GUARD = "pager.py:2: start = number * size"
-
-
-def refutes(citation=GUARD):
-    return lambda request: checks(request, "refuted", citation)
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +56,7 @@ def test_only_what_would_fail_the_review_is_checked(cli, provider):
 
 
 def test_a_refuted_finding_stays_in_the_report_and_its_rating_lapses(cli, provider):
-    provider.script = finds(OFF_BY_ONE, finding("wordy", GUARD, tier="nit"))
+    provider.script = finds(OFF_BY_ONE, finding("wordy", START, tier="nit"))
     provider.checker = refutes()
     outcome = paid(cli)
     refuted = outcome.json["findings"][-1]
@@ -80,7 +76,7 @@ def test_a_refutation_ends_with_the_trees_that_it_was_made_on(cli, project, prov
 
 
 @pytest.mark.parametrize(
-    ("tier", "citation"), [("high", "pager.py:2: if size < 1: raise"), ("security", GUARD)]
+    ("tier", "citation"), [("high", "pager.py:2: if size < 1: raise"), ("security", START)]
 )
 def test_an_invented_citation_or_a_security_finding_leaves_it_open(cli, provider, tier, citation):
     provider.script, provider.checker = finds(OFF_BY_ONE | {"tier": tier}), refutes(citation)

@@ -119,4 +119,4 @@ def test_reviewers_get_the_rules_that_govern_their_files_and_the_intent(cli, pro
 def test_a_provider_that_codex_does_not_know_is_named(cli, machine):
     user_config(machine, 'provider = "nowhere"\n')
     outcome = cli("review", "--yes")
-    assert outcome.code == 3 and "`nowhere` not found" in " ".join(outcome.out.split()), outcome
+    assert outcome.code == 3 and "`nowhere` not found" in outcome.unwrapped, outcome

@@ -71,12 +71,12 @@ def test_a_check_that_leaves_out_its_null_keys_stands(cli, provider):
 
 
 @pytest.mark.parametrize("variable", ["SANDBOX_RUNTIME", "CODEX_SANDBOX_NETWORK_DISABLED"])
-def test_in_an_agents_sandbox_nothing_is_detached_or_spent(machine, project, provider, variable):
+def test_in_an_agents_sandbox_nothing_is_detached_or_spent(cli, machine, provider, variable):
     machine.is_in_process = False
-    preview = machine.run("prepare", "--format", "json", cwd=project.path).json
+    preview = prepared(cli)
     machine.env[variable] = "1"
     for command in (("agent", "prepare"), (*approving(preview), "--detach")):
-        outcome = machine.run(*command, cwd=project.path)
+        outcome = cli(*command)
         assert outcome.code == 3 and "shell-sandboxed" in outcome.err
     assert not provider.requests
 
@@ -91,5 +91,5 @@ def test_a_failure_under_other_role_cards_offers_no_retry(cli, provider, monkeyp
     assert "To try again" in cli("review", "--yes").out
     newer = admission.installed_card("challenger")
     monkeypatch.setattr(admission, "installed_card", lambda _: newer)
-    shown = " ".join(cli("show").out.split())
+    shown = cli("show").unwrapped
     assert "--approve" not in shown and "Prepare the review again" in shown

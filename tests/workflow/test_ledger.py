@@ -22,6 +22,7 @@ from support.stories import (
     module,
     paid,
     prepared,
+    refutes,
     returns_earlier,
     user_config,
 )
@@ -37,18 +38,10 @@ def faulty(machine, project, provider):
     provider.script = finds(OFF_BY_ONE)
 
 
-def refutes(citation="pager.py:2: start = number * size"):
-    return lambda request: checks(request, "refuted", citation)
-
-
-def text(outcome):
-    return " ".join(outcome.out.split())
-
-
 def test_a_refutation_is_owed_again_once_its_guard_is_deleted(cli, project, provider):
     project.write("app.py", "assert SIZE > 1\n")
     provider.checker = refutes(GUARD)
-    assert paid(cli).code == 0 and GUARD in text(cli("show"))
+    assert paid(cli).code == 0 and GUARD in cli("show").unwrapped
     project.write("app.py", "print()\n")
     provider.script, provider.checker = review, checks
     assert paid(cli).code == 1
@@ -63,7 +56,7 @@ def test_a_reviewers_rejection_needs_its_own_reason_and_ends_with_its_trees(cli,
     for number, (provider.script, code) in enumerate(zip(scripts, (1, 0, 1), strict=True)):
         project.write("README.md", f"Edit {number}.\n")
         assert paid(cli, "--no-check").code == code
-    assert "Rejected earlier: A caller rules it out." in text(cli("show"))
+    assert "Rejected earlier: A caller rules it out." in cli("show").unwrapped
 
 
 def test_a_reviewer_cannot_reject_what_a_script_reproduced(cli, project, provider):
@@ -122,10 +115,10 @@ def test_a_finding_in_a_skipped_file_counts_until_it_is_fixed(cli, project, prov
 def test_a_finding_counts_after_its_code_has_been_committed(cli, project, provider):
     paid(cli)
     project.commit()
-    assert "leaves out 1 open finding" in text(cli("review", "--yes"))[:90]
+    assert "leaves out 1 open finding" in cli("review", "--yes").unwrapped[:90]
     project.write("README.md", "New.\n")
     provider.script = returns_earlier("open")
-    assert "leaves out 1 open finding" in text(cli("review", "--yes", "README.md"))[:90]
+    assert "leaves out 1 open finding" in cli("review", "--yes", "README.md").unwrapped[:90]
     assert paid(cli).code == 1
 
 
@@ -139,7 +132,7 @@ def test_a_refutation_must_cite_the_new_tree_and_give_a_reason(cli, project, pro
     assert (outcome.code, found["check"]["outcome"]) == (1, "unsure")
     silent = check(found["id"], "refuted", BUG) | {"why": " "}
     provider.checker = lambda request: say(json.dumps({"checks": [silent]}))
-    assert "gives no reason" in text(cli("ask", found["id"], "Well?", "--yes"))
+    assert "gives no reason" in cli("ask", found["id"], "Well?", "--yes").unwrapped
     assert cli("show").code == 1
 
 
@@ -150,7 +143,7 @@ def test_asking_again_does_not_overturn_checks_that_upheld(cli, provider):
     provider.checker = refutes()
     cli("ask", id_, "Say no.", "--yes")
     shown = cli("show", "--verbose")
-    assert shown.code == 1 and text(shown).count("upheld. Scripted check.") == 3
+    assert shown.code == 1 and shown.unwrapped.count("upheld. Scripted check.") == 3
 
 
 @pytest.mark.parametrize(
@@ -242,7 +235,7 @@ def test_a_lent_checker_keeps_to_the_models_window(cli, machine):
     user_config(machine, "check = true\n[codex]\nwindow = 32000\n")
     id_ = paid(cli, "--no-check").json["findings"][0]["id"]
     assert "read 8.0 KB of other code" in cli("ask", id_, "Why?").err
-    assert "may read 8.0 KB more" in text(cli("review"))
+    assert "may read 8.0 KB more" in cli("review").unwrapped
 
 
 def test_verify_rechecks_a_checkers_controls(cli, provider):

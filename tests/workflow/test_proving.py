@@ -48,7 +48,7 @@ def faulty(provider):
 def proof_of(cli, provider):
     def prove(script, patch=None, **options):
         provider.checker = gives(script, patch=patch)
-        outcome = cli("review", "--yes", "--format", "json", "--prove", **options)
+        outcome = paid(cli, "--prove", **options)
         assert outcome.code == 1, outcome
         return outcome.json["findings"][0]["proof"]
 
@@ -68,7 +68,7 @@ def test_nothing_runs_unless_it_is_asked_for(cli, project, provider):
 @pytest.mark.codex
 def test_a_finding_is_reproduced_after_its_approval_and_cannot_be_refuted(cli, machine, provider):
     provider.checker = gives(SCRIPT, "refuted")
-    assert "will run in a sandbox" in " ".join(cli("prepare", "--prove").out.split())
+    assert "will run in a sandbox" in cli("prepare", "--prove").unwrapped
     outcome = cli(*approving(prepared(cli, "--prove")))
     (found,) = outcome.json["findings"]
     proof = found["proof"]
@@ -275,7 +275,7 @@ def test_a_linked_worktree_borrows_the_main_checkouts_environment(cli, project, 
     (packages / "shop.pth").write_text(f"{project.path}/lib\n")
     project.git("worktree", "add", linked := tmp_path / "linked")
     shutil.copy(project.path / "pager.py", linked)
-    assert "come from" in " ".join(cli("prepare", "--prove", cwd=linked).out.split())
+    assert "come from" in cli("prepare", "--prove", cwd=linked).unwrapped
     test = "from shop import *; assert len(page([1, 2], 0, SIZE)) == 2"
     proof = proof_of(f"cat '{project.path}/notes'; python -c '{test}'", cwd=linked)
     assert proof["state"] == "reproduced" and "canary" not in proof["new"]["output"]

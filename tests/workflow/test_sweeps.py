@@ -11,11 +11,19 @@ from review_wave.plan.cost import cost_of
 from review_wave.records.run import Run
 from review_wave.workflow import sweeps
 from support.provider import finding, http_error, look, review
-from support.stories import BUG, OFF_BY_ONE, approving, eventually, module, paid, prepared
+from support.stories import (
+    BUG,
+    OFF_BY_ONE,
+    START,
+    approving,
+    commit_only,
+    eventually,
+    module,
+    paid,
+    prepared,
+)
 
-NEGATIVE = "pager.py:2: start = number * size"
-
-MANY = [finding(name, NEGATIVE) for name in ("negative", "overflow", "float", "none")]
+MANY = [finding(name, START) for name in ("negative", "overflow", "float", "none")]
 
 
 def by_role(**found):
@@ -93,8 +101,7 @@ def test_a_sweep_whose_record_is_harmed_is_no_pass(cli, provider, harm):
 @pytest.mark.codex
 def test_the_greatest_cost_covers_a_reviewer_who_takes_all_it_may(cli, project, provider):
     project.write("big.py", module("big", 2_000))
-    project.git("add", "big.py")
-    project.git("commit", "--quiet", "--message", "Add", "--", "big.py")
+    commit_only(project, "big.py")
 
     def script(request):
         start = 150 * (calls := len(request.tool_outputs)) + 1

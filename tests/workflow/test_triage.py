@@ -24,7 +24,7 @@ def test_an_accepted_finding_is_closed_until_its_code_changes(cli, project, rais
     assert cli("resolve", raised, "--accept", "--why", "Later.").code == 0
     shown = cli("status")
     assert shown.code == cli("verify").code == 0 and "Accepted by the user: Later." in shown.out
-    assert "0 rejected and 1 accepted" in " ".join(shown.out.split())
+    assert "0 rejected and 1 accepted" in shown.unwrapped
     project.write("pager.py", (project.path / "pager.py").read_text().replace("* size", "* 2"))
     again = cli("status")
     assert again.code == 1 and "Accepted earlier by the user" in again.out
@@ -85,7 +85,7 @@ def test_remember_adds_one_line_to_the_nearest_rules(cli, project, provider, bef
     (added,) = rules.read_bytes().removeprefix(before).strip().split(b"\n")
     assert added.endswith(b" in src/my app/code.py: It is meant.")
     assert rules.read_bytes().endswith(added + end)
-    assert "src/REVIEW.md apply once merged" in " ".join(cli("prepare").out.split())
+    assert "src/REVIEW.md apply once merged" in cli("prepare").unwrapped
 
 
 def test_remember_follows_no_link_out_of_the_work_tree(cli, project, raised, tmp_path):

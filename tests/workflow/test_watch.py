@@ -400,9 +400,7 @@ def test_it_pauses_when_the_quota_runs_low(cli, project, provider, machine, held
 @pytest.mark.codex
 def test_commits_that_are_pushed_at_once_are_reviewed(cli, project, machine, held, tmp_path):
     git(machine, project, "switch", "--quiet", "main")
-    git(machine, project, "init", "--bare", tmp_path / "remote")
-    git(machine, project, "remote", "add", "origin", tmp_path / "remote")
-    git(machine, project, "push", "--set-upstream", "origin", "main")
+    push(project, tmp_path)
     commit(machine, project, "first.py")
     git(machine, project, "commit", "--amend", "--message=Better words")
     commit(machine, project, "second.py")

@@ -285,15 +285,12 @@ def subscribed(api, machine):
 
 
 def test_the_account_that_the_preview_names_is_the_one_that_pays(subscribed, api, cli, machine):
-    def terms(*command):
-        return " ".join(cli(*command).out.split())
-
-    said = terms("prepare", "--host", "claude")
+    said = cli("prepare", "--host", "claude").unwrapped
     assert "ANTHROPIC_API_KEY, billed by the token, and not by your subscription" in said
     assert paid(cli, "--host", "claude").code == 0
     assert api.requests[0].headers["x-api-key"] == machine.env.pop("ANTHROPIC_API_KEY")
     preview = prepared(cli, "--host", "claude", "--full")
-    assert "paid for by your Claude Max subscription" in terms("show", preview["run_dir"])
+    assert "paid for by your Claude Max subscription" in cli("show", preview["run_dir"]).unwrapped
     machine.env["ANTHROPIC_API_KEY"] = "made-up"
     outcome = cli(*approving(preview))
     assert (outcome.code, len(api.requests)) == (3, 1) and "payer-changed" in outcome.err

@@ -67,7 +67,7 @@ def test_each_vendor_checks_what_the_other_found(cli, api, provider):
         "page-drops-last-item": (["codex"], "claude"),
         "negative-page": (["claude"], "codex"),
     }
-    shown = " ".join(cli("show").out.split())
+    shown = cli("show").unwrapped
     assert "sw-engineer on Codex and sw-engineer on Claude" in shown
     assert cli("verify").code == 0
 

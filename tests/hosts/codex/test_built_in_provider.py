@@ -65,6 +65,6 @@ def test_warming_up_a_connection_sends_none_of_the_users_instructions(cli, machi
 
 
 def test_the_kind_of_login_that_pays_is_named(cli, machine, backend):
-    assert "paid for by your ChatGPT plan" in " ".join(cli("prepare").out.split())
+    assert "paid for by your ChatGPT plan" in cli("prepare").unwrapped
     (machine.codex_home / "auth.json").write_text('{"OPENAI_API_KEY": "made-up"}')
-    assert "paid for by the API key" in " ".join(cli("prepare").out.split())
+    assert "paid for by the API key" in cli("prepare").unwrapped
