@@ -96,6 +96,18 @@ def test_our_report_gives_the_findings_and_the_usage_that_the_model_saw(tmp_path
     assert review.total("input") == sum(usage.input for usage in traffic.conversations)
 
 
+@pytest.mark.codex
+def test_a_checker_is_answered_by_the_model_and_counted(tmp_path, project, ours):
+    def model(thread, body):
+        is_check = Request(json.dumps(body).encode(), {}).role == "checker"
+        return message('{"checks": []}') if is_check else finds_the_bug(thread, body)
+
+    ours.options = ("--check",)
+    with scratch_codex(tmp_path / "codex", model) as (env, traffic):
+        ours.review(project.path, project.commit(), env)
+    assert traffic.requests == 2
+
+
 def test_a_wrong_answer_is_asked_for_again_and_a_newcomer_sees_the_whole_conversation(tmp_path):
     with ThreadPoolExecutor() as pool, Relay(tmp_path) as opened, opened.model("one") as model:
         asked = pool.submit(model, "thread", request())
