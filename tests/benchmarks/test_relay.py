@@ -105,7 +105,7 @@ def test_a_checker_is_answered_by_the_model_and_counted(tmp_path, project, ours)
     ours.options = ("--check",)
     with scratch_codex(tmp_path / "codex", model) as (env, traffic):
         ours.review(project.path, project.commit(), env)
-    assert traffic.requests == 2
+    assert [usage.requests for usage in traffic.conversations] == [1, 1]
 
 
 def test_a_wrong_answer_is_asked_for_again_and_a_newcomer_sees_the_whole_conversation(tmp_path):
