@@ -408,3 +408,11 @@ def test_commits_that_are_pushed_at_once_are_reviewed(cli, project, machine, hel
     held.set()
     settled(machine)
     assert cli("status", "--line").out == "fails, 1 failing\n"
+
+
+def test_off_and_on_do_not_begin_the_day_afresh(cli, on):
+    trigger(cli)
+    spent = standing(cli)["spent_today"]
+    cli("watch", "off")
+    cli("watch", "on", "--yes")
+    assert standing(cli)["spent_today"] == spent > 0

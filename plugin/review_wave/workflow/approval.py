@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from review_wave import files, records, store
@@ -31,6 +32,17 @@ def update(repository: Repository, change: Callable[[Watching], Watching]) -> bo
 
 def save(repository: Repository, watching: Watching) -> None:
     files.write(repository.watch_folder / _RECORD, records.dump(watching))
+
+
+def keep_spending(repository: Repository, ended: Watching) -> None:
+    """Keep what an approval spent, so that the next one does not begin the day afresh."""
+    with suppress(OSError):  # A full disk must not keep watching on.
+        files.write(repository.watch_folder.with_suffix(".ended"), records.dump(ended))
+
+
+def spent_before(repository: Repository) -> dict[str, int]:
+    path = repository.watch_folder.with_suffix(".ended")
+    return records.read(Watching, path).spent if path.exists() else {}
 
 
 def lock_of(repository: Repository) -> Path:

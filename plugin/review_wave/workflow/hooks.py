@@ -36,7 +36,7 @@ def turn_on(repository: Repository, budget: int, payers: dict[str, str]) -> str 
         files.write(folder / "trigger", os.fsencode(f"set -- {shlex.join(words)}\n"), script)
         if not (before := approval.load(repository)):
             files.write(folder / "began", began.encode())
-        spent = before.spent if before else {}
+        spent = before.spent if before else approval.spent_before(repository)
         approval.save(repository, Watching(budget=budget, payers=payers, spent=spent))
     return _install(repository)
 
@@ -47,7 +47,9 @@ def turn_off(repository: Repository) -> None:
     with files.locked(approval.lock_of(repository)):
         begun: list[str] = []
         with suppress(BadInput):  # Even a damaged approval must go.
-            begun += watching.spent if (watching := approval.load(repository)) else ()
+            if watching := approval.load(repository):
+                begun += watching.spent
+                approval.keep_spending(repository, watching)
         if repository.watch_folder.exists():
             shutil.rmtree(repository.watch_folder)
     for run in begun:
