@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,3 +57,10 @@ def test_a_removed_line_is_not_taken_for_its_twin_that_stays(new, place):
     sides = {"old": ["a()", "lock.release()", "b()", "c()", "lock.release()"], "new": new}
     (found,) = check(["a.py:2: lock.release()"], lambda side, _: {"a.py": sides[side]}).values()
     assert (found.state, found.side, found.line) == place
+
+
+@pytest.mark.parametrize("code", ['total = df["price"].sum()', "y = 2"])
+def test_a_notebooks_line_may_be_quoted_as_code(code):
+    lines = ['"source": [', f" {json.dumps('    ' + code + chr(10))},", ' "print(y)"', "]"]
+    (found,) = check([f"a.ipynb:2: {code}"], lambda side, paths: {"a.ipynb": lines}).values()
+    assert (found.state, found.line, found.side) == ("exact", 2, "new")

@@ -1,7 +1,9 @@
 """Looking a finding's quoted line up in the frozen code. Pure, given the files."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 
 from review_wave.records.fields import Side
 from review_wave.records.review import Citation, CitationState, CodeLine
@@ -58,7 +60,10 @@ def _place(
     found = []
     for side in _SIDES:
         path = next((name for name in _spellings(cited) if (side, name) in files), None)
-        if path and (number := _locate(files[side, path], line, quote)):
+        number = path and _locate(files[side, path], line, quote)
+        if path and not number and path.endswith(".ipynb"):
+            number = _locate(list(map(_cell_line, files[side, path])), line, quote)
+        if path and number:
             found.append((side, path, number))
     if len(found) == len(_SIDES) and found[0][2] != line == found[1][2]:
         new, old = (files[side, path] for side, path, _ in found)
@@ -76,6 +81,13 @@ def excerpt_at(lines: Sequence[str], number: int) -> tuple[CodeLine, ...]:
 
 def squeeze(text: str) -> str:
     return " ".join(text.removeprefix("\ufeff").split())
+
+
+def _cell_line(line: str) -> str:
+    """Give the code in a notebook's line, which holds it as a JSON string."""
+    with suppress(ValueError):
+        return squeeze(json.loads(line.removesuffix(","))) if line.startswith('"') else line
+    return line
 
 
 def _spellings(path: str) -> list[str]:
