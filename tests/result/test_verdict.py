@@ -51,6 +51,7 @@ def test_only_a_three_lapses_and_only_when_what_it_rests_on_is_closed():
 
 def test_a_lapsed_rating_does_not_say_that_findings_which_stand_were_refuted():
     found = [finding(disposition="rejected", check=reports.check("refuted"))]
-    for own, whose in ((("id",), "its findings"), (("id", *"abc"), "the findings behind it")):
+    cases = (("id",), "its findings were"), (("id", *"abc"), "the finding behind it was")
+    for own, whose in cases:
         (rated,) = lapsed([reviewer(3, findings=own, rests_on=("id",))], found)
-        assert rated.lapsed == f"{whose} were refuted by the checker"
+        assert rated.lapsed == f"{whose} refuted by the checker"

@@ -10,6 +10,7 @@ from review_wave.wave import admission
 from support.credentials import github_token
 from support.faults import stored
 from support.provider import http_error, look, review, say
+from support.repos import Repo
 from support.stories import OFF_BY_ONE, approving, finds, paid, prepared, with_banner
 
 
@@ -93,3 +94,19 @@ def test_a_failure_under_other_role_cards_offers_no_retry(cli, provider, monkeyp
     monkeypatch.setattr(admission, "installed_card", lambda _: newer)
     shown = cli("show").unwrapped
     assert "--approve" not in shown and "Prepare the review again" in shown
+
+
+def test_the_advice_for_a_shallow_clone_leads_to_a_base(machine, project, tmp_path):
+    project.git("switch", "--quiet", "--create", "topic")
+    project.commit()
+    project.git("clone", "--depth=1", "--branch=topic", project.path.as_uri(), tmp_path / "clone")
+    clone = Repo(tmp_path / "clone", init=False)
+
+    def prepare(base):
+        return machine.run("prepare", "--base", base, cwd=clone.path)
+
+    assert "set-branches" in prepare("main").err
+    clone.git("remote", "set-branches", "origin", "*")
+    clone.git("fetch", "--unshallow")
+    assert "Did you mean origin/main?" in prepare("main").err
+    assert prepare("origin/main").code == 0

@@ -252,6 +252,8 @@ class _Resolver:
             step = error.message
         refs = list_refs(self.git)
         names = [name.split("/", 2)[2] for name, ref in refs.items() if not ref.points_to]
+        if copies := [name for name in names if name.partition("/")[2] == revision]:
+            step = f"Did you mean {one_line(copies[0])}?"
         names.sort(key=lambda name: (name[0] != revision[:1], len(name), name))
         shown = ", ".join(names[:8]) + (", ..." if len(names) > 8 else "")
         message = f"{option}: no revision '{revision}' (branches: {shown or 'none'})."

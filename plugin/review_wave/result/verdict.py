@@ -21,7 +21,8 @@ def lapsed(reviewers: Iterable[Reviewer], findings: Iterable[Finding]) -> tuple[
         own = [places.get(id_) for id_ in reviewer.rests_on]
         if not can_lapse or not own or any(each and each[0].disposition in OPEN for each in own):
             return None
-        whose = "the findings behind it were " if len(reviewer.findings) > len(own) else None
+        behind = "the findings behind it were " if own[1:] else "the finding behind it was "
+        whose = behind if len(reviewer.findings) > len(own) else None
         return (whose or "its findings were ") + ", ".join(dict.fromkeys(map(_closing, own)))
 
     return tuple(r.replace(lapsed=reason(r)) if r.state == "accepted" else r for r in reviewers)
