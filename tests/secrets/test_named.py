@@ -173,3 +173,16 @@ def test_time_grows_linearly(unit):
 def test_secrets_that_people_put_into_words(spelling, value):
     masked = spelling.replace("§", "[masked named-value]").encode()
     assert screen(spelling.replace("§", value).encode()).data == masked
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "existingSecret: my-release-postgresql-auth",
+        'secret = "database-credentials"',
+        "jwt.encode({'user': {'id': 1}, 'expires': when}, KEY)",
+        f'mnemonic: "{"test " * 11}junk"',
+    ],
+)
+def test_words_that_only_stand_near_a_secret_stay(text):
+    assert masked(text) == text

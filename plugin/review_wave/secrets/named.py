@@ -56,6 +56,7 @@ _SEED = (
 # Small letters, too many for a rule or a type such as `nullable`, that do not speak of a password.
 _WORDS = r"(?![a-z-]*(?:pass|secret|token|key))[a-z][a-z-]{11,40}"
 _HYPHENATED = r"(?:[a-z]{2,12}-){3}"  # No variable is, so it needs no quotes.
+_STORED = r"(?:[a-z]{1,20}-){0,8}(?:cred|auth\b|cert|tls\b)"
 # This only saves time. A value has a digit, a symbol or several capitals, and is no member or call.
 _MAY_BE_VALUE = (
     rf"{_APP_PASSWORD}|{_WORDS}[\"']|{_HYPHENATED}|(?![$a-z_]{{4,40}}+(?:->|\([a-z$'\")]))"
@@ -151,7 +152,9 @@ _SURE_PLACES = {
         (r"real_connect\(", "<ARGUMENT><ARGUMENT><ARGUMENT><OPEN>"),
     ),
     "pass(?::|word=)": ((r"-pass\w* pass:|pgpassword=|://\S+[?&;]password=", "<OPEN>{0}"),),
-    r"jwt\.(?:sign|verify|encode|decode)\(": (("", r"(?:\{[^\n]{0,160}?\}, ?|<ARGUMENT>)<OPEN>"),),
+    r"jwt\.(?:sign|verify|encode|decode)\(": (
+        ("", r"(?:\{[^\n]{0,160}?\}, ?|<ARGUMENT>)<OPEN>(?!\w{1,64}+<QUOTE>:)"),
+    ),
     "sqlplus ": (("", r"(?:-\w )?\w{1,30}/(?=\S+@)<OPEN>?"),),
 }
 # A string that is a password by its shape alone, such as a name, a symbol and a number.
@@ -166,8 +169,8 @@ def named_values(data: bytes) -> Iterator[Match]:
     for seed in (
         _compiled(_SEED).finditer(lower) if b"mnemonic" in lower or b"seed" in lower else ()
     ):
-        identity = password_identity(b"mnemonic", seed[2])
-        yield Match(NAMED_VALUE, (seed.span(2),), identity)
+        if len(set(seed[2].split())) > 2:  # Published ones repeat a word.
+            yield Match(NAMED_VALUE, (seed.span(2),), password_identity(b"mnemonic", seed[2]))
     for link, test in sorted(_links(lower), key=lambda item: item[0].end()):
         start = link.end()
         if start < end or not (test or _compiled(_MAY_BE_VALUE).match(data, start)):
@@ -246,7 +249,9 @@ def _name(data: bytes, link: re.Match[bytes]) -> tuple[str, _Test | None]:
         return name, _is_random_and_no_digest
     if is_password_name:
         is_text = link["quote"] or _compiled(_HYPHENATED).match(data, link.end())
-        if is_text and re.search(rb"[=:]", link[0]):
+        # A "secret" is often the name of a stored one.
+        is_named = core.endswith("secret") and _compiled(_STORED).match(data, link.end())
+        if is_text and not is_named and re.search(rb"[=:]", link[0]):
             return name, _is_phrase
         return name, _is_password_in_prose if is_in_prose else is_password
     return name, _is_login if re.search(r"(?:auth|cred\w*)$", core) else is_random
