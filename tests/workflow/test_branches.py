@@ -359,3 +359,15 @@ def test_status_outlasts_the_work_tree_of_its_review(cli, project, provider, fai
     project.git("worktree", "remove", other.path)
     project.git("switch", "--quiet", "other")
     assert cli("status").code == 0
+
+
+def test_one_edit_in_common_brings_no_finding(cli, project, provider):
+    project.git("switch", "--quiet", "--create", "first")
+    project.write("patch.py", "x = 1\n")
+    project.commit()
+    provider.script = finds(IN_CALLER)
+    assert paid(cli).code == 1
+    project.git("switch", "--quiet", "--create", "second", "main")
+    project.git("restore", "--source=first", "pager.py")
+    provider.script = review
+    assert paid(cli).code == 0

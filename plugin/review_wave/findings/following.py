@@ -20,6 +20,8 @@ class Lookups(NamedTuple):
     versions: Callable[[], Mapping[str, str]]
     # Whether an earlier run reviewed a past state of this change, or the work it was cut from.
     is_ancestor: Callable[[Run], bool]
+    # Each version that a file has in a run's commits, with its path.
+    committed: Callable[[Run], set[tuple[str, str]]]
     # For each file that both change, the lines that an earlier run and this one add and remove.
     both_edits: Callable[[Run], Mapping[str, tuple[set[bytes], set[bytes]]]]
 

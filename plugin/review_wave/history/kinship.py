@@ -1,7 +1,7 @@
 """Tells how much of the work that another branch's run reviewed is in this change.
 
 A run is kin if it is an ancestor, or if this change makes most of its edit to each file, as a
-squash or a cherry-pick onto another base does. An added file that this change lacks may be a stray.
+squash or a cherry-pick onto another base does. An uncommitted new file may be a stray.
 """
 
 from collections.abc import Mapping
@@ -18,22 +18,27 @@ class Kinship:
     def is_kin(self, other: Run) -> bool:
         if self._ask.is_ancestor(other):
             return True
-        if self._names.isdisjoint(other.changed_names) or self._lacked(other):
+        if self._names.isdisjoint(file.path for file in other.files) or self._lacked(other):
             return False
         pairs = self._both(other).values()
-        return bool(pairs) and all(len(theirs & ours) * 2 > len(theirs) for theirs, ours in pairs)
+        is_copied = all(len(theirs & ours) * 2 > len(theirs) for theirs, ours in pairs)
+        added = {(f.path, f.new) for f in other.files if not f.old and f.path not in self._names}
+        return is_copied and not (added - self._ask.versions().items()) & self._ask.committed(other)
 
-    def has_all_of(self, kin: Run) -> bool:
-        """Whether nothing that could have fixed a finding in this run was left behind."""
-        return not self._lacked(kin) and (
-            self._ask.is_ancestor(kin)
-            or all(theirs == ours for theirs, ours in self._both(kin).values())
+    def has_fix(self, kin: Run, raiser: Run) -> bool:
+        """Whether this change has all that could have fixed a finding between two runs."""
+        if self._lacked(kin):
+            return False
+        faulty = self._both(raiser)
+        return self._ask.is_ancestor(kin) or all(
+            theirs <= ours and (ours - theirs).isdisjoint(faulty[path][0] if path in faulty else ())
+            for path, (theirs, ours) in self._both(kin).items()
         )
 
-    def kept_files(self, other: Run) -> set[str]:
-        """Give the files in which this change keeps any line of a run's edit, or may do so."""
+    def kept_files(self, other: Run) -> dict[str, bool]:
+        """Give the files in which this change may keep a line of a run's edit, and if it does."""
         pairs = self._both(other).items()
-        return {path for path, (theirs, ours) in pairs if not theirs or theirs & ours}
+        return {path: bool(theirs) for path, (theirs, ours) in pairs if not theirs or theirs & ours}
 
     def _lacked(self, other: Run) -> list[FileVersion]:
         """Give its edits to files that this change leaves alone, unless the base has them."""

@@ -92,16 +92,16 @@ class Owed:
 
     def _brought(self, runs: Sequence[EarlierRun], kinship: Kinship) -> Iterator[Entry]:
         """Give the places of runs on this change's past. In doubt, a fix does not come along."""
-        entries = []
-        for each in (each for each in runs if kinship.is_kin(each.run)):
-            with_fixes = kinship.has_all_of(each.run)
-            entries += [Entry(p, each.run) for p in each.ledger if with_fixes or not _is_fixed(p)]
+        known = (
+            Entry(p, each.run) for each in runs if kinship.is_kin(each.run) for p in each.ledger
+        )
+        entries = (e for e in known if e.lasts or kinship.has_fix(e.run, self._first(e).run))
         for entry in _merged(entries).values():
             first, place = self._first(entry), entry.place
             kept = kinship.kept_files(first.run)
             # Its cause may lie in another file, and git sees no rename of one that the base lacks.
-            if not kept.isdisjoint(path for path, _, _ in first.edits) or (
-                (kept or place.at.path not in self._versions())
+            if any(path in kept for path, _, _ in first.edits) or (
+                (any(kept.values()) or place.at.path not in self._versions())
                 and self._follower.follow(place).code.lines
             ):
                 yield entry

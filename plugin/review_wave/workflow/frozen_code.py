@@ -69,13 +69,16 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
         return {version.path: version.stated for version in listed}
 
     @cache
-    def committed(base: str | None, head: str | None) -> set[tuple[str, str]]:
+    def between(base: str | None, head: str | None) -> set[tuple[str, str]]:
         """Give each file's versions in these commits, or none if git has dropped them."""
         if not (trees and head):
             return set()
         span = trees.git.line("rev-list", f"{base}..{head}" if base else head, "--", ok=(0, 128))
         edits = diff.commit_edits(trees.git, span.split()).values()
         return {(version.path, version.stated) for files in edits for _, version in files}
+
+    def committed(each: Run) -> set[tuple[str, str]]:
+        return between(each.target.base_commit, each.target.head_commit)
 
     @cache
     def source() -> list[Held]:
@@ -86,15 +89,15 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
         return []
 
     def is_ancestor(other: Run) -> bool:
-        seen, theirs = {(file.path, file.new) for file in other.files}, other.target
-        if store.was_made_as(other.id, theirs.branch or "", source()):
+        seen = {(file.path, file.new) for file in other.files}
+        if store.was_made_as(other.id, other.target.branch or "", source()):
             return True
-        lacked = seen - ends - committed(run.target.base_commit, run.target.head_commit)
+        lacked = seen - ends - committed(run)
         if lacked == seen or any(path in changed for path, _ in lacked):
             return False
         # Its other files must be in the base by now, or be strays that were never committed.
         lacked = {(path, new) for path, new in lacked if versions().get(path, "") != new}
-        return not (lacked and lacked & committed(theirs.base_commit, theirs.head_commit))
+        return not (lacked and lacked & committed(other))
 
     def both_edits(other: Run) -> dict[str, tuple[set[bytes], set[bytes]]]:
         shared = [file for file in other.files if file.path in changed]
@@ -102,7 +105,7 @@ def lookups(folder: Path, run: Run, runs: Path) -> Lookups:
         ours = _edited_lines(trees, [changed[file.path] for file in shared])
         return {file.path: (a, b) for file, a, b in zip(shared, theirs, ours, strict=True)}
 
-    return Lookups(partial(read_lines, folder, run), versions, is_ancestor, both_edits)
+    return Lookups(partial(read_lines, folder, run), versions, is_ancestor, committed, both_edits)
 
 
 def _edited_lines(trees: Trees | None, edits: list[FileVersion]) -> list[set[bytes]]:
