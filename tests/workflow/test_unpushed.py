@@ -178,3 +178,23 @@ def test_a_failing_branch_does_not_land_because_it_was_pushed(cli, topic, provid
     topic.git("merge", "--no-ff", "--no-edit", "topic")
     provider.script = finds(rating=1)
     assert hook(cli, topic, "main", topic.git("rev-parse", "origin/main")) == 1
+
+
+def test_a_stale_branch_vouches_for_nothing_that_lands(cli, topic):
+    before = topic.git("rev-parse", "main")
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    topic.commit()
+    topic.git("rm", "a.py")
+    topic.git("branch", "--force", "main", topic.commit())
+    topic.git("update-ref", "refs/remotes/origin/gone", "main")
+    assert hook(cli, topic, "main", before) == 1
+
+
+def test_a_fetch_shows_that_a_renamed_remote_is_the_same(cli, topic, tmp_path):
+    topic.write("a.py", f"x = '{github_token()}'\n")
+    topic.git("branch", "--force", "main", topic.commit())
+    topic.git("push", "origin", "main")
+    assert hook(cli, topic, "topic") == 0
+    topic.git("remote", "set-url", "origin", (tmp_path / "remote").rename(tmp_path / "renamed"))
+    topic.git("fetch")
+    assert hook(cli, topic, "topic") == 0

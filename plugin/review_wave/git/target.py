@@ -173,10 +173,13 @@ class _Resolver:
         if not (base := finder.nearest(starts)) and self.repository.is_shallow:
             message = f"It is not known where the pushed commits up to {tip.id[:8]} start."
             raise BadInput("shallow-history", message, _DEEPEN)
+        # A tracking branch may be stale, so it never counts against what the remote itself says.
+        is_landing = branch == name and bool(theirs)
         pushed = [*(theirs if remote else known)]
-        for each in remotes:  # The remote itself says where this branch is, or that it has none.
-            pushed += [f"--exclude={each}/{branch}"] if branch and each == remote else []
-            pushed.append(f"--remotes={each}")
+        pushed += (
+            [f"--exclude={remote}/{branch}"] if branch and branch != name and not before else []
+        )
+        pushed += [f"--remotes={each}" for each in remotes if not (is_landing and each == remote)]
         found = self.commits(base, tip, branch)._replace(pushed=tuple(pushed))
         if found.base and (tree := self.merged(starts, tip)):
             label = f"{found.label}, beyond git's own merge"

@@ -110,22 +110,29 @@ def _remote(git: Git, environment: Mapping[str, str]) -> str | None:
 def _is_another(repository: Repository, remote: str, updates: list[_Update]) -> bool:
     """Whether a remote's tracking branches may be of a repository that it no longer points to.
 
-    It is so if it lacks the default branch, or if its address has changed and no branch of this
-    push is where we knew it to be.
+    It is so if it lacks the default branch that we track, or if its address has changed and neither
+    a fetch nor this push has found its branches where we knew them to be.
     """
     git = repository.git()
-    heads = {u.remote_ref.removeprefix(HEADS): u.remote_id for u in updates}
-    if not heads.get(BaseFinder(repository, git, [], None).default_branch() or "", "?").strip("0"):
+    listing = ("for-each-ref", "--format=%(refname) %(objectname)", f"{REMOTES}{remote}/")
+    rows = (row.removeprefix(f"{REMOTES}{remote}/") for row in git.line(*listing).splitlines())
+    tracked = dict(map(str.split, rows))
+    said = {u.remote_ref.removeprefix(HEADS): u.remote_id for u in updates}
+    default = BaseFinder(repository, git, [], None).default_branch()
+    if default in tracked.keys() & said.keys() and not said[default].strip("0"):
         return True
-    rows = git.line("for-each-ref", "--format=%(refname) %(objectname)", REMOTES).split("\n")
-    is_confirmed = not {f"{REMOTES}{remote}/{b} {id_}" for b, id_ in heads.items()}.isdisjoint(rows)
-    # The owner and the name, so that a change of protocol or login is none.
-    url = dict(remote_urls(git)).get(remote, "").rstrip("/").removesuffix(".git")
-    address = sha256(to_git("/".join(re.split("[/:]", url)[-2:]))).encode()
+    address = _address(dict(remote_urls(git)).get(remote, ""))
+    fetched = {row.split()[0] for row in repository.state("FETCH_HEAD") if _address(row) == address}
     seen = repository.common_dir / "review-wave" / "remotes" / sha256(to_git(remote))
-    if is_confirmed or not seen.exists():
+    if not seen.exists() or said.items() & tracked.items() or fetched >= {*tracked.values()}:
         files.write(seen, address)
     return seen.read_bytes() != address
+
+
+def _address(url: str) -> bytes:
+    """Give a digest of a URL's owner and name, which a change of protocol or login leaves alone."""
+    names = re.split("[/:]", url.rstrip("/").removesuffix(".git"))[-2:]
+    return sha256(to_git("/".join(names))).encode()
 
 
 def _is_first_reader(repository: Repository, stdin: IO[bytes] | None) -> bool:
